@@ -1,0 +1,4 @@
+//! Names, types, and which table each column belongs to.
+
+pub mod program;
+pub mod types;

@@ -1,0 +1,249 @@
+//! The one IR, which both backends run.
+//!
+//! A [`Routine`] is a tree of instructions over 32-bit words. Functions are inlined, and vectors,
+//! structs and types are gone. State is a set of [`Plane`]s, each an array of words: one for every
+//! word of a table's row. A record is a table of one row.
+//!
+//! Each [`Value`] is defined by one instruction, before its uses. It is visible in the rest of its
+//! block and in blocks nested there. A value defined in an [`Inst::When`] stays visible after it,
+//! and holds an arbitrary word if the body was skipped.
+//!
+//! An instruction that is not inside any [`Each`] is *single*: it runs once. A single `Each` is a
+//! *pass*, whose rows may run in any order and in parallel. An `Each` inside another is a loop that
+//! each outer row runs for itself, and its only effects are [`Effect::Reduce`]. `Store`, `Scan`,
+//! `Order` and `Stop` are always single. The routine that a backend receives is already planned:
+//! it runs the passes as they stand.
+
+mod print;
+mod visit;
+
+use crate::ops::Op;
+use smallvec::SmallVec;
+
+/// A word computed by an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Value(pub u32);
+
+impl Value {
+    /// Its place in a list with an entry for each of [`Routine::values`].
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// The words of one value of the language.
+pub type Values = SmallVec<[Value; 4]>;
+
+/// An array of words with a fixed length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Plane {
+    /// Lasts from run to run, and is shared by all routines.
+    State(u32),
+    /// Belongs to one routine, and holds arbitrary words until the routine writes it.
+    Scratch(u32),
+}
+
+/// Names the place in the program that an [`Inst::Check`] guards.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Site(pub u32);
+
+/// Code that a backend can run: `init`, one step, or a question about the state.
+#[derive(Clone, Debug, Default)]
+pub struct Routine {
+    pub body: Block,
+    /// Every [`Value`] is below this.
+    pub values: u32,
+    /// The length of each [`Plane::Scratch`].
+    pub scratch: Vec<u32>,
+    /// How many of the first scratch planes are read after a run.
+    pub outputs: u32,
+}
+
+pub type Block = Vec<Inst>;
+
+/// An instruction.
+#[derive(Clone, Debug)]
+pub enum Inst {
+    /// Always stands in the routine's outermost block.
+    Constant {
+        word: u32,
+        out: Value,
+    },
+    /// The number of the step being run.
+    Step {
+        out: Value,
+    },
+    Apply {
+        op: Op,
+        arguments: Values,
+        outs: Values,
+    },
+    /// `options[index]`, or an arbitrary word if there is no such option.
+    Pick {
+        index: Value,
+        options: Vec<Value>,
+        out: Value,
+    },
+    /// The row of the cell at a fixed offset from the cell `row`.
+    Neighbour {
+        row: Value,
+        shift: Shift,
+        out: Value,
+    },
+    /// Any `row` is safe: past the plane's end, the result is an arbitrary word.
+    Load {
+        plane: Plane,
+        row: Value,
+        out: Value,
+    },
+    /// Does nothing if `row` is past the plane's end.
+    Store {
+        plane: Plane,
+        row: Value,
+        value: Value,
+    },
+    /// Faults if `failed` is not 0. The run ends there, and leaves the state unspecified.
+    /// `operands` is empty except in a routine lowered to explain a fault.
+    Check {
+        failed: Value,
+        site: Site,
+        operands: Vec<Value>,
+    },
+    /// Ends the run here, with the state as it is, if `condition` is not 0.
+    Stop {
+        condition: Value,
+    },
+    /// Runs `body` if `condition` is not 0.
+    When {
+        condition: Value,
+        body: Block,
+    },
+    Loop(Box<Loop>),
+    Each(Box<Each>),
+    /// For each row below `rows`, the 64-bit sum of `input`, read unsigned, over the rows before it.
+    /// The planes are distinct scratch planes of one length.
+    Scan {
+        rows: Value,
+        input: Plane,
+        low: Plane,
+        high: Option<Plane>,
+    },
+    /// Writes to `order` the rows below `rows`, sorted stably by one or two unsigned `keys`, the
+    /// most significant first. The planes are distinct scratch planes of one length, and `keys` may
+    /// be overwritten.
+    Order {
+        rows: Value,
+        keys: Vec<Plane>,
+        order: Plane,
+    },
+}
+
+/// A fixed offset in a lattice, where cell (x, y, z) is row `x + width * (y + height * z)`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Shift {
+    pub extent: [u32; 3],
+    /// Each is smaller in magnitude than its axis's extent.
+    pub offset: [i32; 3],
+    /// Whether an axis wraps past its edge. Otherwise it stays at the nearest cell.
+    pub wraps: [bool; 3],
+}
+
+/// Runs `body` once, then again for as long as `again` is not 0 at its end.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub carried: Vec<Carried>,
+    pub body: Block,
+    pub again: Value,
+    /// The exact number of turns, where it is known beforehand.
+    pub turns: Option<u32>,
+}
+
+/// A word that one turn of a [`Loop`] hands to the next. All of a loop's are handed on at once.
+#[derive(Clone, Copy, Debug)]
+pub struct Carried {
+    /// Visible in the body: `first` in the first turn, then the previous turn's `next`.
+    pub current: Value,
+    pub first: Value,
+    pub next: Value,
+    /// Visible after the loop: the last turn's `next`.
+    pub out: Value,
+}
+
+/// Runs `body`, then `effects`, for each `row` below `rows`.
+///
+/// Every row reads the planes as they were before the `Each`. No plane is the target of two effects.
+#[derive(Clone, Debug)]
+pub struct Each {
+    pub rows: Value,
+    /// `rows` is never above this, which is below 2^31.
+    pub capacity: u32,
+    pub row: Value,
+    pub body: Block,
+    pub effects: Vec<Effect>,
+}
+
+/// What a row of an [`Each`] leaves behind. Rows whose `keep` is 0 take no part.
+#[derive(Clone, Debug)]
+pub enum Effect {
+    /// Stores `value` in the row's own place. The plane's words from `rows` on become arbitrary.
+    Write {
+        plane: Plane,
+        value: Value,
+    },
+    /// Stores `value` at `row`, which no other row chooses, or nowhere if that is past the plane's
+    /// end. The `Each` does not read this plane.
+    Place {
+        plane: Plane,
+        row: Value,
+        value: Value,
+        keep: Value,
+    },
+    /// Combines the rows' `arguments` into `outs`, which are visible after the `Each`.
+    Reduce {
+        reduction: Reduction,
+        arguments: Values,
+        keep: Value,
+        outs: Values,
+    },
+    Scatter(Scatter),
+}
+
+/// A way to combine rows whose result does not depend on their order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Reduction {
+    /// The exact sum, rounded once. Exact zero is +0. For `Integer` and `Long`, one more result
+    /// says whether the total does not fit; the total then wraps.
+    Sum(Number),
+    /// The least of the rows' one to three unsigned words, compared first word first. Over no rows,
+    /// every word is `u32::MAX`.
+    Least,
+}
+
+/// How the words of a sum's terms are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Number {
+    Integer,
+    Long,
+    /// The sum wraps.
+    Bits,
+    Float,
+    Half,
+    Double,
+}
+
+/// Makes each target its old value plus all its contributions, summed as by [`Reduction::Sum`].
+///
+/// A target with no contribution is untouched, and a NaN is stored canonical.
+#[derive(Clone, Debug)]
+pub struct Scatter {
+    pub number: Number,
+    /// One for each word of `number`.
+    pub planes: SmallVec<[Plane; 2]>,
+    /// The target. Past the planes' end, the contribution is dropped.
+    pub row: Value,
+    pub arguments: Values,
+    pub subtract: bool,
+    pub keep: Value,
+    /// Faults if an `Integer` or `Long` total does not fit. The lowest such target is the operand.
+    pub site: Site,
+}

@@ -1,0 +1,150 @@
+//! Questions about what instructions use, define and contain.
+
+use super::{Block, Each, Effect, Inst, Plane, Value};
+use rustc_hash::FxHashSet;
+
+impl Inst {
+    /// The block nested directly in this instruction.
+    pub fn body(&self) -> Option<&Block> {
+        match self {
+            Inst::When { body, .. } => Some(body),
+            Inst::Loop(repeat) => Some(&repeat.body),
+            Inst::Each(each) => Some(&each.body),
+            _ => None,
+        }
+    }
+
+    /// Visits this instruction, then every instruction nested in it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Inst)) {
+        visit(self);
+        for inst in self.body().into_iter().flatten() {
+            inst.walk(visit);
+        }
+    }
+
+    /// Whether `test` holds for this instruction or for one nested in it.
+    pub fn any(&self, test: &impl Fn(&Inst) -> bool) -> bool {
+        test(self) || self.body().is_some_and(|body| body.iter().any(|inst| inst.any(test)))
+    }
+
+    /// Visits the values that the instruction itself reads, apart from those its body reads.
+    pub fn uses(&self, visit: &mut impl FnMut(Value)) {
+        match self {
+            Inst::Constant { .. } | Inst::Step { .. } => {}
+            Inst::Apply { arguments, .. } => arguments.iter().copied().for_each(visit),
+            Inst::Pick { index: first, options: rest, .. } | Inst::Check { failed: first, operands: rest, .. } => {
+                visit(*first);
+                rest.iter().copied().for_each(visit);
+            }
+            Inst::Neighbour { row, .. } | Inst::Load { row, .. } => visit(*row),
+            Inst::Store { row, value, .. } => [*row, *value].into_iter().for_each(visit),
+            Inst::Stop { condition } | Inst::When { condition, .. } => visit(*condition),
+            Inst::Loop(repeat) => {
+                visit(repeat.again);
+                repeat.carried.iter().flat_map(|word| [word.first, word.next]).for_each(visit);
+            }
+            Inst::Each(each) => {
+                visit(each.rows);
+                each.effects.iter().for_each(|effect| effect.uses(visit));
+            }
+            Inst::Scan { rows, .. } | Inst::Order { rows, .. } => visit(*rows),
+        }
+    }
+
+    /// Visits the values that the instruction makes visible to those after it.
+    pub fn outs(&self, visit: &mut impl FnMut(Value)) {
+        match self {
+            Inst::Constant { out, .. }
+            | Inst::Step { out }
+            | Inst::Pick { out, .. }
+            | Inst::Neighbour { out, .. }
+            | Inst::Load { out, .. } => visit(*out),
+            Inst::Apply { outs, .. } => outs.iter().copied().for_each(visit),
+            Inst::When { body, .. } => body.iter().for_each(|inst| inst.outs(visit)),
+            Inst::Loop(repeat) => repeat.carried.iter().map(|word| word.out).for_each(visit),
+            Inst::Each(each) => {
+                for effect in &each.effects {
+                    if let Effect::Reduce { outs, .. } = effect {
+                        outs.iter().copied().for_each(&mut *visit);
+                    }
+                }
+            }
+            Inst::Store { .. } | Inst::Check { .. } | Inst::Stop { .. } | Inst::Scan { .. } | Inst::Order { .. } => {}
+        }
+    }
+
+    /// The values from outside that the instruction or its body reads, each once.
+    pub fn free_values(&self) -> Vec<Value> {
+        let mut seen = FxHashSet::default();
+        self.walk(&mut |inst| {
+            match inst {
+                Inst::When { .. } => return,
+                Inst::Loop(repeat) => seen.extend(repeat.carried.iter().map(|word| word.current)),
+                Inst::Each(each) => seen.extend([each.row]),
+                _ => {}
+            }
+            inst.outs(&mut |value| seen.extend([value]));
+        });
+        let mut free = Vec::new();
+        self.walk(&mut |inst| inst.uses(&mut |value| free.extend(seen.insert(value).then_some(value))));
+        free
+    }
+
+    /// Visits the planes that the instruction itself writes.
+    pub fn writes(&self, visit: &mut impl FnMut(Plane)) {
+        match self {
+            Inst::Store { plane, .. } => visit(*plane),
+            Inst::Each(each) => each.effects.iter().flat_map(Effect::planes).copied().for_each(visit),
+            Inst::Scan { low, high, .. } => high.iter().chain([low]).copied().for_each(visit),
+            Inst::Order { keys, order, .. } => keys.iter().chain([order]).copied().for_each(visit),
+            _ => {}
+        }
+    }
+
+    /// Visits the planes that the instruction itself reads.
+    pub fn reads(&self, visit: &mut impl FnMut(Plane)) {
+        match self {
+            Inst::Load { plane, .. } | Inst::Scan { input: plane, .. } => visit(*plane),
+            Inst::Order { keys, .. } => keys.iter().copied().for_each(visit),
+            _ => {}
+        }
+    }
+}
+
+impl Each {
+    /// The planes that some row loads at a row other than its own. If the `Each` also writes one of
+    /// them, a backend must keep the old words apart from the new.
+    pub fn gathered(&self) -> FxHashSet<Plane> {
+        let mut planes = FxHashSet::default();
+        for inst in &self.body {
+            inst.walk(&mut |inst| match inst {
+                Inst::Load { plane, row, .. } if *row != self.row => planes.extend([*plane]),
+                _ => {}
+            });
+        }
+        planes
+    }
+}
+
+impl Effect {
+    /// Visits the values that the effect reads.
+    pub fn uses(&self, visit: &mut impl FnMut(Value)) {
+        match self {
+            Effect::Write { value, .. } => visit(*value),
+            Effect::Place { row, value, keep, .. } => [*row, *value, *keep].into_iter().for_each(visit),
+            Effect::Reduce { arguments, keep, .. } => arguments.iter().chain([keep]).copied().for_each(visit),
+            Effect::Scatter(scatter) => {
+                scatter.arguments.iter().chain([&scatter.row, &scatter.keep]).copied().for_each(visit);
+            }
+        }
+    }
+
+    /// The planes that the effect writes.
+    pub fn planes(&self) -> &[Plane] {
+        match self {
+            Effect::Write { plane, .. } | Effect::Place { plane, .. } => std::slice::from_ref(plane),
+            Effect::Reduce { .. } => &[],
+            Effect::Scatter(scatter) => &scatter.planes,
+        }
+    }
+}

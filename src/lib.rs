@@ -1,0 +1,11 @@
+//! Runs Lusine stochastic simulations with the same bits on any CPU and any GPU.
+
+pub mod backend;
+
+pub mod check;
+
+pub mod ir;
+
+pub mod ops;
+
+pub mod source;
