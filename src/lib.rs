@@ -8,4 +8,6 @@ pub mod ir;
 
 pub mod ops;
 
+pub mod philox;
+
 pub mod source;

@@ -10,8 +10,19 @@
 //! A *primitive* exists twice, here and in WGSL. Every other operation is written once, generically
 //! over the primitives, and reaches the GPU as its [`Recipe`].
 
+mod composite;
+mod long;
+mod primitive;
+mod random;
+mod trace;
+mod word;
+
+use smallvec::SmallVec;
+
 /// An operation's meaning as a type, so that a loop over rows can inline it.
 pub trait Function<const INPUTS: usize, const OUTPUTS: usize> {
+    const OP: Op;
+
     /// The results for any arguments.
     fn apply(arguments: [u32; INPUTS]) -> [u32; OUTPUTS];
 
@@ -20,6 +31,11 @@ pub trait Function<const INPUTS: usize, const OUTPUTS: usize> {
     #[inline(always)]
     fn common(arguments: [u32; INPUTS]) -> ([u32; OUTPUTS], bool) {
         (Self::apply(arguments), false)
+    }
+
+    /// The operation in terms of simpler ones, or `None` for a primitive.
+    fn recipe() -> Option<Recipe> {
+        None
     }
 }
 
@@ -68,6 +84,12 @@ macro_rules! operations {
             /// How many words it gives.
             pub const fn outputs(self) -> usize {
                 match self { $(Op::$name => $outputs,)* }
+            }
+
+            /// Hands the operation's [`Function`] to `visitor`.
+            #[inline(always)]
+            pub fn visit<V: Visitor>(self, visitor: V) -> V::Output {
+                match self { $(Op::$name => visitor.visit::<$inputs, $outputs, function::$name>(),)* }
             }
         }
     };
@@ -137,4 +159,30 @@ operations! {
     Pcg: 1 -> 1,
     /// The state is the words x, y, z, w, v and d.
     XorwowSeed: 1 -> 6, XorwowNext: 6 -> 6, XorwowValue: 6 -> 1,
+}
+
+impl Op {
+    /// The results for one row. There must be [`Op::inputs`] arguments.
+    pub fn apply(self, arguments: &[u32]) -> SmallVec<[u32; 6]> {
+        struct Apply<'a>(&'a [u32]);
+        impl Visitor for Apply<'_> {
+            type Output = SmallVec<[u32; 6]>;
+            fn visit<const I: usize, const O: usize, F: Function<I, O>>(self) -> Self::Output {
+                SmallVec::from_slice(&F::apply(self.0.try_into().expect("one argument for each input")))
+            }
+        }
+        self.visit(Apply(arguments))
+    }
+
+    /// The operation in terms of simpler ones, or `None` for a primitive. Each call traces it afresh.
+    pub fn recipe(self) -> Option<Recipe> {
+        struct Trace;
+        impl Visitor for Trace {
+            type Output = Option<Recipe>;
+            fn visit<const I: usize, const O: usize, F: Function<I, O>>(self) -> Self::Output {
+                F::recipe()
+            }
+        }
+        self.visit(Trace)
+    }
 }

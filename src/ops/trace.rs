@@ -1,0 +1,62 @@
+//! The machine that records a composite operation as a [`Recipe`].
+
+use std::array;
+use std::cell::RefCell;
+
+use super::word::{Bits, Machine};
+use super::{Function, Op, Recipe, Step};
+
+/// Its words are slots of the recipe being recorded.
+#[derive(Clone, Copy)]
+pub struct Tracer;
+
+#[derive(Default)]
+struct Tape {
+    steps: Vec<Step>,
+    slots: usize,
+}
+
+thread_local! {
+    /// Ambient, so that a literal in a formula can become a step without being handed a context.
+    static TAPE: RefCell<Tape> = RefCell::default();
+}
+
+impl Tracer {
+    /// Runs `body` on fresh inputs and returns what it did.
+    pub fn record<const I: usize, const O: usize>(body: impl FnOnce([Bits<Self>; I]) -> [Bits<Self>; O]) -> Recipe {
+        TAPE.set(Tape { steps: Vec::new(), slots: I });
+        let outputs = body(array::from_fn(Bits));
+        Recipe { steps: TAPE.take().steps, outputs: slots(&outputs) }
+    }
+
+    /// Records a call whose results are used only where `condition` holds.
+    pub fn call_if<const O: usize>(condition: Bits<Self>, op: Op, arguments: &[Bits<Self>]) -> [Bits<Self>; O] {
+        push(Step::Apply { op, arguments: slots(arguments), only_if: Some(condition.0) })
+    }
+}
+
+impl Machine for Tracer {
+    type Word = usize;
+
+    fn constant(bits: u32) -> Bits<Self> {
+        push::<1>(Step::Constant(bits))[0]
+    }
+
+    fn call<const I: usize, const O: usize, F: Function<I, O>>(_: F, arguments: [Bits<Self>; I]) -> [Bits<Self>; O] {
+        push(Step::Apply { op: F::OP, arguments: slots(&arguments), only_if: None })
+    }
+}
+
+fn slots(values: &[Bits<Tracer>]) -> Vec<usize> {
+    values.iter().map(|value| value.0).collect()
+}
+
+#[inline(never)]
+fn push<const O: usize>(step: Step) -> [Bits<Tracer>; O] {
+    TAPE.with_borrow_mut(|tape| {
+        let first = tape.slots;
+        tape.steps.push(step);
+        tape.slots += O;
+        array::from_fn(|index| Bits(first + index))
+    })
+}
