@@ -1,5 +1,7 @@
 //! Makes each operation that is written over the primitives into a [`Function`] with a recipe.
 
+use super::maths::{distribution, exp, inverse, log, pow, sigmoid, trig};
+use super::rare::{Flag, Take};
 use super::trace::Tracer;
 use super::word::{Bits, Host};
 use super::{Function, Op, Recipe, function, long, random};
@@ -34,8 +36,25 @@ composites! {
     LongShl[low, high, count] = long::shl([low, high], count);
     LongShr[low, high, count] = long::shr([low, high], count);
 
+    Log[x] = [log::log(x.as_float()).bits()];
+    Log2[x] = [log::log2(x.as_float()).bits()];
+    Log1p[x] = [log::log1p(x.as_float()).bits()];
+    Exp[x] = [exp::exp(x.as_float()).bits()];
+    Exp2[x] = [exp::exp2(x.as_float()).bits()];
+    Expm1[x] = [exp::expm1(x.as_float()).bits()];
+    Asin[x] = [inverse::asin(x.as_float()).bits()];
+    Acos[x] = [inverse::acos(x.as_float()).bits()];
+    Atan[x] = [inverse::atan(x.as_float()).bits()];
+    Tanh[x] = [sigmoid::tanh(x.as_float()).bits()];
+    Erf[x] = [sigmoid::erf(x.as_float()).bits()];
+    Atan2[y, x] = [inverse::atan2(y.as_float(), x.as_float()).bits()];
+    Pow[x, y] = [pow::pow(x.as_float(), y.as_float()).bits()];
+    ReduceAngle[angle] = trig::reduce_large(angle);
+
     Draw[seed, step, key, index, part] = [random::draw([seed, step, key, index, part])];
-    Uniform[drawn] = [((drawn >> 8).signed_to_float() * (1.0 / 16_777_216.0)).bits()];
+    Uniform[drawn] = [distribution::uniform(drawn).bits()];
+    Normals[first, second] = distribution::normals(first, second);
+    Exponential[drawn] = [distribution::exponential(drawn).bits()];
     Threefry2x32[a, b, c, d] = random::threefry2x32([a, b], [c, d]);
     Threefry4x32[a, b, c, d, e, f, g, h] = random::threefry4x32([a, b, c, d], [e, f, g, h]);
     Pcg[input] = [random::pcg(input)];
@@ -44,31 +63,33 @@ composites! {
     XorwowValue[_, _, _, _, v, d] = [v + d];
 }
 
-/// Provisional: the host's maths, with no recipes and no promise about the bits.
-macro_rules! provisional {
-    ($($name:ident[$($word:ident),*] = [$($result:expr),*];)*) => {$(
-        impl Function<{ Op::$name.inputs() }, { Op::$name.outputs() }> for function::$name {
+/// Each line names a function of one float and a [`Rare`](super::rare::Rare).
+macro_rules! composites_with_rare_paths {
+    ($($name:ident = $function:path;)*) => {$(
+        impl Function<1, 1> for function::$name {
             const OP: Op = Op::$name;
-            fn apply(arguments: [u32; Op::$name.inputs()]) -> [u32; Op::$name.outputs()] {
-                let [$($word),*] = arguments.map(f32::from_bits);
-                [$(f32::to_bits($result)),*]
+
+            #[inline(always)]
+            fn apply([x]: [u32; 1]) -> [u32; 1] {
+                [$function(Bits(x).as_float(), &mut Take).bits().0]
+            }
+
+            #[inline(always)]
+            fn common([x]: [u32; 1]) -> ([u32; 1], bool) {
+                let mut flag = Flag(false);
+                let result = $function(Bits(x).as_float(), &mut flag);
+                ([result.bits().0], flag.0)
+            }
+
+            fn recipe() -> Option<Recipe> {
+                Some(Tracer::record(|[x]| [$function(x.as_float(), &mut Tracer).bits()]))
             }
         }
     )*};
 }
 
-fn exponential(drawn: f32) -> f32 {
-    0.0 - ((drawn.to_bits() as f32 + 0.5) / 4_294_967_296.0).ln()
-}
-
-fn angle(drawn: f32) -> f32 {
-    crate::philox::uniform(drawn.to_bits()) * std::f32::consts::TAU
-}
-
-provisional! {
-    Log[x] = [x.ln()]; Log2[x] = [x.log2()]; Log1p[x] = [x.ln_1p()]; Exp[x] = [x.exp()]; Exp2[x] = [x.exp2()];
-    Expm1[x] = [x.exp_m1()]; Sin[x] = [x.sin()]; Cos[x] = [x.cos()]; Tan[x] = [x.tan()]; Asin[x] = [x.asin()];
-    Acos[x] = [x.acos()]; Atan[x] = [x.atan()]; Tanh[x] = [x.tanh()]; Erf[x] = [(x * 1.2).tanh()];
-    Atan2[y, x] = [y.atan2(x)]; Pow[x, y] = [x.powf(y)]; Exponential[x] = [exponential(x)];
-    Normals[a, b] = [(2.0 * exponential(a)).sqrt() * angle(b).cos(), (2.0 * exponential(a)).sqrt() * angle(b).sin()];
+composites_with_rare_paths! {
+    Sin = trig::sin;
+    Cos = trig::cos;
+    Tan = trig::tan;
 }

@@ -12,8 +12,10 @@
 
 mod composite;
 mod long;
+mod maths;
 mod primitive;
 mod random;
+mod rare;
 mod trace;
 mod word;
 
@@ -148,6 +150,9 @@ operations! {
     Log: 1 -> 1, Log2: 1 -> 1, Log1p: 1 -> 1, Exp: 1 -> 1, Exp2: 1 -> 1, Expm1: 1 -> 1,
     Sin: 1 -> 1, Cos: 1 -> 1, Tan: 1 -> 1, Asin: 1 -> 1, Acos: 1 -> 1, Atan: 1 -> 1,
     Tanh: 1 -> 1, Erf: 1 -> 1, Atan2: 2 -> 1, Pow: 2 -> 1,
+    /// The slow path of `Sin`, `Cos` and `Tan`: for the magnitude of a large angle, its offset from the
+    /// nearest quarter turn, and that turn's number modulo 4.
+    ReduceAngle: 1 -> 2,
 
     /// Philox4x32-10 of four counter words and two key words.
     Philox: 6 -> 4,

@@ -61,6 +61,10 @@ pub struct Float<M: Machine>(Bits<M>);
 
 /// The sign bit of a float.
 pub const SIGN: u32 = 0x8000_0000;
+/// How many bits of a float lie below its exponent.
+pub const FRACTION_BITS: u32 = 23;
+/// Those bits.
+pub const FRACTION: u32 = (1 << FRACTION_BITS) - 1;
 
 impl<M: Machine> From<u32> for Bits<M> {
     #[inline(always)]
@@ -150,6 +154,28 @@ impl<M: Machine> Float<M> {
     #[inline(always)]
     pub fn magnitude(self) -> Bits<M> {
         self.0 & !SIGN
+    }
+
+    /// Whether the magnitude is less than the positive `limit`. A NaN's is not.
+    #[inline(always)]
+    pub fn is_below(self, limit: f32) -> Bits<M> {
+        self.magnitude().lt_signed(limit.to_bits())
+    }
+
+    /// Whether the magnitude is more than the positive `limit`. A NaN's is.
+    #[inline(always)]
+    pub fn is_above(self, limit: f32) -> Bits<M> {
+        M::constant(limit.to_bits()).lt_signed(self.magnitude())
+    }
+
+    #[inline(always)]
+    pub fn is_nan(self) -> Bits<M> {
+        self.is_above(f32::INFINITY)
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        Float(self.magnitude())
     }
 
     /// This, negated if the top bit of `sign` is set.
