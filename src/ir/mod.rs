@@ -14,7 +14,12 @@
 //! `Order` and `Stop` are always single. The routine that a backend receives is already planned:
 //! it runs the passes as they stand.
 
+mod build;
+pub mod layout;
+pub mod lower;
+mod plan;
 mod print;
+mod prune;
 mod visit;
 
 use crate::ops::Op;
@@ -180,6 +185,12 @@ pub struct Each {
     pub row: Value,
     pub body: Block,
     pub effects: Vec<Effect>,
+}
+
+impl From<Each> for Inst {
+    fn from(each: Each) -> Self {
+        Inst::Each(Box::new(each))
+    }
 }
 
 /// What a row of an [`Each`] leaves behind. Rows whose `keep` is 0 take no part.

@@ -27,6 +27,20 @@ impl Inst {
         test(self) || self.body().is_some_and(|body| body.iter().any(|inst| inst.any(test)))
     }
 
+    /// Whether it, or an instruction nested in it, is a check.
+    pub fn has_checks(&self) -> bool {
+        self.any(&|inst| matches!(inst, Inst::Check { .. }))
+    }
+
+    /// Whether it, or an instruction nested in it, writes a plane or can stop the run.
+    pub fn has_writes(&self) -> bool {
+        self.any(&|inst| {
+            let mut writes = matches!(inst, Inst::Stop { .. });
+            inst.writes(&mut |_| writes = true);
+            writes
+        })
+    }
+
     /// Visits the values that the instruction itself reads, apart from those its body reads.
     pub fn uses(&self, visit: &mut impl FnMut(Value)) {
         match self {

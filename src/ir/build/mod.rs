@@ -1,0 +1,275 @@
+//! Builds IR, simplifying it on the way in.
+//!
+//! An instruction is folded if it can be, shared with an equal one that is still visible, and
+//! otherwise placed outside every loop and `Each` that it does not depend on. Checks and writes stay
+//! where they are asked for, so faults keep their order.
+
+mod copy;
+mod facts;
+mod fold;
+mod nest;
+
+pub(super) use copy::{Checks, Copier};
+pub(super) use nest::Emit;
+
+use super::{Block, Effect, Inst, Plane, Routine, Shift, Site, Value, Values};
+use crate::ops::Op;
+use facts::{Fact, Origin};
+use rustc_hash::FxHashMap;
+use smallvec::smallvec;
+
+/// A routine under construction.
+pub(super) struct Builder {
+    /// The blocks that are open, outermost first.
+    frames: Vec<Frame>,
+    facts: Vec<Fact>,
+    /// Constants and the step number, which open the routine.
+    preamble: Block,
+    constants: FxHashMap<u32, Value>,
+    step: Option<Value>,
+    /// When each plane was last written, and when all of them last may have been, by `clock`.
+    written: FxHashMap<Plane, u32>,
+    all_written: u32,
+    clock: u32,
+    /// Whether a fault must be reported by the very check that a plain reading would fail first.
+    exact_faults: bool,
+}
+
+struct Frame {
+    kind: Kind,
+    body: Block,
+    effects: Vec<Effect>,
+    known: Known,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Root,
+    When(Value),
+    /// Nothing is hoisted out of a loop that `writes`.
+    Loop {
+        writes: bool,
+    },
+    Each {
+        rows: Value,
+        row: Value,
+    },
+}
+
+/// What a block has computed so far.
+#[derive(Default)]
+struct Known {
+    results: FxHashMap<Key, Values>,
+    /// What its finished `When`s computed, for a later one with the same condition.
+    conditional: FxHashMap<Value, Known>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Apply(Op, Values),
+    Pick(Value, Vec<Value>),
+    Neighbour(Value, Shift),
+    Load(Plane, Value, u32),
+    Check(Value),
+}
+
+impl Frame {
+    fn new(kind: Kind) -> Self {
+        Self { kind, body: Vec::new(), effects: Vec::new(), known: Known::default() }
+    }
+
+    fn repeats(&self) -> bool {
+        matches!(self.kind, Kind::Loop { .. } | Kind::Each { .. })
+    }
+}
+
+impl Builder {
+    pub fn new(exact_faults: bool) -> Self {
+        Self {
+            frames: vec![Frame::new(Kind::Root)],
+            facts: Vec::new(),
+            preamble: Vec::new(),
+            constants: FxHashMap::default(),
+            step: None,
+            written: FxHashMap::default(),
+            all_written: 0,
+            clock: 0,
+            exact_faults,
+        }
+    }
+
+    pub fn finish(mut self, scratch: Vec<u32>, outputs: u32) -> Routine {
+        self.preamble.append(&mut self.frames[0].body);
+        Routine { body: self.preamble, values: self.facts.len() as u32, scratch, outputs }
+    }
+
+    /// How many values have been made.
+    pub fn size(&self) -> usize {
+        self.facts.len()
+    }
+
+    /// Whether everything so far has folded away.
+    pub fn is_empty(&self) -> bool {
+        self.frames[0].body.is_empty()
+    }
+
+    pub fn constant(&mut self, word: u32) -> Value {
+        if let Some(value) = self.constants.get(&word) {
+            return *value;
+        }
+        let out = self.define(Fact::constant(word));
+        self.preamble.push(Inst::Constant { word, out });
+        self.constants.insert(word, out);
+        out
+    }
+
+    pub fn constants(&mut self, words: &[u32]) -> Values {
+        words.iter().map(|word| self.constant(*word)).collect()
+    }
+
+    pub fn step(&mut self) -> Value {
+        self.step.unwrap_or_else(|| {
+            let out = self.define(Fact::unknown(0));
+            self.assume(out, 0, i32::MAX);
+            self.preamble.push(Inst::Step { out });
+            *self.step.insert(out)
+        })
+    }
+
+    pub fn apply(&mut self, op: Op, arguments: &[Value]) -> Values {
+        debug_assert_eq!(arguments.len(), op.inputs(), "{op:?}");
+        if let Some(outs) = self.fold(op, arguments) {
+            return outs;
+        }
+        let outs = self.share(Key::Apply(op, arguments.into()), arguments, op.outputs(), |outs| Inst::Apply {
+            op,
+            arguments: arguments.into(),
+            outs,
+        });
+        self.learn(op, arguments, &outs);
+        outs
+    }
+
+    /// Applies an operation with one result.
+    pub fn op<const N: usize>(&mut self, op: Op, arguments: [Value; N]) -> Value {
+        self.apply(op, &arguments)[0]
+    }
+
+    /// Applies an operation to a value and a constant.
+    pub fn with(&mut self, op: Op, value: Value, word: u32) -> Value {
+        let constant = self.constant(word);
+        self.op(op, [value, constant])
+    }
+
+    pub fn not(&mut self, condition: Value) -> Value {
+        self.with(Op::Xor, condition, 1)
+    }
+
+    /// Chooses between two values, word by word.
+    pub fn select(&mut self, condition: Value, then: &[Value], otherwise: &[Value]) -> Values {
+        then.iter().zip(otherwise).map(|(a, b)| self.op(Op::Select, [condition, *a, *b])).collect()
+    }
+
+    pub fn pick(&mut self, index: Value, options: Vec<Value>) -> Value {
+        if let Some(index) = self.as_constant(index) {
+            return *options.get(index as usize).unwrap_or(&options[0]);
+        }
+        if options.iter().all(|option| *option == options[0]) {
+            return options[0];
+        }
+        let operands = [&[index], options.as_slice()].concat();
+        self.share(Key::Pick(index, options.clone()), &operands, 1, |outs| Inst::Pick { index, options, out: outs[0] })
+            [0]
+    }
+
+    pub fn neighbour(&mut self, row: Value, shift: Shift) -> Value {
+        if shift.offset == [0; 3] {
+            return row;
+        }
+        self.share(Key::Neighbour(row, shift), &[row], 1, |outs| Inst::Neighbour { row, shift, out: outs[0] })[0]
+    }
+
+    pub fn load(&mut self, plane: Plane, row: Value) -> Value {
+        let first_new = self.size();
+        let key = Key::Load(plane, row, self.version(plane));
+        let out = self.share(key, &[row], 1, |outs| Inst::Load { plane, row, out: outs[0] })[0];
+        if out.index() >= first_new {
+            self.facts[out.index()].origin = Origin::Load(plane, row);
+        }
+        out
+    }
+
+    pub fn store(&mut self, plane: Plane, row: Value, value: Value) {
+        if self.find(&Key::Load(plane, row, self.version(plane)), 0).is_none_or(|old| old[0] != value) {
+            self.top().body.push(Inst::Store { plane, row, value });
+            self.overwrite(plane, row, value);
+        }
+    }
+
+    pub fn check(&mut self, failed: Value, site: Site, operands: Vec<Value>) {
+        if self.truth(failed) != Some(false) && self.find(&Key::Check(failed), 0).is_none() {
+            self.top().known.results.insert(Key::Check(failed), Values::new());
+            self.top().body.push(Inst::Check { failed, site, operands });
+        }
+    }
+
+    /// Adds a `Stop`, a `Scan` or an `Order`.
+    pub fn command(&mut self, inst: Inst) {
+        inst.writes(&mut |plane| self.touch(plane));
+        self.top().body.push(inst);
+    }
+
+    /// Changes whenever `plane` may have been written.
+    pub fn version(&self, plane: Plane) -> u32 {
+        self.written.get(&plane).map_or(self.all_written, |time| self.all_written.max(*time))
+    }
+
+    fn touch(&mut self, plane: Plane) {
+        self.clock += 1;
+        self.written.insert(plane, self.clock);
+    }
+
+    /// Notes a write, so that a later load of the same place gives `value` at once.
+    fn overwrite(&mut self, plane: Plane, row: Value, value: Value) {
+        self.touch(plane);
+        let key = Key::Load(plane, row, self.version(plane));
+        self.top().known.results.insert(key, smallvec![value]);
+    }
+
+    fn top(&mut self) -> &mut Frame {
+        self.frames.last_mut().expect("the root frame is never closed")
+    }
+
+    fn define(&mut self, fact: Fact) -> Value {
+        self.facts.push(fact);
+        Value(self.facts.len() as u32 - 1)
+    }
+
+    fn depth(&self, values: &[Value]) -> usize {
+        values.iter().map(|value| self.facts[value.index()].depth).max().unwrap_or(0)
+    }
+
+    /// The frame for something that depends on `values` alone: the innermost one that is outside all
+    /// the repetition it can leave.
+    fn home(&self, values: &[Value]) -> usize {
+        let writing = self.frames.iter().rposition(|frame| frame.kind == Kind::Loop { writes: true });
+        let floor = self.depth(values).max(writing.unwrap_or(0));
+        let repeating = (floor + 1..self.frames.len()).find(|index| self.frames[*index].repeats());
+        repeating.unwrap_or(self.frames.len()) - 1
+    }
+
+    fn find(&self, key: &Key, from: usize) -> Option<&Values> {
+        self.frames[from..].iter().rev().find_map(|frame| frame.known.results.get(key))
+    }
+
+    fn share(&mut self, key: Key, operands: &[Value], results: usize, make: impl FnOnce(Values) -> Inst) -> Values {
+        if let Some(outs) = self.find(&key, self.depth(operands)) {
+            return outs.clone();
+        }
+        let home = self.home(operands);
+        let outs: Values = (0..results).map(|_| self.define(Fact::unknown(home))).collect();
+        self.frames[home].body.push(make(outs.clone()));
+        self.frames[home].known.results.insert(key, outs.clone());
+        outs
+    }
+}

@@ -1,0 +1,238 @@
+//! Builds the instructions that hold a block, and hoists those that can leave a repetition.
+
+use super::facts::{Fact, Origin};
+use super::{Builder, Checks, Copier, Frame, Key, Kind};
+use crate::ir::{Block, Carried, Each, Effect, Inst, Loop, Number, Plane, Reduction, Site, Value, Values};
+use crate::ops::Op;
+
+/// A `When` of at most this many cheap instructions costs more than running them regardless.
+const CHEAP_BODY: usize = 8;
+
+/// Something that owns a [`Builder`], and fills nested blocks through closures on itself.
+pub trait Emit: Sized {
+    fn builder(&mut self) -> &mut Builder;
+
+    /// Builds code that runs if `condition` holds. Gives `None` if it never does.
+    fn when<R>(&mut self, condition: Value, body: impl FnOnce(&mut Self) -> R) -> Option<R> {
+        if let Some(holds) = self.builder().truth(condition) {
+            return holds.then(|| body(self));
+        }
+        self.builder().open_when(condition);
+        let result = body(self);
+        self.builder().close_when(condition);
+        Some(result)
+    }
+
+    /// Builds an `Each`. `body` takes the row, and gives the results of [`Builder::reduce`] that are wanted.
+    fn each(&mut self, rows: Value, capacity: u32, body: impl FnOnce(&mut Self, Value) -> Values) -> Values {
+        let (each, results) = self.detached_each(rows, capacity, body);
+        self.builder().place(each.into(), results)
+    }
+
+    /// Builds an `Each` without adding it. Only what is hoisted out of it is added.
+    fn detached_each<R>(&mut self, rows: Value, capacity: u32, body: impl FnOnce(&mut Self, Value) -> R) -> (Each, R) {
+        let builder = self.builder();
+        let row = builder.define(Fact::unknown(builder.frames.len()));
+        builder.assume(row, 0, capacity as i32 - 1);
+        builder.frames.push(Frame::new(Kind::Each { rows, row }));
+        let result = body(self, row);
+        let Frame { body, effects, .. } = self.builder().close();
+        (Each { rows, capacity, row, body, effects }, result)
+    }
+
+    /// Builds a `Loop` without adding it. `body` takes the carried words, and gives their next
+    /// values and whether to go again.
+    fn detached_loop(
+        &mut self,
+        first: &[Value],
+        writes: bool,
+        body: impl FnOnce(&mut Self, &[Value]) -> (Values, Value),
+    ) -> Loop {
+        let builder = self.builder();
+        let depth = builder.frames.len();
+        let current: Values = first.iter().map(|_| builder.define(Fact::unknown(depth))).collect();
+        builder.frames.push(Frame::new(Kind::Loop { writes }));
+        builder.forget_loads(writes);
+        let (next, again) = body(self, &current);
+        let builder = self.builder();
+        builder.forget_loads(writes);
+        let body = builder.close().body;
+        let carry = |index| {
+            let out = builder.define(Fact::unknown(depth - 1));
+            Carried { current: current[index], first: first[index], next: next[index], out }
+        };
+        Loop { carried: (0..first.len()).map(carry).collect(), body, again, turns: None }
+    }
+
+    /// Builds `body` outside all repetition but that of procedures, if `needs` allows it there.
+    fn once<R>(&mut self, needs: &[Value], body: impl FnOnce(&mut Self) -> R) -> Option<R> {
+        let builder = self.builder();
+        let home = builder.home(needs);
+        let repeated = |frame: &Frame| frame.repeats() && frame.kind != Kind::Loop { writes: true };
+        if builder.frames[..=home].iter().any(repeated) {
+            return None;
+        }
+        let inner = builder.frames.split_off(home + 1);
+        let result = body(self);
+        self.builder().frames.extend(inner);
+        Some(result)
+    }
+}
+
+impl Emit for Builder {
+    fn builder(&mut self) -> &mut Builder {
+        self
+    }
+}
+
+impl Builder {
+    /// Makes the open `Each` write its own row. Later loads of that row see the new word.
+    pub fn write(&mut self, plane: Plane, value: Value) {
+        let Kind::Each { row, .. } = self.top().kind else { unreachable!("effects stand directly in an Each") };
+        self.top().effects.retain(|effect| !effect.planes().contains(&plane));
+        if self.origin(value) != Origin::Load(plane, row) {
+            self.top().effects.push(Effect::Write { plane, value });
+        }
+        self.overwrite(plane, row, value);
+    }
+
+    /// Whether `value` is the row of an open `Each`.
+    pub fn is_row(&self, value: Value) -> bool {
+        self.frames.iter().any(|frame| matches!(frame.kind, Kind::Each { row, .. } if row == value))
+    }
+
+    /// Gives the open `Each` a `Place` or a `Scatter`.
+    pub fn effect(&mut self, effect: Effect) {
+        effect.planes().iter().for_each(|plane| self.touch(*plane));
+        self.top().effects.push(effect);
+    }
+
+    /// Gives the open `Each` a reduction. Its results are usable once [`Emit::each`] has returned them.
+    pub fn reduce(&mut self, reduction: Reduction, arguments: &[Value], keep: Value) -> Values {
+        for effect in &self.top().effects {
+            if let Effect::Reduce { reduction: kind, arguments: terms, keep: kept, outs } = effect
+                && (*kind, terms.as_slice(), *kept) == (reduction, arguments, keep)
+            {
+                return outs.clone();
+            }
+        }
+        let flags = usize::from(matches!(reduction, Reduction::Sum(Number::Integer | Number::Long)));
+        let depth = self.frames.len() - 2;
+        let outs: Values = (0..arguments.len() + flags).map(|_| self.define(Fact::unknown(depth))).collect();
+        self.top().effects.push(Effect::Reduce { reduction, arguments: arguments.into(), keep, outs: outs.clone() });
+        outs
+    }
+
+    /// Adds a detached loop, and gives the words that it leaves.
+    pub fn add_loop(&mut self, repeat: Loop) -> Values {
+        let outs = repeat.carried.iter().map(|word| word.out).collect();
+        self.place(Inst::Loop(Box::new(repeat)), outs)
+    }
+
+    /// Adds a `Loop` or an `Each` as far out as it can go, and gives what stands for its `results`.
+    ///
+    /// Hoisted code may run when the original would not have, so it must not fault. It notes whether
+    /// it would have, and a check in the original place raises that.
+    pub fn place(&mut self, inst: Inst, results: Values) -> Values {
+        let home = self.home(&inst.free_values());
+        let Some(guards) = self.guards(&inst, home) else {
+            self.top().body.push(inst);
+            return results;
+        };
+        let inner = self.frames.split_off(home + 1);
+        let mut guard = self.constant(1);
+        for value in guards {
+            let holds = self.with(Op::Ne, value, 0);
+            guard = self.op(Op::And, [guard, holds]);
+        }
+        let mut copier = Copier::new(self, Checks::Collect);
+        let failed = copier.guarded(guard, std::slice::from_ref(&inst));
+        let results = copier.values(&results);
+        self.frames.extend(inner);
+        if self.exact_faults {
+            self.when(failed, |builder| builder.top().body.push(inst));
+        } else {
+            self.check(failed, Site(0), Vec::new());
+        }
+        results
+    }
+
+    /// The words that must not be 0 for `inst` to be worth running at `home`, or `None` if it should stay.
+    fn guards(&self, inst: &Inst, home: usize) -> Option<Vec<Value>> {
+        let crossed = Some(&self.frames[home + 1..]).filter(|frames| !frames.is_empty())?;
+        let loops = inst.any(&|inst| matches!(inst, Inst::Loop(_)));
+        let reduces = inst.any(&|inst| matches!(inst, Inst::Each(_)));
+        let mut guards = Vec::new();
+        for frame in crossed {
+            match frame.kind {
+                Kind::When(condition) if self.depth(&[condition]) <= home => guards.push(condition),
+                // The condition may be all that keeps the loop short.
+                Kind::When(_) if !reduces => return None,
+                Kind::Each { rows, .. } if loops && self.depth(&[rows]) <= home => guards.push(rows),
+                _ => {}
+            }
+        }
+        Some(guards)
+    }
+
+    fn close(&mut self) -> Frame {
+        self.frames.pop().expect("a frame was opened")
+    }
+
+    fn forget_loads(&mut self, forget: bool) {
+        if forget {
+            self.clock += 1;
+            self.all_written = self.clock;
+        }
+    }
+
+    fn open_when(&mut self, condition: Value) {
+        let known = self.top().known.conditional.remove(&condition).unwrap_or_default();
+        self.frames.push(Frame { known, ..Frame::new(Kind::When(condition)) });
+    }
+
+    fn close_when(&mut self, condition: Value) {
+        let Frame { body, mut known, .. } = self.close();
+        let depth = self.frames.len() - 1;
+        body.iter().for_each(|inst| inst.outs(&mut |value| self.facts[value.index()].depth = depth));
+        if body.len() <= CHEAP_BODY && body.iter().all(is_cheap) {
+            self.flatten(condition, body, &mut known.results);
+        } else {
+            self.top().body.push(Inst::When { condition, body });
+        }
+        self.top().known.conditional.insert(condition, known);
+    }
+
+    fn flatten(&mut self, condition: Value, body: Block, results: &mut rustc_hash::FxHashMap<Key, Values>) {
+        for inst in body {
+            match inst {
+                Inst::Check { failed, site, operands } => {
+                    let failed = self.op(Op::And, [condition, failed]);
+                    self.check(failed, site, operands);
+                }
+                Inst::Apply { op, ref arguments, ref outs } => {
+                    let key = Key::Apply(op, arguments.clone());
+                    results.remove(&key);
+                    self.top().known.results.insert(key, outs.clone());
+                    self.top().body.push(inst);
+                }
+                _ => self.top().body.push(inst),
+            }
+        }
+    }
+}
+
+/// Float arithmetic is not among these: on operands that its condition would have excluded, it
+/// could send a GPU's row down the slow path.
+fn is_cheap(inst: &Inst) -> bool {
+    use Op::*;
+    match inst {
+        Inst::Apply { op, .. } => {
+            matches!(op, Add | Sub | Mul | And | Or | Xor | Shl | ShrSigned | ShrUnsigned | Select)
+                || matches!(op, Eq | Ne | LtSigned | LeSigned | LtUnsigned | LeUnsigned | FloatEq | FloatLt | FloatLe)
+                || matches!(op, AddOverflows | SubOverflows | MinSigned | MaxSigned | FloatNeg | FloatAbs)
+        }
+        Inst::Load { .. } | Inst::Neighbour { .. } | Inst::Check { .. } => true,
+        _ => false,
+    }
+}

@@ -1,0 +1,147 @@
+//! Assignments to variables, records, columns and rows, and scatters.
+
+use super::Lowerer;
+use super::arithmetic::{Operand, overflow_words};
+use super::control::Binding;
+use super::faults::Piece::{Shown, Text};
+use super::index::Location;
+use super::reduce::number_of;
+use crate::check::program::{Access, Assign, Binary, Expr, Rows, TableId, Target};
+use crate::check::types::Scalar;
+use crate::ir::build::Emit;
+use crate::ir::{Effect, Plane, Scatter, Value, Values};
+use crate::ops::Op;
+use crate::source::Span;
+
+impl Lowerer<'_> {
+    pub(super) fn assign(&mut self, assign: &Assign, span: Span) {
+        match &assign.target {
+            Target::Local(local) => {
+                let old = self.scope.single(*local).clone();
+                let new = self.assigned(assign, &old, span);
+                self.scope.bind(*local, Binding::Single(new));
+            }
+            Target::Record(table) => {
+                let (row, inside) = (self.builder.constant(0), self.builder.constant(1));
+                self.assign_row(assign, *table, Location { row, inside }, span);
+            }
+            Target::Row(table, index) => {
+                let location = self.locate(*table, index, index.span);
+                self.assign_row(assign, *table, location, span);
+            }
+            Target::Column(table) => drop(self.for_rows(*table, |lowerer, _| {
+                let keep = lowerer.kept(&assign.filter);
+                let old = lowerer.record(*table);
+                let assigned = |lowerer: &mut Self| lowerer.stored(assign, *table, &old, span);
+                let new = lowerer.choose(keep, assigned, |_| old.clone());
+                lowerer.changes(*table, &old, &new).for_each(|(plane, word)| lowerer.builder.write(plane, word));
+                Values::new()
+            })),
+            Target::Scatter { table, index, rows } => self.scatter(assign, *table, index, *rows, span),
+        }
+    }
+
+    fn assign_row(&mut self, assign: &Assign, table: TableId, Location { row, inside }: Location, span: Span) {
+        let old = self.at(Some(row), |lowerer| lowerer.record(table));
+        let outside = self.builder.constants(&self.layout(table).default);
+        let old = self.builder.select(inside, &old, &outside);
+        let new = self.stored(assign, table, &old, span);
+        self.when(inside, |lowerer| {
+            lowerer.changes(table, &old, &new).for_each(|(plane, word)| lowerer.builder.store(plane, row, word));
+        });
+    }
+
+    /// A row after the assignment, with the NaNs of the part assigned made canonical.
+    fn stored(&mut self, assign: &Assign, table: TableId, old: &[Value], span: Span) -> Values {
+        self.note_write(table, &assign.path);
+        self.update(old, &assign.path, span, &mut |lowerer, old| {
+            let new = lowerer.new_value(assign, old, span);
+            lowerer.canonical(&assign.ty, new)
+        })
+    }
+
+    fn changes<'w>(
+        &self,
+        table: TableId,
+        old: &'w [Value],
+        new: &'w [Value],
+    ) -> impl Iterator<Item = (Plane, Value)> + use<'w> {
+        let planes = self.layout(table).planes.clone().map(Plane::State);
+        planes.zip(old.iter().zip(new)).filter(|(_, (old, new))| old != new).map(|(plane, (_, new))| (plane, *new))
+    }
+
+    /// The target's whole value after the assignment.
+    pub(super) fn assigned(&mut self, assign: &Assign, old: &[Value], span: Span) -> Values {
+        self.update(old, &assign.path, span, &mut |lowerer, old| lowerer.new_value(assign, old, span))
+    }
+
+    fn new_value(&mut self, assign: &Assign, old: &[Value], span: Span) -> Values {
+        let Some(operator) = assign.operator else { return self.value(&assign.value) };
+        let old = Operand { scalar: assign.ty.component().expect("only numbers have operators"), words: old.into() };
+        let operand = self.operand(&assign.value);
+        self.binary(operator, &old, &operand, span)
+    }
+
+    /// Replaces the part of `whole` at the end of `path` by what `change` makes of it.
+    fn update(
+        &mut self,
+        whole: &[Value],
+        path: &[Access],
+        span: Span,
+        change: &mut dyn FnMut(&mut Self, &[Value]) -> Values,
+    ) -> Values {
+        match path {
+            [] => change(self, whole),
+            [Access::Words(words), rest @ ..] => {
+                let part: Values = words.iter().map(|word| whole[*word]).collect();
+                let mut whole = Values::from(whole);
+                words.iter().zip(self.update(&part, rest, span, change)).for_each(|(word, new)| whole[*word] = new);
+                whole
+            }
+            [Access::Element { index, length }, rest @ ..] => {
+                let index = self.element_index(index, *length, index.span);
+                let part = self.element(whole, index, *length);
+                let part = self.update(&part, rest, span, change);
+                let element = |place: usize| {
+                    let chosen = self.builder.with(Op::Eq, index, place as u32);
+                    self.builder.select(chosen, &part, &whole[place * part.len()..][..part.len()])
+                };
+                (0..*length).flat_map(element).collect()
+            }
+        }
+    }
+
+    /// The words of a table's row that `path` can reach.
+    pub(super) fn reached(&self, table: TableId, path: &[Access]) -> Vec<usize> {
+        let mut reached: Vec<_> = (0..self.layout(table).planes.len()).collect();
+        for access in path {
+            let Access::Words(words) = access else { break };
+            reached = words.iter().map(|word| reached[*word]).collect();
+        }
+        reached
+    }
+
+    fn scatter(&mut self, assign: &Assign, table: TableId, index: &Expr, rows: Rows, span: Span) {
+        self.note_write(table, &assign.path);
+        let (scalar, layout) = (assign.value.scalar(), self.layout(table));
+        let planes: Vec<_> = self.reached(table, &assign.path).into_iter().map(|word| layout.plane(word)).collect();
+        let (end, hint) = overflow_words(scalar);
+        let (start, name) = (Text("integer overflow: the total for row "), Text(&self.table(table).name));
+        let (site, _) =
+            self.site(span, Vec::new(), &[start, Shown(Scalar::Integer, &[]), Text(" of "), name, Text(end)], hint);
+        self.over(Some(rows), |lowerer| {
+            let keep = lowerer.kept(&assign.filter);
+            let evaluate =
+                |lowerer: &mut Self| (lowerer.locate(table, index, index.span), lowerer.operand(&assign.value));
+            let Some((Location { row, inside }, terms)) = lowerer.when(keep, evaluate) else { return Values::new() };
+            let keep = lowerer.builder.op(Op::And, [keep, inside]);
+            for (component, planes) in planes.chunks(scalar.words()).enumerate() {
+                let (number, arguments) = (number_of(scalar), terms.component(component).into());
+                let subtract = assign.operator == Some(Binary::Subtract);
+                let scatter = Scatter { number, planes: planes.into(), row, arguments, subtract, keep, site };
+                lowerer.builder.effect(Effect::Scatter(scatter));
+            }
+            Values::new()
+        });
+    }
+}

@@ -1,0 +1,146 @@
+//! Expressions, each lowered to the words of its value at the current row.
+
+use super::Lowerer;
+use super::arithmetic::Operand;
+use super::control::Binding;
+use crate::check::program::{Argument, Binary, Call, Expr, ExprKind, Link, TableKind};
+use crate::check::types::Type;
+use crate::ir::build::Emit;
+use crate::ir::{Value, Values};
+use crate::source::Span;
+use smallvec::smallvec;
+
+impl Lowerer<'_> {
+    pub(super) fn value(&mut self, expr: &Expr) -> Values {
+        match &*expr.kind {
+            ExprKind::Literal(words) => self.builder.constants(words),
+            ExprKind::Constant(constant) => self.builder.constants(&self.settings.layout.constants[*constant]),
+            ExprKind::Local(local) => match self.scope.binding(*local).clone() {
+                Binding::Single(words) => words,
+                Binding::Column(column) => self.read_column(&column, self.current_row()),
+            },
+            ExprKind::State(table) => self.record(*table),
+            ExprKind::Build(parts) => self.build(&expr.ty, parts),
+            ExprKind::Words(whole, words) => self.words(whole, words),
+            ExprKind::Element(whole, index) => {
+                let (words, Type::Array(_, length) | Type::Vector(_, length)) = (self.value(whole), &whole.ty) else {
+                    unreachable!("only arrays and vectors have elements")
+                };
+                let index = self.element_index(index, *length, expr.span);
+                self.element(&words, index, *length)
+            }
+            ExprKind::Gather(column, index) => self.gather(column, index, expr.span),
+            ExprKind::Convert(from) => {
+                let operand = self.operand(from);
+                operand.components().flat_map(|x| self.convert(operand.scalar, expr.scalar(), x, expr.span)).collect()
+            }
+            ExprKind::Unary(operator, operand) => {
+                let operand = self.operand(operand);
+                operand.components().flat_map(|x| self.unary(*operator, operand.scalar, x, expr.span)).collect()
+            }
+            ExprKind::Chain(first, links) => {
+                let first = self.operand(first);
+                links.iter().fold(first, |left, link| self.link(&left, link)).words
+            }
+            ExprKind::Choose(condition, then, otherwise) => {
+                let condition = self.value(condition)[0];
+                self.choose(condition, |lowerer| lowerer.value(then), |lowerer| lowerer.value(otherwise))
+            }
+            ExprKind::Builtin(builtin, arguments) => self.builtin(*builtin, arguments, expr),
+            ExprKind::Call(call) => self.call(call, expr.span).unwrap_or_else(|| self.zeros(expr.ty.words())),
+            ExprKind::Reduce { reduction, column, filters } => self.reduce(*reduction, column, filters, expr),
+            ExprKind::Prefix(column) => self.prefix(column, expr.span),
+            ExprKind::Row(_) => smallvec![self.current_row()],
+            ExprKind::Cell(rows) => self.cell(self.table_of(*rows), self.current_row()),
+            ExprKind::Size(rows) => {
+                self.builder.constants(&self.layout(self.table_of(*rows)).extent[..expr.ty.words()])
+            }
+            ExprKind::Spacing(rows) => {
+                let TableKind::Lattice { spacing, .. } = self.table(self.table_of(*rows)).kind else {
+                    unreachable!("only a lattice has a spacing")
+                };
+                self.builder.constants(&[spacing.to_bits()])
+            }
+            ExprKind::Step if self.loading => self.zeros(1),
+            ExprKind::Step => smallvec![self.builder.step()],
+        }
+    }
+
+    pub(super) fn operand(&mut self, expr: &Expr) -> Operand {
+        Operand { scalar: expr.scalar(), words: self.value(expr) }
+    }
+
+    pub(super) fn zeros(&mut self, words: usize) -> Values {
+        smallvec![self.builder.constant(0); words]
+    }
+
+    /// Evaluates only the arm that `condition` chooses.
+    pub(super) fn choose(
+        &mut self,
+        condition: Value,
+        then: impl FnOnce(&mut Self) -> Values,
+        otherwise: impl FnOnce(&mut Self) -> Values,
+    ) -> Values {
+        let then = self.when(condition, then);
+        if let Some(words) = then.as_ref().filter(|_| self.builder.truth(condition) == Some(true)) {
+            return words.clone();
+        }
+        let opposite = self.builder.not(condition);
+        match (then, self.when(opposite, otherwise)) {
+            (Some(then), Some(otherwise)) => self.builder.select(condition, &then, &otherwise),
+            (then, otherwise) => then.or(otherwise).expect("a condition holds or does not"),
+        }
+    }
+
+    /// Whether `first` holds and then `second` does, which is evaluated only where `first` holds.
+    pub(super) fn and_then(&mut self, first: Value, second: impl FnOnce(&mut Self) -> Value) -> Value {
+        self.choose(first, |lowerer| smallvec![second(lowerer)], |lowerer| lowerer.zeros(1))[0]
+    }
+
+    fn build(&mut self, ty: &Type, parts: &[(usize, Expr)]) -> Values {
+        let mut words = self.zeros(ty.words());
+        for (start, part) in parts {
+            let part = self.value(part);
+            words[*start..*start + part.len()].copy_from_slice(&part);
+        }
+        words
+    }
+
+    fn words(&mut self, whole: &Expr, words: &[usize]) -> Values {
+        if let ExprKind::State(table) = *whole.kind {
+            return self.state(table, words.iter().copied());
+        }
+        let whole = self.value(whole);
+        words.iter().map(|word| whole[*word]).collect()
+    }
+
+    fn link(&mut self, left: &Operand, link: &Link) -> Operand {
+        let right = |lowerer: &mut Self| lowerer.value(&link.operand);
+        let words = match link.operator {
+            Binary::And => smallvec![self.and_then(left.words[0], |lowerer| right(lowerer)[0])],
+            Binary::Or => self.choose(left.words[0], |lowerer| lowerer.builder.constants(&[1]), right),
+            operator => {
+                let right = self.operand(&link.operand);
+                self.binary(operator, left, &right, link.span)
+            }
+        };
+        Operand { scalar: link.ty.component().expect("an operator gives a scalar or a vector"), words }
+    }
+
+    /// Inlines a call. A procedure gives nothing, and nor does any call once the routine is too large.
+    pub(super) fn call(&mut self, call: &Call, span: Span) -> Option<Values> {
+        if !self.has_room(span) {
+            return None;
+        }
+        let is_procedure = self.settings.program.functions[call.function].result.is_none();
+        let bind = |argument: &Argument| {
+            let binding = match argument.whole {
+                true => Binding::Column(self.column(&argument.value, is_procedure)),
+                false => Binding::Single(self.value(&argument.value)),
+            };
+            (argument.parameter, binding)
+        };
+        let arguments = call.arguments.iter().map(bind).collect();
+        self.inline(call.function, arguments)
+    }
+}

@@ -1,0 +1,136 @@
+//! Fuses the passes of a routine.
+//!
+//! Each instruction moves as early as what it reads and writes allows, and an `Each` joins the
+//! earliest one over the same rows that it can. Faults may change order: a planned routine only
+//! notices that a step has one.
+
+use super::build::{Builder, Checks, Copier};
+use super::prune::prune;
+use super::{Effect, Inst, Plane, Routine, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The second round fuses the reductions that the first brought into one pass.
+const ROUNDS: usize = 2;
+
+pub(super) fn plan(routine: Routine) -> Routine {
+    (0..ROUNDS).fold(prune(routine), |routine, _| {
+        let mut builder = Builder::new(false);
+        Copier::new(&mut builder, Checks::Keep).arranged(arrange).block(&routine.body);
+        prune(builder.finish(routine.scratch, routine.outputs))
+    })
+}
+
+/// Orders a block, and groups the `Each`s that become one.
+fn arrange(block: &[Inst]) -> Vec<Vec<&Inst>> {
+    if block.iter().filter(|inst| matches!(inst, Inst::Each(_))).count() < 2 {
+        return block.iter().map(|inst| vec![inst]).collect();
+    }
+    let mut schedule = Schedule { slots: vec![Vec::new()], ..Schedule::default() };
+    block.iter().for_each(|inst| schedule.add(inst));
+    let mut groups = Vec::new();
+    for (time, slot) in schedule.slots.into_iter().enumerate() {
+        if time % 2 == 0 {
+            groups.extend(slot.into_iter().map(|inst| vec![inst]));
+        } else {
+            groups.push(slot);
+        }
+    }
+    groups
+}
+
+/// A place in [`Schedule::slots`].
+type Time = usize;
+
+#[derive(Default)]
+struct Schedule<'a> {
+    /// An odd slot holds work over many rows. The even ones around it hold the code in between.
+    slots: Vec<Vec<&'a Inst>>,
+    /// The slots of the `Each`s over each row count and capacity.
+    passes: FxHashMap<(Value, u32), Vec<Time>>,
+    ready: FxHashMap<Value, Time>,
+    history: FxHashMap<(Plane, Touch), Time>,
+    /// Nothing moves before the last `Stop`.
+    floor: Time,
+}
+
+/// A way to touch a plane.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Touch {
+    ReadOwn,
+    ReadAny,
+    WriteOwn,
+    WriteAny,
+}
+
+/// The first slot between passes that is at or after `time`.
+fn after(time: Time) -> Time {
+    time.next_multiple_of(2)
+}
+
+impl<'a> Schedule<'a> {
+    fn add(&mut self, inst: &'a Inst) {
+        let touches = touches(inst);
+        let earliest = self.earliest(inst, &touches);
+        let last = self.slots.len() - 1;
+        let stops = inst.any(&|inst| matches!(inst, Inst::Stop { .. }));
+        let time = match inst {
+            Inst::Each(each) => {
+                let passes = self.passes.entry((each.rows, each.capacity)).or_default();
+                let first_possible = passes.partition_point(|time| *time < earliest);
+                passes.extend((first_possible == passes.len()).then_some(last + 1));
+                passes[first_possible]
+            }
+            _ if inst.any(&|inst| matches!(inst, Inst::Each(_) | Inst::Scan { .. } | Inst::Order { .. })) => last + 1,
+            // A loop stays after the checks that may be all that keeps it short.
+            _ if stops || inst.any(&|inst| matches!(inst, Inst::Loop(_))) => last,
+            _ => after(earliest),
+        };
+        self.slots.resize(self.slots.len().max(after(time) + 1), Vec::new());
+        self.slots[time].push(inst);
+        inst.outs(&mut |value| self.ready.extend([(value, after(time))]));
+        for touch in touches {
+            let latest = self.history.entry(touch).or_default();
+            *latest = time.max(*latest);
+        }
+        if stops {
+            self.floor = after(time);
+        }
+    }
+
+    fn earliest(&self, inst: &Inst, touches: &FxHashSet<(Plane, Touch)>) -> Time {
+        use Touch::*;
+        let values = inst.free_values().into_iter().filter_map(|value| self.ready.get(&value).copied());
+        let mut earliest = values.fold(self.floor, Time::max);
+        for &(plane, touch) in touches {
+            for before in [ReadOwn, ReadAny, WriteOwn, WriteAny] {
+                let Some(&time) = self.history.get(&(plane, before)) else { continue };
+                earliest = earliest.max(match (before, touch) {
+                    (ReadOwn | ReadAny, ReadOwn | ReadAny) => 0,
+                    (WriteOwn, ReadOwn | WriteOwn) | (ReadOwn, WriteOwn) => time,
+                    // Sharing the pass needs a second copy of the plane, which this writer needs anyway.
+                    (ReadAny, WriteOwn) if touches.contains(&(plane, ReadAny)) => time,
+                    _ => after(time),
+                });
+            }
+        }
+        earliest
+    }
+}
+
+fn touches(inst: &Inst) -> FxHashSet<(Plane, Touch)> {
+    let mut touches = FxHashSet::default();
+    let Inst::Each(each) = inst else {
+        inst.walk(&mut |inst| {
+            inst.reads(&mut |plane| touches.extend([(plane, Touch::ReadAny)]));
+            inst.writes(&mut |plane| touches.extend([(plane, Touch::WriteAny)]));
+        });
+        return touches;
+    };
+    inst.walk(&mut |inst| inst.reads(&mut |plane| touches.extend([(plane, Touch::ReadOwn)])));
+    touches.extend(each.gathered().into_iter().map(|plane| (plane, Touch::ReadAny)));
+    for effect in &each.effects {
+        let touch = if matches!(effect, Effect::Write { .. }) { Touch::WriteOwn } else { Touch::WriteAny };
+        touches.extend(effect.planes().iter().map(|plane| (*plane, touch)));
+    }
+    touches
+}

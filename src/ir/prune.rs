@@ -1,0 +1,130 @@
+//! Removes whatever neither the state, the outputs nor a fault depends on.
+
+use super::{Block, Effect, Inst, Plane, Routine, Value};
+
+pub(super) fn prune(mut routine: Routine) -> Routine {
+    let first_plane = ROOT + 1 + routine.values as usize;
+    let first_inst = first_plane + routine.scratch.len();
+    let mut graph = Graph { needs: vec![Vec::new(); first_inst], first_plane };
+    graph.needs[ROOT].extend(first_plane..first_plane + routine.outputs as usize);
+    graph.block(&routine.body, ROOT);
+    let mut sweep = Sweep { live: graph.reachable(), graph, next_inst: first_inst };
+    sweep.block(&mut routine.body);
+    for (length, live) in routine.scratch.iter_mut().zip(&sweep.live[first_plane..]) {
+        *length *= u32::from(*live);
+    }
+    routine
+}
+
+/// The node that is live from the start.
+const ROOT: usize = 0;
+
+/// What each node needs. After the root come the values, the scratch planes, then the instructions in order.
+struct Graph {
+    needs: Vec<Vec<usize>>,
+    first_plane: usize,
+}
+
+fn value_node(value: Value) -> usize {
+    ROOT + 1 + value.index()
+}
+
+impl Graph {
+    fn plane_node(&self, plane: Plane) -> usize {
+        match plane {
+            Plane::State(_) => ROOT,
+            Plane::Scratch(index) => self.first_plane + index as usize,
+        }
+    }
+
+    /// The nodes that an effect gives.
+    fn results(&self, effect: &Effect) -> Vec<usize> {
+        match effect {
+            Effect::Reduce { outs, .. } => outs.iter().copied().map(value_node).collect(),
+            _ => effect.planes().iter().map(|plane| self.plane_node(*plane)).collect(),
+        }
+    }
+
+    fn block(&mut self, block: &Block, parent: usize) {
+        for inst in block {
+            let node = self.needs.len();
+            self.needs.push(vec![parent]);
+            self.inst(inst, node);
+            if let Some(body) = inst.body() {
+                self.block(body, node);
+            }
+        }
+    }
+
+    fn inst(&mut self, inst: &Inst, node: usize) {
+        match inst {
+            Inst::When { condition, .. } => self.needs[node].push(value_node(*condition)),
+            Inst::Loop(repeat) => {
+                self.needs[node].push(value_node(repeat.again));
+                for word in &repeat.carried {
+                    self.needs[value_node(word.out)].push(value_node(word.current));
+                    self.needs[value_node(word.current)].extend([node, value_node(word.first), value_node(word.next)]);
+                }
+            }
+            Inst::Each(each) => {
+                self.needs[node].push(value_node(each.rows));
+                for effect in &each.effects {
+                    for result in self.results(effect) {
+                        self.needs[result].push(node);
+                        effect.uses(&mut |value| self.needs[result].push(value_node(value)));
+                    }
+                }
+            }
+            _ => {
+                let (mut needs, mut gives) = (Vec::new(), Vec::new());
+                inst.uses(&mut |value| needs.push(value_node(value)));
+                inst.reads(&mut |plane| needs.push(self.plane_node(plane)));
+                inst.writes(&mut |plane| gives.push(self.plane_node(plane)));
+                needs.extend(&gives);
+                inst.outs(&mut |value| gives.push(value_node(value)));
+                gives.extend(matches!(inst, Inst::Check { .. } | Inst::Stop { .. }).then_some(ROOT));
+                self.needs[node].extend(needs);
+                gives.into_iter().for_each(|result| self.needs[result].push(node));
+            }
+        }
+    }
+
+    fn reachable(&self) -> Vec<bool> {
+        let mut live = vec![false; self.needs.len()];
+        let mut pending = vec![ROOT];
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut live[node], true) {
+                pending.extend(&self.needs[node]);
+            }
+        }
+        live
+    }
+}
+
+struct Sweep {
+    graph: Graph,
+    live: Vec<bool>,
+    next_inst: usize,
+}
+
+impl Sweep {
+    fn block(&mut self, block: &mut Block) {
+        block.retain_mut(|inst| {
+            let live = self.live[self.next_inst];
+            self.next_inst += 1;
+            match inst {
+                Inst::When { body, .. } => self.block(body),
+                Inst::Loop(repeat) => {
+                    repeat.carried.retain(|word| self.live[value_node(word.current)]);
+                    self.block(&mut repeat.body);
+                }
+                Inst::Each(each) => {
+                    each.effects.retain(|effect| self.graph.results(effect).iter().any(|node| self.live[*node]));
+                    self.block(&mut each.body);
+                }
+                _ => {}
+            }
+            live
+        });
+    }
+}
