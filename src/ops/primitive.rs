@@ -3,6 +3,12 @@
 use super::{Function, Op, function};
 use crate::philox::philox4x32;
 
+/// A primitive as the composites call it. A short array passed by value is packed into one integer,
+/// and the optimiser then leaves chains of operations in 64-bit lanes, at half the speed or worse.
+pub trait Primitive<const I: usize, const O: usize>: Function<I, O> {
+    fn compute(arguments: &[u32; I]) -> [u32; O];
+}
+
 /// Each line reads `Name[input words] -> output count = result`.
 macro_rules! primitives {
     ($($name:ident[$($word:ident),*] -> $outputs:literal = $result:expr;)*) => {$(
@@ -10,7 +16,14 @@ macro_rules! primitives {
             const OP: Op = Op::$name;
 
             #[inline(always)]
-            fn apply([$($word),*]: [u32; Op::$name.inputs()]) -> [u32; $outputs] {
+            fn apply(arguments: [u32; Op::$name.inputs()]) -> [u32; $outputs] {
+                Self::compute(&arguments)
+            }
+        }
+
+        impl Primitive<{ Op::$name.inputs() }, $outputs> for function::$name {
+            #[inline(always)]
+            fn compute(&[$($word),*]: &[u32; Op::$name.inputs()]) -> [u32; $outputs] {
                 $result.words()
             }
         }

@@ -6,7 +6,7 @@ use super::word::{Bits, Machine};
 /// Word `index` of the Philox stream that the other four arguments name.
 #[inline(always)]
 pub fn draw<M: Machine>([seed, step, key, index, part]: [Bits<M>; 5]) -> Bits<M> {
-    let [x, y, z, w] = M::call(function::Philox, [index >> 2, M::constant(0), step, part, seed, key]);
+    let [x, y, z, w] = M::call(function::Philox, &[index >> 2, M::constant(0), step, part, seed, key]);
     let odd = index & 1;
     (index & 2).select(odd.select(w, z), odd.select(y, x))
 }

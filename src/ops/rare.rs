@@ -26,11 +26,11 @@ impl Rare<Host> for Take {
     fn rare<const I: usize, const O: usize, F: Function<I, O>>(
         &mut self,
         condition: Bits<Host>,
-        slow: F,
+        _: F,
         arguments: [Bits<Host>; I],
         usual: [Bits<Host>; O],
     ) -> [Bits<Host>; O] {
-        if condition.0 != 0 { Host::call(slow, arguments) } else { usual }
+        if condition.0 != 0 { Host::wrap(F::apply(Host::unwrap(arguments))) } else { usual }
     }
 }
 

@@ -3,8 +3,9 @@
 use std::array;
 use std::cell::RefCell;
 
+use super::primitive::Primitive;
 use super::word::{Bits, Machine};
-use super::{Function, Op, Recipe, Step};
+use super::{Op, Recipe, Step};
 
 /// Its words are slots of the recipe being recorded.
 #[derive(Clone, Copy)]
@@ -42,8 +43,8 @@ impl Machine for Tracer {
         push::<1>(Step::Constant(bits))[0]
     }
 
-    fn call<const I: usize, const O: usize, F: Function<I, O>>(_: F, arguments: [Bits<Self>; I]) -> [Bits<Self>; O] {
-        push(Step::Apply { op: F::OP, arguments: slots(&arguments), only_if: None })
+    fn call<const I: usize, const O: usize, F: Primitive<I, O>>(_: F, arguments: &[Bits<Self>; I]) -> [Bits<Self>; O] {
+        push(Step::Apply { op: F::OP, arguments: slots(arguments), only_if: None })
     }
 }
 

@@ -3,13 +3,14 @@
 //! A composite is a Rust function generic over a [`Machine`]. On [`Host`] it computes; on the tracer
 //! it records its recipe. [`Bits`] and [`Float`] give a machine's words Rust's operators.
 
-use super::{Function, function};
+use super::function;
+use super::primitive::Primitive;
 
-/// Something that can run operations.
+/// Something that can run primitives.
 pub trait Machine: Copy {
     type Word: Copy;
     fn constant(bits: u32) -> Bits<Self>;
-    fn call<const I: usize, const O: usize, F: Function<I, O>>(_: F, arguments: [Bits<Self>; I]) -> [Bits<Self>; O];
+    fn call<const I: usize, const O: usize, F: Primitive<I, O>>(_: F, arguments: &[Bits<Self>; I]) -> [Bits<Self>; O];
 }
 
 /// Runs each operation at once, inlined.
@@ -25,8 +26,12 @@ impl Machine for Host {
     }
 
     #[inline(always)]
-    fn call<const I: usize, const O: usize, F: Function<I, O>>(_: F, arguments: [Bits<Self>; I]) -> [Bits<Self>; O] {
-        Self::wrap(F::apply(Self::unwrap(arguments)))
+    fn call<const I: usize, const O: usize, F: Primitive<I, O>>(_: F, arguments: &[Bits<Self>; I]) -> [Bits<Self>; O] {
+        let mut words = [0; I];
+        for index in 0..I {
+            words[index] = arguments[index].0;
+        }
+        Self::wrap(F::compute(&words))
     }
 }
 
@@ -85,7 +90,7 @@ macro_rules! methods {
     ($($method:ident -> $result:ident: $op:ident,)*) => {$(
         #[inline(always)]
         pub fn $method(self, other: impl Into<Self>) -> $result<M> {
-            $result::from_bits(M::call(function::$op, [self.bits(), other.into().bits()])[0])
+            $result::from_bits(M::call(function::$op, &[self.bits(), other.into().bits()])[0])
         }
     )*};
 }
@@ -111,7 +116,7 @@ impl<M: Machine> Bits<M> {
     /// `yes` if this is not 0, else `no`.
     #[inline(always)]
     pub fn select(self, yes: impl Into<Self>, no: impl Into<Self>) -> Self {
-        M::call(function::Select, [self, yes.into(), no.into()])[0]
+        M::call(function::Select, &[self, yes.into(), no.into()])[0]
     }
 
     /// As [`Bits::select`], between floats.
@@ -129,13 +134,13 @@ impl<M: Machine> Bits<M> {
     /// The float nearest to this, read as signed.
     #[inline(always)]
     pub fn signed_to_float(self) -> Float<M> {
-        Float(M::call(function::SignedToFloat, [self])[0])
+        Float(M::call(function::SignedToFloat, &[self])[0])
     }
 
     /// The float nearest to this, read as unsigned.
     #[inline(always)]
     pub fn unsigned_to_float(self) -> Float<M> {
-        Float(M::call(function::UnsignedToFloat, [self])[0])
+        Float(M::call(function::UnsignedToFloat, &[self])[0])
     }
 }
 
@@ -186,7 +191,7 @@ impl<M: Machine> Float<M> {
 
     #[inline(always)]
     pub fn sqrt(self) -> Self {
-        Float(M::call(function::FloatSqrt, [self.0])[0])
+        Float(M::call(function::FloatSqrt, &[self.0])[0])
     }
 }
 
@@ -198,7 +203,7 @@ macro_rules! operators {
 
             #[inline(always)]
             fn $method(self, other: Other) -> Self {
-                Self::from_bits(M::call(function::$op, [self.bits(), other.into().bits()])[0])
+                Self::from_bits(M::call(function::$op, &[self.bits(), other.into().bits()])[0])
             }
         }
 
@@ -224,6 +229,6 @@ impl<M: Machine> std::ops::Neg for Float<M> {
 
     #[inline(always)]
     fn neg(self) -> Self {
-        Float(M::call(function::FloatNeg, [self.0])[0])
+        Float(M::call(function::FloatNeg, &[self.0])[0])
     }
 }

@@ -25,8 +25,8 @@ fn with_special_cases<M: Machine>(x: Float<M>, y: Float<M>, ordinary: Float<M>) 
     let (zero, negative) = (x.magnitude().eq(0), x.bits() >> 31);
     let extreme = zero | x.magnitude().eq(INFINITY);
     let at_extreme = (zero ^ (y.bits() >> 31)).choose(0.0, f32::INFINITY);
-    let whole = M::call(function::Trunc, [y.bits()])[0].eq(y.bits());
-    let odd = whole & M::call(function::FloatToSigned, [y.bits()])[0];
+    let whole = M::call(function::Trunc, &[y.bits()])[0].eq(y.bits());
+    let odd = whole & M::call(function::FloatToSigned, &[y.bits()])[0];
     let result = extreme.choose(at_extreme, ordinary).flip((negative & odd).select(SIGN, 0));
     let undefined = x.is_nan() | y.is_nan() | (whole | extreme).lt(negative);
     (x.bits().eq(ONE) | y.magnitude().eq(0)).choose(1.0, undefined.choose(f32::NAN, result))

@@ -66,7 +66,7 @@ pub fn reduce_large<M: Machine>(angle: Bits<M>) -> [Bits<M>; 2] {
     let quarters = (high + (1 << 29)) >> 30;
     let (low, high) = (low << 2, (high << 2) | (low >> 30));
     let radians = multiply(M::constant(EIGHTH_TURN), [low, high, high.shr_signed(31)]);
-    let offset = M::call(function::LongToFloat, radians)[0] - (63 << FRACTION_BITS);
+    let offset = M::call(function::LongToFloat, &radians)[0] - (63 << FRACTION_BITS);
     [angle.lt(INFINITY).select(offset, NAN), quarters]
 }
 
