@@ -4,6 +4,8 @@ pub mod backend;
 
 pub mod check;
 
+pub mod interp;
+
 pub mod ir;
 
 pub mod ops;

@@ -1,0 +1,198 @@
+//! A routine in the form that the interpreter walks.
+//!
+//! It keeps the IR's [`Value`]s. Planes are numbered: the state's first, then the scratch planes.
+
+use super::tile::Kernel;
+use super::walk::Stencil;
+use crate::ir::{Carried, Number, Reduction, Site, Value, Values};
+use crate::ops::Op;
+
+pub struct Program {
+    pub body: Vec<Single>,
+    pub values: usize,
+    pub constants: Vec<(Value, u32)>,
+    /// The values that hold the number of the step.
+    pub steps: Vec<Value>,
+    /// Every [`Pass::number`] is below this.
+    pub passes: usize,
+}
+
+/// An instruction that runs once.
+pub enum Single {
+    /// Nodes that change no plane, run as a tile of one row.
+    Nodes(Vec<Node>),
+    Store {
+        plane: usize,
+        row: Value,
+        value: Value,
+    },
+    Stop {
+        condition: Value,
+    },
+    When {
+        condition: Value,
+        body: Vec<Single>,
+    },
+    Loop {
+        carried: Vec<Carried>,
+        body: Vec<Single>,
+        again: Value,
+    },
+    Pass(Box<Pass>),
+    Scan {
+        rows: Value,
+        input: usize,
+        low: usize,
+        high: Option<usize>,
+    },
+    Order {
+        rows: Value,
+        keys: Vec<usize>,
+        order: usize,
+    },
+}
+
+/// An instruction that runs for a tile of rows.
+pub enum Node {
+    Apply(Apply),
+    Pick {
+        index: Value,
+        options: Vec<Value>,
+        out: Value,
+    },
+    Neighbour {
+        row: Value,
+        stencil: Box<Stencil>,
+        out: Value,
+    },
+    Load {
+        plane: usize,
+        row: Value,
+        out: Value,
+    },
+    /// A `Neighbour`, and a `Load` of the row that it gives.
+    LoadNeighbour {
+        plane: usize,
+        row: Value,
+        stencil: Box<Stencil>,
+        out: Value,
+    },
+    Check {
+        failed: Value,
+        site: Site,
+        operands: Vec<Value>,
+    },
+    When(Box<When>),
+    Loop(Box<Loop>),
+    Each(Box<Each>),
+    /// Frees the tiles of values that are not read again.
+    Release(Values),
+}
+
+/// One operation, or several fused.
+pub struct Apply {
+    pub kernel: Kernel,
+    /// The operation, unless there are several.
+    pub op: Option<Op>,
+    pub inputs: Vec<Value>,
+    pub outs: Values,
+    /// A bit for each input that is not read again, and whose tile can therefore take a result.
+    pub dying: u8,
+    /// A bit for each result that is read.
+    pub used: u8,
+}
+
+/// What running some nodes costs for each row, counted in simple operations.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cost {
+    /// When the tile's rows are consecutive.
+    pub dense: f32,
+    /// When they have been picked out, so that columns must be gathered.
+    pub packed: f32,
+    /// Whether a guess at a loop's length went into it.
+    pub guessed: bool,
+}
+
+pub struct When {
+    pub condition: Value,
+    pub body: Vec<Node>,
+    /// The values from outside that the body reads.
+    pub free: Vec<Value>,
+    /// The body's values that are read after it.
+    pub outs: Vec<Value>,
+    pub cost: Cost,
+}
+
+pub struct Loop {
+    pub carried: Vec<Carried>,
+    /// The carried words whose `out` is read.
+    pub results: Vec<Carried>,
+    pub body: Vec<Node>,
+    pub again: Value,
+    /// What a turn needs of each row: the carried words, then the values from outside.
+    pub state: Vec<Value>,
+    /// The body's values that last to the end of a turn.
+    pub spent: Vec<Value>,
+    /// Of one turn.
+    pub cost: Cost,
+}
+
+/// Rows to run a body for, and the reductions over them.
+pub struct Each {
+    pub rows: Value,
+    pub row: Value,
+    pub body: Vec<Node>,
+    pub reductions: Vec<Reduce>,
+    /// The values from outside that the body or the effects read.
+    pub free: Vec<Value>,
+    /// The body's values that last until the effects.
+    pub spent: Vec<Value>,
+    /// Of one row.
+    pub cost: Cost,
+}
+
+pub struct Reduce {
+    pub reduction: Reduction,
+    pub arguments: Values,
+    pub keep: Value,
+    pub outs: Values,
+}
+
+/// An `Each` that is not inside another.
+pub struct Pass {
+    pub number: usize,
+    pub each: Each,
+    /// Whether it holds an `Each` with enough rows to fill tiles by itself.
+    pub has_long_inner_rows: bool,
+    pub scatters: Vec<Scatter>,
+    pub places: Vec<Place>,
+    /// Values that `writes` read, which might lie in a plane that an earlier write changes.
+    pub endangered: Vec<Value>,
+    pub writes: Vec<Write>,
+}
+
+pub struct Write {
+    pub plane: usize,
+    pub value: Value,
+    /// Computes `value` straight into the plane.
+    pub last: Option<Apply>,
+    /// Whether other rows read the old words, so that the new ones must go to a spare plane.
+    pub gathered: bool,
+}
+
+pub struct Place {
+    pub plane: usize,
+    pub row: Value,
+    pub value: Value,
+    pub keep: Value,
+}
+
+pub struct Scatter {
+    pub number: Number,
+    pub planes: Vec<usize>,
+    pub row: Value,
+    pub arguments: Values,
+    pub subtract: bool,
+    pub keep: Value,
+    pub site: Site,
+}

@@ -1,0 +1,255 @@
+//! Exact running sums for a range of a scatter's targets, at eight bytes a target in most programs.
+
+use super::exact::{ExactSum, HUGE, odd_sum, two_sum};
+use super::{join, narrow_word, whole_words};
+use crate::backend::BackendError;
+use crate::interp::memory::Words;
+use crate::interp::simd::{Isa, vectorised};
+use crate::ir::Number;
+
+/// The sum of the contributions to each of some targets.
+///
+/// A term is 64 bits: an `i64` for a whole number, else an `f64`. Whole sums take a layer of `i64`s
+/// for each 32 bits of a term. A floating sum is added to the first layer, and whatever rounding
+/// loses there goes to the next, which is made only then.
+pub struct Bins {
+    number: Number,
+    targets: usize,
+    layers: Vec<Words>,
+    /// Layers for the `double`s that might overflow, divided by 2^[`HUGE_SCALE`].
+    huge_layers: Vec<Words>,
+    is_used: bool,
+    error: Option<BackendError>,
+}
+
+const HUGE_SCALE: u32 = 64;
+/// In the first floating layer, marks a target with no contribution. No term is -0, so no sum is.
+const UNTOUCHED: u64 = 1 << 63;
+
+impl Bins {
+    pub fn new(number: Number, targets: usize) -> Bins {
+        Bins { number, targets, layers: Vec::new(), huge_layers: Vec::new(), is_used: false, error: None }
+    }
+
+    pub fn is_used(&self) -> bool {
+        self.is_used
+    }
+
+    /// Adds terms to targets, and drops those whose targets are out of range. If memory runs out,
+    /// [`Bins::finish`] says so.
+    #[inline]
+    pub fn add(&mut self, targets: &[u32], terms: &[u64]) {
+        if let Err(error) = self.start().and_then(|()| self.try_add(targets, terms)) {
+            self.error = Some(error);
+        }
+    }
+
+    fn start(&mut self) -> Result<(), BackendError> {
+        self.is_used = true;
+        while self.layers.len() < if self.number == Number::Long { 2 } else { 1 } {
+            let mut layer = Words::zeroed(2 * self.targets)?;
+            if is_floating(self.number) {
+                layer.cast_mut().fill(UNTOUCHED);
+            }
+            self.layers.push(layer);
+        }
+        Ok(())
+    }
+
+    fn try_add(&mut self, targets: &[u32], terms: &[u64]) -> Result<(), BackendError> {
+        match self.number {
+            Number::Integer | Number::Bits => add_whole(&mut self.layers[0], targets, terms, |term| term),
+            Number::Long => {
+                add_whole(&mut self.layers[0], targets, terms, |term| term & 0xffff_ffff);
+                add_whole(&mut self.layers[1], targets, terms, |term| term >> 32);
+            }
+            Number::Float | Number::Half => add_real(&mut self.layers, targets, bytemuck::cast_slice(terms))?,
+            Number::Double => {
+                for (&target, &term) in targets.iter().zip(bytemuck::cast_slice::<_, f64>(terms)) {
+                    let is_huge = term.abs() >= HUGE && (target as usize) < self.targets;
+                    if is_huge {
+                        cascade(
+                            &mut self.huge_layers,
+                            self.targets,
+                            0,
+                            target as usize,
+                            term / 2f64.powi(HUGE_SCALE as i32),
+                        )?;
+                    }
+                    add_real(&mut self.layers, &[target], &[if is_huge { 0.0 } else { term }])?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes in the sums of other bins for the same targets, and leaves those empty.
+    pub fn absorb(&mut self, other: &mut Bins) -> Result<(), BackendError> {
+        if !std::mem::take(&mut other.is_used) {
+            return Ok(());
+        }
+        other.error.take().map_or_else(|| self.start(), Err)?;
+        if !is_floating(self.number) {
+            for (own, other) in self.layers.iter_mut().zip(&mut other.layers) {
+                own.cast_mut::<i64>()
+                    .iter_mut()
+                    .zip(other.cast_mut::<i64>())
+                    .for_each(|(own, other)| *own += std::mem::take(other));
+            }
+            return Ok(());
+        }
+        for (target, sum) in
+            other.layers[0].cast_mut::<u64>().iter_mut().enumerate().filter(|(_, sum)| **sum != UNTOUCHED)
+        {
+            add_real(&mut self.layers, &[target as u32], &[f64::from_bits(std::mem::replace(sum, UNTOUCHED))])?;
+        }
+        for (own, others) in
+            [(&mut self.layers, &mut other.layers[1..]), (&mut self.huge_layers, &mut other.huge_layers)]
+        {
+            for layer in others {
+                for (target, sum) in layer.cast_mut::<f64>().iter_mut().enumerate().filter(|(_, sum)| **sum != 0.0) {
+                    cascade(own, self.targets, 0, target, std::mem::take(sum))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the sums to the targets' words, a slice for each word of the number, and leaves the
+    /// bins empty. Returns the lowest target whose total does not fit.
+    pub fn finish(&mut self, isa: Isa, planes: &mut [&mut [u32]]) -> Result<Option<usize>, BackendError> {
+        if !std::mem::take(&mut self.is_used) {
+            return Ok(None);
+        }
+        self.error.take().map_or(Ok(()), Err)?;
+        match self.number {
+            Number::Integer | Number::Bits => return Ok(self.finish_words(isa, planes[0])),
+            Number::Long => return Ok(self.finish_longs(planes)),
+            Number::Double => (0..self.targets).for_each(|target| self.finish_layered(target, planes)),
+            Number::Float | Number::Half => {
+                for layer in 1..self.layers.len() {
+                    let mut next = 0;
+                    while let Some(skipped) =
+                        self.layers[layer].cast_mut::<f64>()[next..].iter().position(|&sum| sum != 0.0)
+                    {
+                        self.finish_layered(next + skipped, planes);
+                        next += skipped + 1;
+                    }
+                }
+                self.finish_floats(isa, planes[0]);
+            }
+        }
+        Ok(None)
+    }
+
+    fn finish_words(&mut self, isa: Isa, words: &mut [u32]) -> Option<usize> {
+        let sums = self.layers[0].cast_mut::<i64>();
+        let first_overflow = vectorised!(isa, _ => {
+            let mut first = u32::MAX;
+            for (target, (word, sum)) in words.iter_mut().zip(sums).enumerate() {
+                let total = std::mem::take(sum) + i64::from(*word as i32);
+                *word = total as u32;
+                first = first.min(if total == i64::from(total as i32) { u32::MAX } else { target as u32 });
+            }
+            first
+        });
+        (self.number == Number::Integer && first_overflow != u32::MAX).then_some(first_overflow as usize)
+    }
+
+    fn finish_longs(&mut self, planes: &mut [&mut [u32]]) -> Option<usize> {
+        let mut first_overflow = None;
+        for target in 0..self.targets {
+            let [low, high] =
+                [0, 1].map(|layer| i128::from(std::mem::take(&mut self.layers[layer].cast_mut::<i64>()[target])));
+            let old = join(planes[0][target], planes[1][target]) as i64;
+            let words = whole_words(Number::Long, i128::from(old) + low + (high << 32));
+            (planes[0][target], planes[1][target]) = (words[0], words[1]);
+            first_overflow = first_overflow.or((words[2] != 0).then_some(target));
+        }
+        first_overflow
+    }
+
+    /// Finishes the targets that have only a first layer.
+    fn finish_floats(&mut self, isa: Isa, words: &mut [u32]) {
+        let (number, sums) = (self.number, self.layers[0].cast_mut::<u64>());
+        vectorised!(isa, _ => for (word, sum) in words.iter_mut().zip(sums) {
+            let sum = std::mem::replace(sum, UNTOUCHED);
+            let total = narrow_word(number, odd_sum(f64::from_bits(sum), f32::from_bits(*word).into()));
+            *word = std::hint::select_unpredictable(sum == UNTOUCHED, *word, total);
+        });
+    }
+
+    /// Finishes one floating target, whatever layers it has.
+    fn finish_layered(&mut self, target: usize, planes: &mut [&mut [u32]]) {
+        let first = std::mem::replace(&mut self.layers[0].cast_mut::<u64>()[target], UNTOUCHED);
+        if first == UNTOUCHED {
+            return;
+        }
+        let mut total = ExactSum::default();
+        total.add(f64::from_bits(first));
+        total.add(match planes {
+            [low, high] => f64::from_bits(join(low[target], high[target])),
+            _ => f32::from_bits(planes[0][target]).into(),
+        });
+        // Writing only what is not zero leaves pages that were never needed unmapped.
+        let take = |layer: &mut Words| {
+            Some(&mut layer.cast_mut::<f64>()[target]).filter(|sum| **sum != 0.0).map(std::mem::take)
+        };
+        self.layers[1..].iter_mut().filter_map(take).for_each(|sum| total.add(sum));
+        self.huge_layers.iter_mut().filter_map(take).for_each(|sum| total.add_scaled(sum, HUGE_SCALE));
+        planes.iter_mut().zip(total.round(self.number)).for_each(|(plane, word)| plane[target] = word);
+    }
+}
+
+pub fn is_floating(number: Number) -> bool {
+    matches!(number, Number::Float | Number::Half | Number::Double)
+}
+
+#[inline(always)]
+fn add_whole(layer: &mut Words, targets: &[u32], terms: &[u64], part: impl Fn(i64) -> i64) {
+    let sums = layer.cast_mut::<i64>();
+    for (&target, &term) in targets.iter().zip(terms) {
+        if let Some(sum) = sums.get_mut(target as usize) {
+            *sum += part(term as i64);
+        }
+    }
+}
+
+#[inline(always)]
+fn add_real(layers: &mut Vec<Words>, targets: &[u32], terms: &[f64]) -> Result<(), BackendError> {
+    let mut sums = layers[0].cast_mut::<f64>();
+    for (&target, &term) in targets.iter().zip(terms) {
+        let Some(sum) = sums.get_mut(target as usize) else { continue };
+        let lost;
+        (*sum, lost) = two_sum(*sum, term);
+        if lost.abs() > 0.0 {
+            let length = sums.len();
+            cascade(layers, length, 1, target as usize, lost)?;
+            sums = layers[0].cast_mut();
+        }
+    }
+    Ok(())
+}
+
+/// Adds `term` to a layer, and what that loses to the layers after it. Each loses at least 22 bits
+/// less than the one before, so there are few.
+#[inline(never)]
+fn cascade(
+    layers: &mut Vec<Words>,
+    targets: usize,
+    mut layer: usize,
+    target: usize,
+    mut term: f64,
+) -> Result<(), BackendError> {
+    loop {
+        if layer == layers.len() {
+            layers.push(Words::zeroed(2 * targets)?);
+        }
+        let sum = &mut layers[layer].cast_mut::<f64>()[target];
+        (*sum, term) = two_sum(*sum, term);
+        if term == 0.0 || term.is_nan() {
+            return Ok(());
+        }
+        layer += 1;
+    }
+}

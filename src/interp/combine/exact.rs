@@ -1,0 +1,148 @@
+//! Sums of `f64`s that lose nothing.
+
+use super::{Result, narrow_word, split};
+use crate::ir::Number;
+use crate::ops::{Function, function};
+use smallvec::smallvec;
+
+/// The rounded sum of two numbers, and what the rounding lost (Knuth).
+#[inline(always)]
+pub fn two_sum(a: f64, b: f64) -> (f64, f64) {
+    let sum = a + b;
+    let b_part = sum - a;
+    (sum, (a - (sum - b_part)) + (b - b_part))
+}
+
+/// `a + b`, with its last bit set if it is inexact. Rounding that again to a narrower type gives
+/// the same result as rounding the exact sum.
+#[inline(always)]
+pub fn odd_sum(a: f64, b: f64) -> f64 {
+    let (sum, lost) = two_sum(a, b);
+    let bits = sum.to_bits();
+    let toward_zero = bits.wrapping_sub((bits ^ lost.to_bits()) >> 63);
+    // `lost` is NaN if the sum is not finite.
+    if lost.abs() > 0.0 { f64::from_bits(toward_zero | 1) } else { sum }
+}
+
+/// An exact sum. Most stay in one or two `f64`s, and the rest spill into a long integer.
+#[derive(Default)]
+pub struct ExactSum {
+    /// Also takes infinities and NaNs, which make everything else irrelevant.
+    high: f64,
+    low: f64,
+    spilled: Option<Box<Fixed>>,
+}
+
+/// Terms below this cannot overflow an `f64`, however many rows there are.
+pub const HUGE: f64 = f64::from_bits((1023 + 960) << 52);
+
+impl ExactSum {
+    #[inline]
+    pub fn add(&mut self, term: f64) {
+        if term.abs() >= HUGE && term.is_finite() {
+            return self.spill(term, 0);
+        }
+        let lost;
+        (self.high, lost) = two_sum(self.high, term);
+        if lost.abs() > 0.0 {
+            let still_lost;
+            (self.low, still_lost) = two_sum(self.low, lost);
+            if still_lost != 0.0 {
+                self.spill(still_lost, 0);
+            }
+        }
+    }
+
+    /// Adds `term * 2^scale`, which need not fit an `f64`.
+    pub fn add_scaled(&mut self, term: f64, scale: u32) {
+        if term.is_finite() { self.spill(term, scale) } else { self.add(term) }
+    }
+
+    #[inline(never)]
+    fn spill(&mut self, term: f64, scale: u32) {
+        self.spilled.get_or_insert_with(Fixed::zero).add(term, scale);
+    }
+
+    pub fn absorb(&mut self, other: ExactSum) {
+        self.add(other.high);
+        self.add(other.low);
+        if let Some(other) = other.spilled {
+            let own = self.spilled.get_or_insert_with(Fixed::zero);
+            own.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
+        }
+    }
+
+    /// The words of the sum, rounded once to `number`.
+    #[inline]
+    pub fn round(self, number: Number) -> Result {
+        let to_nearest = number == Number::Double;
+        let total = match self.spilled {
+            Some(mut fixed) if self.high.is_finite() => {
+                fixed.add(self.high, 0);
+                fixed.add(self.low, 0);
+                fixed.round(to_nearest)
+            }
+            _ if to_nearest => self.high + self.low,
+            _ => odd_sum(self.high, self.low),
+        };
+        if to_nearest {
+            function::DoubleCanonical::apply(split((total + 0.0).to_bits()))[..].into()
+        } else {
+            smallvec![narrow_word(number, total)]
+        }
+    }
+}
+
+/// A multiple of 2^-1074 in 32-bit digits, each with room for 2^31 additions before it carries.
+struct Fixed([i64; DIGITS]);
+
+const DIGITS: usize = 70;
+
+impl Fixed {
+    fn zero() -> Box<Fixed> {
+        Box::new(Fixed([0; DIGITS]))
+    }
+
+    fn add(&mut self, term: f64, scale: u32) {
+        let (exponent, fraction) = ((term.to_bits() >> 52) as u32 & 0x7ff, term.to_bits() & ((1 << 52) - 1));
+        let significand = if exponent == 0 { fraction } else { fraction | 1 << 52 };
+        let position = exponent.max(1) - 1 + scale;
+        let shifted = u128::from(significand) << (position % 32);
+        let sign = if term.is_sign_negative() { -1 } else { 1 };
+        for (place, digit) in self.0[position as usize / 32..][..3].iter_mut().enumerate() {
+            *digit += sign * i64::from((shifted >> (32 * place)) as u32);
+        }
+    }
+
+    /// The digits of `sign` times the number, and whether that is negative.
+    fn carried(&self, sign: i128) -> ([u32; DIGITS], bool) {
+        let mut carry = 0;
+        let digits = self.0.map(|digit| {
+            let total = sign * i128::from(digit) + carry;
+            carry = total >> 32;
+            total as u32
+        });
+        (digits, carry < 0)
+    }
+
+    /// Rounds to nearest even, or else to odd.
+    fn round(&self, to_nearest: bool) -> f64 {
+        let (digits, negative) = self.carried(1);
+        let digits = if negative { self.carried(-1).0 } else { digits };
+        let lowest = digits.iter().rposition(|&digit| digit != 0).unwrap_or(0).saturating_sub(2);
+        let head = digits[lowest..lowest + 3].iter().rev().fold(0, |head, &digit| head << 32 | u128::from(digit));
+        // The head has at least 65 bits if there is a tail, so its last bit can stand for that.
+        let head = head | u128::from(digits[..lowest].iter().any(|&digit| digit != 0));
+        let dropped = (128 - head.leading_zeros()).saturating_sub(53);
+        let (kept, rest) = (head >> dropped, head & ((1 << dropped) - 1));
+        let significand = if to_nearest {
+            kept + u128::from(2 * rest + (kept & 1) > 1 << dropped)
+        } else {
+            kept | u128::from(rest != 0)
+        };
+        // The significand's leading bit adds one to the exponent, as a carry out of it should too.
+        let bits = ((32 * lowest as u128 + u128::from(dropped)) << 52) + significand;
+        let magnitude = f64::from_bits(bits.min(f64::INFINITY.to_bits().into()) as u64);
+        if negative { -magnitude } else { magnitude }
+    }
+}

@@ -1,0 +1,85 @@
+//! Adds a tile of `float`s exactly, at nearly the speed of adding them roughly.
+//!
+//! An `f64` has 29 bits more than a `float`. So it adds 2^k of them with no rounding at all,
+//! provided that their exponents differ by at most 29 - k.
+
+use crate::interp::simd::{Isa, vectorised};
+use crate::interp::tile::TILE;
+use fearless_simd::prelude::*;
+
+const SPARE_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+
+/// The exponents of some `float`s, gathered from their [`magnitude`]s.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    pub greatest: u32,
+    /// The least magnitude less one, which wraps so as to leave zeros out.
+    pub below_least: u32,
+}
+
+/// A word that orders `float`s by size, with the exponent in its top byte.
+#[inline(always)]
+pub fn magnitude(word: u32) -> u32 {
+    word << 1
+}
+
+impl Spread {
+    /// Whether an `f64` adds `count` such numbers exactly, in any order, or their sum is not finite.
+    #[inline(always)]
+    pub fn is_exact_for(self, count: u32) -> bool {
+        let growth = u32::BITS - count.saturating_sub(1).leading_zeros();
+        ((self.greatest >> 24) + growth <= (self.below_least >> 24) + SPARE_BITS) | (self.greatest >> 24 == 0xff)
+    }
+}
+
+/// Hands `add` a few `f64`s whose exact sum is that of `words`, a tile's worth of whole chunks.
+#[inline]
+pub fn sum_floats(isa: Isa, words: &[u32], mut add: impl FnMut(f64)) {
+    let (total, spread) = vectorised!(isa, simd => sum_all(simd, words));
+    if spread.is_exact_for(words.len() as u32) {
+        return add(total);
+    }
+    // Bands of exponents are summed one at a time, each starting from the largest number left.
+    let mut greatest = spread.greatest;
+    while greatest != 0 {
+        let least = (greatest >> 24).saturating_sub(SPARE_BITS - TILE.ilog2()) << 24;
+        let total;
+        (total, greatest) = vectorised!(isa, simd => sum_band(simd, words, least, greatest));
+        add(total);
+    }
+}
+
+#[inline(always)]
+fn sum_all<S: Simd>(simd: S, words: &[u32]) -> (f64, Spread) {
+    let lanes = S::u32s::LEN;
+    let mut sums = [[S::f64s::splat(simd, 0.0); 2]; 2];
+    let (mut greatest, mut below_least) = (S::u32s::splat(simd, 0), S::u32s::splat(simd, u32::MAX));
+    for pair in words.chunks_exact(2 * lanes) {
+        let vectors = [S::u32s::from_slice(simd, &pair[..lanes]), S::u32s::from_slice(simd, &pair[lanes..])];
+        for (sums, vector) in sums.iter_mut().zip(vectors) {
+            let (low, high) = vector.bitcast::<S::f32s>().widen();
+            *sums = [sums[0] + low, sums[1] + high];
+        }
+        let magnitudes = [vectors[0] << 1, vectors[1] << 1];
+        greatest = greatest.max(magnitudes[0].max(magnitudes[1]));
+        below_least = below_least.min((magnitudes[0] - 1).min(magnitudes[1] - 1));
+    }
+    let total = ((sums[0][0] + sums[0][1]) + (sums[1][0] + sums[1][1])).reduce_sum();
+    (total, Spread { greatest: greatest.reduce_max(), below_least: below_least.reduce_min() })
+}
+
+/// The sum of the words with magnitudes in `least..=greatest`, and the largest magnitude below those.
+#[inline(always)]
+fn sum_band<S: Simd>(simd: S, words: &[u32], least: u32, greatest: u32) -> (f64, u32) {
+    let zero = S::u32s::splat(simd, 0);
+    let (mut sums, mut next) = ([S::f64s::splat(simd, 0.0); 2], zero);
+    for vector in words.chunks_exact(S::u32s::LEN) {
+        let vector = S::u32s::from_slice(simd, vector);
+        let magnitudes = vector << 1;
+        let (low, high) =
+            (magnitudes - least).simd_le(greatest - least).select(vector, zero).bitcast::<S::f32s>().widen();
+        sums = [sums[0] + low, sums[1] + high];
+        next = next.max(magnitudes.simd_lt(least).select(magnitudes, zero));
+    }
+    ((sums[0] + sums[1]).reduce_sum(), next.reduce_max())
+}

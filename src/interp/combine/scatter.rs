@@ -1,0 +1,181 @@
+//! Exact scatter from many threads.
+//!
+//! If there are few targets, each thread has bins for them all. Otherwise there is one set of bins,
+//! in shards that fit the cache, and a thread queues its terms until a shard is worth locking.
+
+use super::bins::{Bins, is_floating};
+use super::float_sum::sum_floats;
+use super::join;
+use super::total::sum_words;
+use crate::backend::BackendError;
+use crate::interp::memory::Words;
+use crate::interp::simd::{Isa, vectorised};
+use crate::interp::threads::Threads;
+use crate::interp::tile::{Column, Frame, TILE};
+use crate::ir::Number;
+use smallvec::SmallVec;
+use std::sync::{Mutex, PoisonError};
+
+/// The targets in a shard.
+const SHARD: usize = 1 << 15;
+/// The most bins that all threads together keep for themselves.
+const OWN_BINS: usize = 1 << 20;
+/// The most terms that one thread keeps queued, unless there are very many shards.
+const QUEUED: usize = 1 << 17;
+
+/// The part of a scatter that threads share.
+pub struct Targets {
+    number: Number,
+    length: usize,
+    /// Empty if each thread has its own bins.
+    shards: Vec<Mutex<Bins>>,
+}
+
+/// One thread's part of a scatter.
+pub struct Contributions {
+    own: Bins,
+    /// For each shard.
+    queues: Vec<Queue>,
+    /// Room for a tile's terms, in the form that [`Bins`] takes.
+    terms: Vec<u64>,
+}
+
+#[derive(Clone, Default)]
+struct Queue {
+    targets: Vec<u32>,
+    terms: Vec<u64>,
+}
+
+impl Targets {
+    pub fn new(number: Number, length: usize, threads: &Threads) -> Targets {
+        let shard = |start: usize| Mutex::new(Bins::new(number, SHARD.min(length - start)));
+        let is_shared = length > SHARD && length * threads.count().max(4) > OWN_BINS;
+        Targets {
+            number,
+            length,
+            shards: if is_shared { (0..length).step_by(SHARD).map(shard).collect() } else { Vec::new() },
+        }
+    }
+
+    /// Adds every thread's contributions to `planes`. Returns the lowest target that overflows.
+    pub fn finish<'a>(
+        &mut self,
+        isa: Isa,
+        mut contributions: impl Iterator<Item = &'a mut Contributions>,
+        planes: &mut [Words],
+        threads: &Threads,
+    ) -> Result<Option<u32>, BackendError> {
+        if self.shards.is_empty() {
+            let Some(first) = contributions.next() else { return Ok(None) };
+            contributions.try_for_each(|other| first.own.absorb(&mut other.own))?;
+            let mut planes: SmallVec<[&mut [u32]; 2]> = planes.iter_mut().map(|plane| &mut plane[..]).collect();
+            return Ok(first.own.finish(isa, &mut planes)?.map(|target| target as u32));
+        }
+        let mut queues: Vec<_> = contributions.map(|contributions| contributions.queues.iter_mut()).collect();
+        let mut parts: Vec<_> = planes.iter_mut().map(|plane| plane.chunks_mut(SHARD)).collect();
+        let mut jobs = Vec::new();
+        for (shard, bins) in self.shards.iter_mut().enumerate() {
+            let bins = bins.get_mut().unwrap_or_else(PoisonError::into_inner);
+            let queues: SmallVec<[&mut Queue; 2]> = queues.iter_mut().filter_map(Iterator::next).collect();
+            let words: SmallVec<[&mut [u32]; 2]> = parts.iter_mut().filter_map(Iterator::next).collect();
+            if bins.is_used() || queues.iter().any(|queue| !queue.targets.is_empty()) {
+                jobs.push((bins, queues, words, shard * SHARD, Ok(None)));
+            }
+        }
+        threads.share(&mut jobs, |(bins, queues, words, start, overflow)| {
+            queues.iter_mut().for_each(|queue| queue.empty_into(bins));
+            *overflow = bins.finish(isa, words).map(|target| target.map(|target| (*start + target) as u32));
+        })?;
+        jobs.into_iter().find_map(|(.., overflow)| overflow.transpose()).transpose()
+    }
+}
+
+impl Queue {
+    fn empty_into(&mut self, bins: &mut Bins) {
+        bins.add(&self.targets, &self.terms);
+        self.targets.clear();
+        self.terms.clear();
+    }
+}
+
+impl Contributions {
+    pub fn new(targets: &Targets) -> Contributions {
+        let queues = vec![Queue::default(); targets.shards.len()];
+        Contributions { own: Bins::new(targets.number, targets.length), queues, terms: Vec::with_capacity(TILE) }
+    }
+
+    /// Takes in the active rows of a tile.
+    pub fn add(&mut self, targets: &Targets, frame: &Frame, target: &Column, arguments: &[&Column], subtract: bool) {
+        let (packed, target) = (frame.packed(), frame.pack(target));
+        let rows = packed.stored(&target);
+        let is_one_target = rows[0] == rows[packed.rows - 1] && packed.comparing(&rows, rows[0], false).count == 0;
+        self.terms.clear();
+        if is_one_target && arguments.len() == 1 {
+            self.sum_terms(targets.number, frame, arguments[0], subtract);
+        } else {
+            let words: SmallVec<[_; 2]> = arguments.iter().map(|column| packed.stored(&frame.pack(column))).collect();
+            self.terms.resize(packed.rows, 0);
+            widen(frame.isa, targets.number, [&words[0], &words[words.len() - 1]], subtract, &mut self.terms);
+            if subtract && targets.number == Number::Long {
+                // The least `long` has no negative. So every term is one short, and gets another of 1.
+                self.deliver(targets, &rows);
+                self.terms.fill(1);
+            }
+        }
+        self.deliver(targets, &rows);
+    }
+
+    /// Makes a few terms with the same sum as the active rows.
+    fn sum_terms(&mut self, number: Number, frame: &Frame, column: &Column, subtract: bool) {
+        if is_floating(number) {
+            let words = &frame.filled(column, 0)[..frame.padded()];
+            sum_floats(frame.isa, words, |sum| self.terms.push(real_term(sum, subtract)));
+        } else {
+            let sum = sum_words(frame, column, true);
+            self.terms.push(if subtract { -sum } else { sum } as u64);
+        }
+    }
+
+    /// Sends each term to the target in the same place of `rows`.
+    fn deliver(&mut self, targets: &Targets, rows: &[u32]) {
+        if self.queues.is_empty() {
+            return self.own.add(&rows[..self.terms.len()], &self.terms);
+        }
+        let full = (QUEUED / self.queues.len()).clamp(16, 2 * TILE);
+        for (&row, &term) in rows.iter().zip(&self.terms) {
+            let shard = row as usize / SHARD;
+            let Some(queue) = self.queues.get_mut(shard) else { continue };
+            queue.targets.push(row % SHARD as u32);
+            queue.terms.push(term);
+            if queue.targets.len() >= full {
+                queue.empty_into(&mut targets.shards[shard].lock().unwrap_or_else(PoisonError::into_inner));
+            }
+        }
+    }
+}
+
+/// Never -0.
+#[inline(always)]
+fn real_term(value: f64, subtract: bool) -> u64 {
+    (0.0 + if subtract { -value } else { value }).to_bits()
+}
+
+/// Turns the low and high words of contributions into terms.
+fn widen(isa: Isa, number: Number, [low, high]: [&[u32]; 2], subtract: bool, terms: &mut [u64]) {
+    let flip = if subtract { u64::MAX } else { 0 };
+    let words = terms.iter_mut().zip(low.iter().zip(high));
+    vectorised!(isa, _ => match number {
+        Number::Integer | Number::Bits => for (term, (&word, _)) in words {
+            *term = (i64::from(word as i32) as u64 ^ flip).wrapping_sub(flip);
+        },
+        Number::Long => for (term, (&low, &high)) in words {
+            *term = join(low, high) ^ flip;
+        },
+        Number::Float | Number::Half => for (term, (&word, _)) in words {
+            *term = real_term(f32::from_bits(word).into(), subtract);
+        },
+        Number::Double => for (term, (&low, &high)) in words {
+            *term = real_term(f64::from_bits(join(low, high)), subtract);
+        },
+    });
+}

@@ -1,0 +1,109 @@
+//! What the compiler knows about each value of a routine.
+
+use crate::ir::{Inst, Routine, Value};
+
+pub struct Facts<'a>(Vec<Fact<'a>>);
+
+#[derive(Clone, Copy, Default)]
+struct Fact<'a> {
+    /// The instruction that gives the value, unless it is a row or belongs to a loop.
+    definition: Option<&'a Inst>,
+    reads: u32,
+    place: Place,
+    /// The depth of the innermost `Each` whose row the value depends on.
+    level: u32,
+    is_row: bool,
+}
+
+/// Where a value is defined.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Place {
+    /// How many `Each`es it is in.
+    depth: u32,
+    /// Tells blocks apart. The body of a light `When` counts as part of the block around it.
+    block: u32,
+    /// Whether the block is the body of a pass.
+    is_pass: bool,
+}
+
+impl<'a> Facts<'a> {
+    pub fn new(routine: &'a Routine) -> Facts<'a> {
+        let mut facts = Facts(vec![Fact::default(); routine.values as usize]);
+        // A loop's words learn their levels from the end of the body, and pass them on next time.
+        for _ in 0..2 {
+            facts.learn(&routine.body, Place::default(), &mut 0);
+        }
+        for inst in &routine.body {
+            inst.walk(&mut |inst| inst.uses(&mut |value| facts.0[value.index()].reads += 1));
+        }
+        facts
+    }
+
+    fn learn(&mut self, block: &'a [Inst], place: Place, blocks: &mut u32) {
+        for inst in block {
+            *blocks += u32::from(inst.body().is_some());
+            let inner = Place { block: *blocks, is_pass: false, ..place };
+            match inst {
+                Inst::When { body, .. } if place.depth > 0 && super::cost::is_light(body) => {
+                    self.learn(body, place, blocks)
+                }
+                Inst::When { body, .. } => self.learn(body, inner, blocks),
+                Inst::Loop(repeat) => {
+                    for word in &repeat.carried {
+                        let level = self.level(word.first).max(self.level(word.next));
+                        self.0[word.current.index()] = Fact { place: inner, level, ..Fact::default() };
+                        self.0[word.out.index()] = Fact { place, level: place.depth, ..Fact::default() };
+                    }
+                    self.learn(&repeat.body, inner, blocks);
+                }
+                Inst::Each(each) => {
+                    let inner = Place { depth: place.depth + 1, is_pass: place.depth == 0, ..inner };
+                    self.0[each.row.index()] =
+                        Fact { place: inner, level: inner.depth, is_row: true, ..Fact::default() };
+                    self.learn(&each.body, inner, blocks);
+                    inst.outs(&mut |out| self.0[out.index()] = Fact { place, level: place.depth, ..Fact::default() });
+                }
+                _ => {
+                    let mut level = 0;
+                    inst.uses(&mut |value| level = level.max(self.level(value)));
+                    inst.outs(&mut |out| {
+                        self.0[out.index()] = Fact { definition: Some(inst), place, level, ..Fact::default() }
+                    });
+                }
+            }
+        }
+    }
+
+    pub fn definition(&self, value: Value) -> Option<&'a Inst> {
+        self.0[value.index()].definition
+    }
+
+    pub fn is_read_once(&self, value: Value) -> bool {
+        self.0[value.index()].reads == 1
+    }
+
+    /// Whether the value is defined inside an `Each`. No other ever takes a tile.
+    pub fn varies(&self, value: Value) -> bool {
+        self.0[value.index()].place.depth > 0
+    }
+
+    pub fn is_directly_in_pass(&self, value: Value) -> bool {
+        self.0[value.index()].place.is_pass
+    }
+
+    pub fn is_row(&self, value: Value) -> bool {
+        self.0[value.index()].is_row
+    }
+
+    /// A guess, good only for choosing between ways that are all correct: 0 if the value is the
+    /// same in every row.
+    pub fn level(&self, value: Value) -> u32 {
+        self.0[value.index()].level
+    }
+
+    /// Whether two values are computed in the same block, and for as many rows.
+    pub fn run_together(&self, first: Value, second: Value) -> bool {
+        let (first, second) = (&self.0[first.index()], &self.0[second.index()]);
+        first.place == second.place && first.level == second.level
+    }
+}

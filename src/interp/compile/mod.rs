@@ -1,0 +1,170 @@
+//! Turns a routine into the nodes that the interpreter walks.
+//!
+//! Blocks are compiled from their last instruction to their first. By then every reader of a value
+//! has been seen, so one sweep finds where values die and drops what fusing has made unneeded.
+
+mod cost;
+mod facts;
+mod fuse;
+mod rows;
+
+use super::code::{Apply, Pass, Place, Program, Scatter, Single, Write};
+use super::tile::TILE;
+use crate::ir::{self, Effect, Inst, Plane, Routine, Value};
+use facts::Facts;
+
+/// `state_planes` is how many planes come before the routine's scratch planes.
+pub fn compile(routine: &Routine, state_planes: usize) -> Program {
+    let values = routine.values as usize;
+    let program = Program { body: Vec::new(), values, constants: Vec::new(), steps: Vec::new(), passes: 0 };
+    let mut compiler = Compiler { facts: Facts::new(routine), needed: vec![false; values], state_planes, program };
+    let body = compiler.singles(&routine.body);
+    Program { body, ..compiler.program }
+}
+
+struct Compiler<'a> {
+    facts: Facts<'a>,
+    /// Whether some code already compiled reads each value.
+    needed: Vec<bool>,
+    state_planes: usize,
+    program: Program,
+}
+
+impl<'a> Compiler<'a> {
+    fn plane(&self, plane: Plane) -> usize {
+        match plane {
+            Plane::State(number) => number as usize,
+            Plane::Scratch(number) => self.state_planes + number as usize,
+        }
+    }
+
+    fn need(&mut self, value: Value) {
+        self.needed[value.index()] = true;
+    }
+
+    fn singles(&mut self, block: &'a [Inst]) -> Vec<Single> {
+        let mut singles = Vec::new();
+        for inst in block.iter().rev() {
+            if let Some(single) = self.single(inst) {
+                singles.push(single);
+            } else if let Some(node) = self.node(inst) {
+                node.reads(&mut |value| self.need(value));
+                match singles.last_mut() {
+                    Some(Single::Nodes(nodes)) => nodes.push(node),
+                    _ => singles.push(Single::Nodes(vec![node])),
+                }
+            }
+        }
+        for single in &mut singles {
+            if let Single::Nodes(nodes) = single {
+                nodes.reverse();
+            }
+        }
+        singles.reverse();
+        singles
+    }
+
+    /// Compiles an instruction that may change planes. Any other is left to be a node.
+    fn single(&mut self, inst: &'a Inst) -> Option<Single> {
+        if inst.body().is_none()
+            && !matches!(inst, Inst::Store { .. } | Inst::Stop { .. } | Inst::Scan { .. } | Inst::Order { .. })
+        {
+            return None;
+        }
+        inst.uses(&mut |value| self.need(value));
+        Some(match inst {
+            &Inst::Store { plane, row, value } => Single::Store { plane: self.plane(plane), row, value },
+            &Inst::Stop { condition } => Single::Stop { condition },
+            Inst::When { condition, body } => Single::When { condition: *condition, body: self.singles(body) },
+            Inst::Loop(repeat) => {
+                Single::Loop { carried: repeat.carried.clone(), body: self.singles(&repeat.body), again: repeat.again }
+            }
+            Inst::Each(each) => Single::Pass(Box::new(self.pass(each))),
+            &Inst::Scan { rows, input, low, high } => Single::Scan {
+                rows,
+                input: self.plane(input),
+                low: self.plane(low),
+                high: high.map(|high| self.plane(high)),
+            },
+            Inst::Order { rows, keys, order } => Single::Order {
+                rows: *rows,
+                keys: keys.iter().map(|&key| self.plane(key)).collect(),
+                order: self.plane(*order),
+            },
+            _ => return None,
+        })
+    }
+
+    fn pass(&mut self, each: &'a ir::Each) -> Pass {
+        let gathered = each.gathered();
+        let (mut writes, mut places, mut scatters, mut read) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for effect in &each.effects {
+            match effect {
+                &Effect::Write { plane, value } => {
+                    let last = self.last_operation(value);
+                    writes.push(Write { plane: self.plane(plane), value, last, gathered: gathered.contains(&plane) });
+                    continue;
+                }
+                &Effect::Place { plane, row, value, keep } => {
+                    places.push(Place { plane: self.plane(plane), row, value, keep })
+                }
+                Effect::Scatter(scatter) => scatters.push(self.scatter(scatter)),
+                Effect::Reduce { .. } => {}
+            }
+            effect.uses(&mut |value| read.push(value));
+        }
+        read.extend(writes.iter().flat_map(Write::reads));
+        let is_long_each = |inst: &Inst| matches!(inst, Inst::Each(inner) if inner.capacity as usize >= TILE / 4);
+        let mut compiled = self.each(each, &read);
+        compiled.cost += cost::of_effects(each);
+        compiled.spent.extend(writes.iter().filter(|write| write.last.is_some()).map(|write| write.value));
+        self.program.passes += 1;
+        Pass {
+            number: self.program.passes - 1,
+            each: compiled,
+            has_long_inner_rows: each.body.iter().any(|inst| inst.any(&is_long_each)),
+            scatters,
+            places,
+            endangered: self.endangered(&writes),
+            writes,
+        }
+    }
+
+    fn scatter(&self, scatter: &ir::Scatter) -> Scatter {
+        let &ir::Scatter { number, ref planes, row, ref arguments, subtract, keep, site } = scatter;
+        let planes = planes.iter().map(|&plane| self.plane(plane)).collect();
+        Scatter { number, planes, row, arguments: arguments.clone(), subtract, keep, site }
+    }
+
+    /// The operation that gives a written value, if it can wait until the write.
+    fn last_operation(&mut self, value: Value) -> Option<Apply> {
+        let Some(Inst::Apply { op, arguments, outs }) = self.facts.definition(value) else { return None };
+        if outs.len() != 1 || !self.facts.is_read_once(value) || !self.facts.is_directly_in_pass(value) {
+            return None;
+        }
+        self.needed[value.index()] = false;
+        Some(self.apply(*op, arguments, outs))
+    }
+
+    /// The values that a write reads, and that might lie in place in the plane of an earlier one.
+    fn endangered(&self, writes: &[Write]) -> Vec<Value> {
+        let mut overwritten = rustc_hash::FxHashSet::default();
+        let mut endangered = Vec::new();
+        for write in writes {
+            let at_risk = |value: &Value| match self.facts.definition(*value) {
+                Some(Inst::Load { plane, .. }) => overwritten.contains(&self.plane(*plane)),
+                // The walker may give one of an instruction's arguments as its result, uncopied.
+                _ => !overwritten.is_empty(),
+            };
+            endangered.extend(write.reads().iter().copied().filter(|value| self.facts.varies(*value)).filter(at_risk));
+            overwritten.extend((!write.gathered).then_some(write.plane));
+        }
+        endangered
+    }
+}
+
+impl Write {
+    fn reads(&self) -> &[Value] {
+        self.last.as_ref().map_or(std::slice::from_ref(&self.value), |last| &last.inputs)
+    }
+}

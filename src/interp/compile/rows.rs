@@ -1,0 +1,175 @@
+//! Compiles the code that runs for a tile of rows.
+
+use super::{Compiler, cost, fuse};
+use crate::interp::code::{Apply, Each, Loop, Node, Reduce, When};
+use crate::interp::tile::Kernel;
+use crate::interp::walk::Stencil;
+use crate::ir::{self, Effect, Inst, Value, Values};
+use crate::ops::Op;
+use rustc_hash::FxHashSet;
+
+/// The nodes of a block, and how they stand to the code around them.
+struct Body {
+    nodes: Vec<Node>,
+    /// The values from outside that the block reads, or that are read at its end.
+    free: Vec<Value>,
+    /// Its own values that are read at its end.
+    spent: Vec<Value>,
+}
+
+impl<'a> Compiler<'a> {
+    /// Compiles a block that is given `parameters`, and at whose end `kept` are read.
+    fn body(&mut self, block: &'a [Inst], parameters: &[Value], kept: &[Value]) -> Body {
+        let mut own: FxHashSet<Value> = parameters.iter().copied().collect();
+        block.iter().for_each(|inst| inst.outs(&mut |out| own.extend([out])));
+        let mut body = Body { nodes: Vec::new(), free: Vec::new(), spent: Vec::new() };
+        let mut live = FxHashSet::default();
+        for &value in kept.iter().filter(|&&value| live.insert(value)) {
+            self.need(value);
+            if own.contains(&value) { &mut body.spent } else { &mut body.free }.push(value);
+        }
+        let mut pending: Vec<&Inst> = block.iter().collect();
+        while let Some(inst) = pending.pop() {
+            if let Inst::When { body, .. } = inst
+                && cost::is_light(body)
+            {
+                pending.extend(body);
+                continue;
+            }
+            let Some(mut node) = self.node(inst) else { continue };
+            let mut dying = Values::new();
+            node.reads(&mut |value| {
+                self.need(value);
+                if live.insert(value) {
+                    if own.contains(&value) { dying.push(value) } else { body.free.push(value) }
+                }
+            });
+            if let Node::Apply(apply) = &mut node {
+                apply.dying = bits(&apply.inputs, |input| dying.contains(&input));
+                dying = apply.outs.iter().copied().filter(|out| !live.contains(out)).collect();
+            }
+            dying.retain(|value| self.facts.level(*value) > 0);
+            body.nodes.extend((!dying.is_empty()).then_some(Node::Release(dying)));
+            body.nodes.push(node);
+        }
+        body.nodes.reverse();
+        body
+    }
+
+    /// `None` if the instruction needs no node.
+    pub(super) fn node(&mut self, inst: &'a Inst) -> Option<Node> {
+        let mut is_needed = inst.body().is_some() || matches!(inst, Inst::Check { .. });
+        if !is_needed {
+            inst.outs(&mut |out| is_needed |= self.needed[out.index()]);
+        }
+        Some(match inst {
+            _ if !is_needed => return None,
+            &Inst::Constant { word, out } => {
+                self.program.constants.push((out, word));
+                return None;
+            }
+            &Inst::Step { out } => {
+                self.program.steps.push(out);
+                return None;
+            }
+            Inst::Apply { op, arguments, outs } => Node::Apply(self.apply(*op, arguments, outs)),
+            Inst::Pick { index, options, out } => Node::Pick { index: *index, options: options.clone(), out: *out },
+            &Inst::Neighbour { row, shift, out } => {
+                Node::Neighbour { row, stencil: Box::new(Stencil::new(shift)), out }
+            }
+            &Inst::Load { plane, row, out } => match self.facts.definition(row) {
+                Some(&Inst::Neighbour { row, shift, .. }) if self.facts.is_row(row) => {
+                    Node::LoadNeighbour { plane: self.plane(plane), row, stencil: Box::new(Stencil::new(shift)), out }
+                }
+                _ => Node::Load { plane: self.plane(plane), row, out },
+            },
+            Inst::Check { failed, site, operands } => {
+                Node::Check { failed: *failed, site: *site, operands: operands.clone() }
+            }
+            Inst::When { condition, body } => Node::When(Box::new(self.when(*condition, body))),
+            Inst::Loop(repeat) => Node::Loop(Box::new(self.repeat(repeat))),
+            Inst::Each(each) => {
+                let mut read = Vec::new();
+                each.effects.iter().for_each(|effect| effect.uses(&mut |value| read.push(value)));
+                Node::Each(Box::new(self.each(each, &read)))
+            }
+            Inst::Store { .. } | Inst::Stop { .. } | Inst::Scan { .. } | Inst::Order { .. } => {
+                unreachable!("only single code changes planes or stops")
+            }
+        })
+    }
+
+    pub(super) fn apply(&self, op: Op, arguments: &[Value], outs: &Values) -> Apply {
+        let (kernel, op, inputs) = match fuse::fuse(&self.facts, outs[0]) {
+            Some((kernel, inputs)) => (kernel, None, inputs),
+            None => (Kernel::of(op), Some(op), arguments.to_vec()),
+        };
+        Apply { kernel, op, inputs, outs: outs.clone(), dying: 0, used: bits(outs, |out| self.needed[out.index()]) }
+    }
+
+    fn when(&mut self, condition: Value, block: &'a [Inst]) -> When {
+        let mut outs = Vec::new();
+        block.iter().for_each(|inst| inst.outs(&mut |out| outs.extend(self.needed[out.index()].then_some(out))));
+        let Body { nodes, free, .. } = self.body(block, &[], &outs);
+        When { condition, body: nodes, free, outs, cost: cost::of_block(block, &self.facts) }
+    }
+
+    fn repeat(&mut self, repeat: &'a ir::Loop) -> Loop {
+        let results = repeat.carried.iter().copied().filter(|word| self.needed[word.out.index()]).collect();
+        let currents: Vec<Value> = repeat.carried.iter().map(|word| word.current).collect();
+        let kept: Vec<Value> = repeat.carried.iter().map(|word| word.next).chain([repeat.again]).collect();
+        let Body { nodes, free, spent } = self.body(&repeat.body, &currents, &kept);
+        Loop {
+            carried: repeat.carried.clone(),
+            results,
+            body: nodes,
+            again: repeat.again,
+            state: [currents, free].concat(),
+            spent,
+            cost: cost::of_block(&repeat.body, &self.facts),
+        }
+    }
+
+    /// Compiles an `Each` whose effects read `read`.
+    pub(super) fn each(&mut self, each: &'a ir::Each, read: &[Value]) -> Each {
+        let reduce = |effect: &Effect| match effect.clone() {
+            Effect::Reduce { reduction, arguments, keep, outs } => Some(Reduce { reduction, arguments, keep, outs }),
+            _ => None,
+        };
+        let Body { nodes, free, spent } = self.body(&each.body, &[each.row], read);
+        Each {
+            rows: each.rows,
+            row: each.row,
+            body: nodes,
+            reductions: each.effects.iter().filter_map(reduce).collect(),
+            free,
+            spent,
+            cost: cost::of_block(&each.body, &self.facts),
+        }
+    }
+}
+
+/// A bit for each of `values` that passes `test`.
+fn bits(values: &[Value], test: impl Fn(Value) -> bool) -> u8 {
+    values.iter().rev().fold(0, |bits, &value| bits << 1 | u8::from(test(value)))
+}
+
+impl Node {
+    /// Visits the values from outside the node that it reads.
+    pub(super) fn reads(&self, visit: &mut impl FnMut(Value)) {
+        let (first, rest): (Option<Value>, &[Value]) = match self {
+            Node::Apply(apply) => (None, &apply.inputs),
+            Node::Pick { index, options, .. } => (Some(*index), options),
+            Node::Neighbour { row, .. } | Node::Load { row, .. } | Node::LoadNeighbour { row, .. } => (Some(*row), &[]),
+            Node::Check { failed, operands, .. } => (Some(*failed), operands),
+            Node::When(when) => (Some(when.condition), &when.free),
+            Node::Loop(repeat) => {
+                repeat.carried.iter().for_each(|word| visit(word.first));
+                (None, &repeat.state[repeat.carried.len()..])
+            }
+            Node::Each(each) => (Some(each.rows), &each.free),
+            Node::Release(_) => (None, &[]),
+        };
+        first.iter().chain(rest).copied().for_each(visit);
+    }
+}

@@ -1,0 +1,141 @@
+//! The CPU backend: a tree-walking interpreter whose every step handles a tile of rows.
+//!
+//! `compile` turns a routine into a tree of nodes, fusing operations and noting where values die.
+//! `single` runs the outermost code, and `pass` deals the tiles of each pass to threads. `walk`
+//! runs the nodes for one tile, on the columns and SIMD kernels of `tile`. `combine` has everything
+//! that joins rows: exact sums, scatters, scans and sorts.
+
+mod code;
+mod combine;
+mod compile;
+mod memory;
+mod pass;
+mod simd;
+mod single;
+#[cfg(test)]
+mod tests;
+mod threads;
+mod tile;
+mod walk;
+
+pub use simd::SimdLevel;
+
+use crate::backend::{Backend, BackendError, Outcome, Part, Prepared};
+use crate::ir::Routine;
+use memory::{Spares, Words};
+use simd::Isa;
+use single::Machine;
+use std::borrow::Cow;
+use std::ops::Range;
+use threads::Threads;
+
+/// Runs routines on this machine's cores.
+pub struct Cpu {
+    level: SimdLevel,
+    isa: Isa,
+    threads: Threads,
+    planes: Vec<Words>,
+    spares: Spares,
+    routines: Vec<Option<Loaded>>,
+}
+
+/// How to use the machine. Results do not depend on any of it.
+#[derive(Clone, Debug, Default)]
+pub struct CpuOptions {
+    /// One for each core, if not given.
+    pub threads: Option<usize>,
+    /// The fastest available, if not given.
+    pub simd: Option<SimdLevel>,
+}
+
+/// A compiled routine, with all that it keeps from run to run.
+struct Loaded {
+    program: code::Program,
+    scratch: Vec<Words>,
+    outputs: usize,
+    workspace: single::Workspace,
+}
+
+impl Cpu {
+    /// A backend whose state planes have these lengths.
+    pub fn new(plane_lengths: &[u32], options: &CpuOptions) -> Result<Cpu, BackendError> {
+        let available = SimdLevel::available();
+        let level = options.simd.or(available.last().copied()).unwrap_or(SimdLevel::Baseline);
+        let isa = Isa::new(level).ok_or_else(|| {
+            let names: Vec<String> = available.iter().map(SimdLevel::to_string).collect();
+            BackendError::Limit(format!("this processor lacks {level}; it has {}", names.join(", ")))
+        })?;
+        Ok(Cpu {
+            level,
+            isa,
+            threads: Threads::new(options.threads),
+            planes: allocate(plane_lengths)?,
+            spares: Spares::default(),
+            routines: Vec::new(),
+        })
+    }
+}
+
+fn allocate(lengths: &[u32]) -> Result<Vec<Words>, BackendError> {
+    lengths.iter().map(|&length| Words::zeroed(length as usize)).collect()
+}
+
+impl Backend for Cpu {
+    fn describe(&self) -> String {
+        let threads = self.threads.count();
+        format!("CPU, {threads} thread{}, {}", if threads == 1 { "" } else { "s" }, self.level)
+    }
+
+    fn fill(&mut self, plane: u32, word: u32) -> Result<(), BackendError> {
+        self.planes[plane as usize].fill(word);
+        Ok(())
+    }
+
+    fn write(&mut self, plane: u32, start: u32, words: &[u32]) -> Result<(), BackendError> {
+        self.planes[plane as usize][start as usize..][..words.len()].copy_from_slice(words);
+        Ok(())
+    }
+
+    fn read(&mut self, parts: &[Part]) -> Result<Vec<Cow<'_, [u32]>>, BackendError> {
+        let words = |part: &Part| &self.planes[part.plane as usize][part.rows.start as usize..part.rows.end as usize];
+        Ok(parts.iter().map(|part| Cow::Borrowed(words(part))).collect())
+    }
+
+    fn prepare(&mut self, routine: &Routine) -> Result<Prepared, BackendError> {
+        let program = compile::compile(routine, self.planes.len());
+        let workspace = single::Workspace::new(&program, self.isa);
+        let scratch = allocate(&routine.scratch)?;
+        let place = self.routines.iter().position(Option::is_none).unwrap_or_else(|| {
+            self.routines.push(None);
+            self.routines.len() - 1
+        });
+        self.routines[place] = Some(Loaded { program, scratch, outputs: routine.outputs as usize, workspace });
+        Ok(Prepared(place))
+    }
+
+    fn run(&mut self, routine: Prepared, steps: Range<u32>) -> Result<Outcome, BackendError> {
+        let loaded = self.routines[routine.0].as_mut().expect("the routine is not finished");
+        let state_planes = self.planes.len();
+        self.planes.append(&mut loaded.scratch);
+        let mut machine = Machine {
+            threads: &self.threads,
+            planes: &mut self.planes,
+            spares: &mut self.spares,
+            workspace: &mut loaded.workspace,
+        };
+        let outcome = machine.run(&loaded.program, steps);
+        loaded.scratch.extend(self.planes.drain(state_planes..));
+        outcome
+    }
+
+    fn finish(&mut self, routine: Prepared) -> Result<Vec<Vec<u32>>, BackendError> {
+        let loaded = self.routines[routine.0].take().expect("the routine is not finished");
+        let copy = |plane: Words| {
+            let mut words = Vec::new();
+            words.try_reserve_exact(plane.len()).map_err(|error| BackendError::Limit(error.to_string()))?;
+            words.extend_from_slice(&plane);
+            Ok(words)
+        };
+        loaded.scratch.into_iter().take(loaded.outputs).map(copy).collect()
+    }
+}

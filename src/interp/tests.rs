@@ -1,0 +1,1 @@
+//! Tests of the backend on routines built by hand.

@@ -1,0 +1,227 @@
+//! The rows being run, and the kernels that test, pick out and merge columns over them.
+
+use super::{CHUNK, Column, Mask, Stored, Tile};
+use crate::interp::simd::{Isa, vectorised};
+use fearless_simd::prelude::*;
+use fearless_simd::{mask32x16, u32x16};
+
+/// The rows of a tile. Kernels compute all of them, but only the active ones' results matter.
+#[derive(Clone, Copy)]
+pub struct Frame {
+    pub isa: Isa,
+    pub rows: usize,
+    pub active: Mask,
+    /// How many rows are active. Nodes run only while there is one.
+    pub count: usize,
+}
+
+impl Frame {
+    /// `rows` rows, all active.
+    #[inline]
+    pub fn new(isa: Isa, rows: usize) -> Frame {
+        Frame { isa, rows, active: Mask::first(rows), count: rows }
+    }
+
+    #[inline]
+    pub fn chunks(&self) -> usize {
+        self.rows.div_ceil(CHUNK)
+    }
+
+    /// The rows, rounded up to whole chunks.
+    #[inline]
+    pub fn padded(&self) -> usize {
+        self.chunks() * CHUNK
+    }
+
+    /// The same rows, with only those active whose `condition` is not 0.
+    #[inline]
+    pub fn keeping(&self, condition: &Column) -> Frame {
+        match condition {
+            Column::Same(0) => Frame { active: Mask::NONE, count: 0, ..*self },
+            Column::Same(_) => *self,
+            _ => self.comparing(&self.stored(condition), 0, false),
+        }
+    }
+
+    /// The same rows, with only those active whose word is `word`, or with only the others.
+    pub fn comparing(&self, words: &[u32], word: u32, equal: bool) -> Frame {
+        let mut kept = Frame { count: 0, ..*self };
+        let flip = if equal { 0 } else { u64::MAX };
+        vectorised!(self.isa, simd => {
+            let mut count = 0;
+            for (chunk, active) in words[..self.padded()].as_chunks::<CHUNK>().0.iter().zip(&mut kept.active.0) {
+                let mut bits = 0;
+                for (place, vector) in chunk.as_chunks().0.iter().enumerate() {
+                    bits |= u32x16::load_array_ref(simd, vector).simd_eq(word).to_bitmask() << (16 * place);
+                }
+                *active &= bits ^ flip;
+                count += active.count_ones() as usize;
+            }
+            kept.count = count;
+        });
+        kept
+    }
+
+    /// The same rows, with those active here but not in `part`.
+    pub fn without(&self, part: &Frame) -> Frame {
+        Frame { active: self.active.without(&part.active), count: self.count - part.count, ..*self }
+    }
+
+    /// A column's words in memory.
+    #[inline]
+    pub fn stored(&self, column: &Column) -> Stored {
+        match column {
+            Column::Same(word) => self.count_from(*word, 0).into(),
+            Column::Ramp(ramp) => self.count_from(ramp.first, ramp.stride).into(),
+            Column::Stored(stored) => stored.clone(),
+        }
+    }
+
+    /// A column's words in a tile that can be written.
+    pub fn writable(&self, column: Column) -> Tile {
+        let stored = self.stored(&column);
+        drop(column);
+        stored.into_tile(self.padded())
+    }
+
+    /// A column that no longer depends on any plane.
+    pub fn detached(&self, column: Column) -> Column {
+        match column {
+            Column::Stored(stored) if stored.is_in_place() => stored.into_tile(self.padded()).into(),
+            other => other,
+        }
+    }
+
+    fn count_from(&self, first: u32, stride: u32) -> Tile {
+        let mut tile = Tile::new();
+        let chunks = tile[..self.padded()].as_chunks_mut::<CHUNK>().0;
+        vectorised!(self.isa, simd => {
+            let mut next = u32x16::from_fn(simd, |lane| lane as u32) * stride + first;
+            for chunk in chunks {
+                for vector in chunk.as_chunks_mut().0 {
+                    next.store_array(vector);
+                    next += stride.wrapping_mul(16);
+                }
+            }
+        });
+        tile
+    }
+
+    /// A column's words in the active rows, and `filler` in the rest of the padded rows.
+    pub fn filled(&self, column: &Column, filler: u32) -> Stored {
+        if self.count == self.padded() {
+            return self.stored(column);
+        }
+        let (words, mut tile) = (self.stored(column), Tile::new());
+        let chunks = tile[..self.padded()].as_chunks_mut::<CHUNK>().0.iter_mut().zip(words.as_chunks::<CHUNK>().0);
+        vectorised!(self.isa, simd => for ((out, chunk), bits) in chunks.zip(&self.active.0) {
+            for (place, (out, vector)) in out.as_chunks_mut().0.iter_mut().zip(chunk.as_chunks().0).enumerate() {
+                let active = mask32x16::from_bitmask(simd, bits >> (16 * place));
+                active.select(u32x16::load_array_ref(simd, vector), u32x16::splat(simd, filler)).store_array(out);
+            }
+        });
+        tile.into()
+    }
+
+    /// `new` in the active rows, and `old` in the rest.
+    pub fn blend(&self, old: Column, new: &Column) -> Column {
+        if old.same().is_some() && old.same() == new.same() {
+            return old;
+        }
+        let (words, mut tile) = (self.stored(new), self.writable(old));
+        let chunks = tile[..self.padded()].as_chunks_mut::<CHUNK>().0.iter_mut().zip(words.as_chunks::<CHUNK>().0);
+        vectorised!(self.isa, simd => for ((out, chunk), bits) in chunks.zip(&self.active.0) {
+            for (place, (out, vector)) in out.as_chunks_mut().0.iter_mut().zip(chunk.as_chunks().0).enumerate() {
+                let active = mask32x16::from_bitmask(simd, bits >> (16 * place));
+                active.select(u32x16::load_array_ref(simd, vector), u32x16::load_array_ref(simd, out)).store_array(out);
+            }
+        });
+        tile.into()
+    }
+
+    /// The frame that the active rows make when they are moved together.
+    pub fn packed(&self) -> Frame {
+        Frame::new(self.isa, self.count)
+    }
+
+    /// The active rows' words, moved together.
+    pub fn pack(&self, column: &Column) -> Column {
+        if self.count == self.rows || column.same().is_some() {
+            return column.clone();
+        }
+        if self.count == 1 {
+            return Column::Same(column.at(self.active.lanes().next().unwrap_or(0)));
+        }
+        let (words, mut tile) = (self.stored(column), Tile::new());
+        let (chunks, packed) = (words[..self.padded()].as_chunks::<CHUNK>().0, &mut tile[..]);
+        vectorised!(self.isa, simd => {
+            let mut count = 0;
+            for (chunk, bits) in chunks.iter().zip(&self.active.0) {
+                for (place, vector) in chunk.as_chunks().0.iter().enumerate() {
+                    let bits = (bits >> (16 * place)) & 0xffff;
+                    let kept = u32x16::load_array_ref(simd, vector).compress(mask32x16::from_bitmask(simd, bits));
+                    kept.store_slice(&mut packed[count..count + 16]);
+                    count += bits.count_ones() as usize;
+                }
+            }
+        });
+        tile.into()
+    }
+
+    /// Undoes [`Frame::pack`]. The rows that are not active keep `old`, or get arbitrary words.
+    pub fn unpack(&self, old: Option<Column>, packed: &Column) -> Column {
+        if packed.same().is_some() {
+            return old.map_or_else(|| packed.clone(), |old| self.blend(old, packed));
+        }
+        // Only a tile has words to spare after the last row.
+        let words = self.packed().stored(packed).into_shared_tile(self.count);
+        let mut tile = old.map_or_else(Tile::new, |old| self.writable(old));
+        let (chunks, words) = (tile[..self.padded()].as_chunks_mut::<CHUNK>().0, &words[..]);
+        vectorised!(self.isa, simd => {
+            let mut count = 0;
+            for (chunk, bits) in chunks.iter_mut().zip(&self.active.0) {
+                for (place, out) in chunk.as_chunks_mut().0.iter_mut().enumerate() {
+                    let bits = (bits >> (16 * place)) & 0xffff;
+                    let (next, old) = (u32x16::from_slice(simd, &words[count..count + 16]), u32x16::load_array_ref(simd, out));
+                    next.expand_merge(mask32x16::from_bitmask(simd, bits), old).store_array(out);
+                    count += bits.count_ones() as usize;
+                }
+            }
+        });
+        tile.into()
+    }
+
+    /// The least and the greatest of the first `rows` words.
+    pub fn bounds(&self, words: &[u32]) -> (u32, u32) {
+        vectorised!(self.isa, _ => {
+            let (mut least, mut greatest) = (u32::MAX, 0);
+            for &word in &words[..self.rows] {
+                (least, greatest) = (least.min(word), greatest.max(word));
+            }
+            (least, greatest)
+        })
+    }
+
+    /// `table[index]` for each row, or an arbitrary word if there is no such entry.
+    pub fn look_up(&self, table: &[u32], index: &Column) -> Column {
+        let Some(last) = table.len().checked_sub(1) else { return Column::Same(0) };
+        let (indices, mut tile) = (self.stored(index), Tile::new());
+        let (indices, words) = (&indices[..self.padded()], &mut tile[..self.padded()]);
+        if table.len() <= 16 {
+            let mut entries = [0; 16];
+            entries[..table.len()].copy_from_slice(table);
+            vectorised!(self.isa, simd => {
+                let entries = u32x16::load_array(simd, entries);
+                for (out, index) in words.as_chunks_mut().0.iter_mut().zip(indices.as_chunks().0) {
+                    let bytes = (u32x16::load_array_ref(simd, index) & 15) * 0x0404_0404 + u32::from_ne_bytes([0, 1, 2, 3]);
+                    entries.swizzle_dyn(bytes.to_bytes()).store_array(out);
+                }
+            });
+        } else {
+            for (out, &index) in words[..self.rows].iter_mut().zip(indices) {
+                *out = table[last.min(index as usize)];
+            }
+        }
+        tile.into()
+    }
+}

@@ -1,0 +1,143 @@
+//! Runs nodes for one tile of rows.
+
+mod apply;
+mod control;
+mod divide;
+mod load;
+mod nested;
+mod ramp;
+mod random;
+
+pub use load::Stencil;
+
+use super::code::{Each, Node};
+use super::memory::Words;
+use super::simd::Isa;
+use super::tile::{Column, Frame};
+use crate::backend::FailedCheck;
+use crate::ir::{Site, Value};
+use std::ops::{Index, IndexMut, Range};
+
+/// One thread's values, and the rows that it is running.
+pub struct Walker {
+    columns: Vec<Column>,
+    pub frame: Frame,
+    /// Whether no other thread writes the chunks that this one's rows lie in.
+    pub owns_chunks: bool,
+    /// Whether a failure must be the first in row order. Otherwise any will do.
+    explaining: bool,
+    draws: random::Memory,
+    /// Room for the words that one turn of a loop hands to the next.
+    handed: Vec<Column>,
+}
+
+// SAFETY: tiles count their owners without atomics, but all the owners of a tile are in one walker.
+unsafe impl Send for Walker {}
+
+/// Ends early if a check fails.
+pub type Walk = Result<(), Box<FailedCheck>>;
+
+impl Index<Value> for Walker {
+    type Output = Column;
+
+    #[inline]
+    fn index(&self, value: Value) -> &Column {
+        &self.columns[value.index()]
+    }
+}
+
+impl IndexMut<Value> for Walker {
+    #[inline]
+    fn index_mut(&mut self, value: Value) -> &mut Column {
+        &mut self.columns[value.index()]
+    }
+}
+
+impl Walker {
+    /// A walker for single code: its tile has one row.
+    pub fn new(isa: Isa, values: usize) -> Walker {
+        Walker {
+            columns: vec![Column::default(); values],
+            frame: Frame::new(isa, 1),
+            owns_chunks: true,
+            explaining: false,
+            draws: random::Memory::default(),
+            handed: Vec::new(),
+        }
+    }
+
+    /// The word of a value in single code.
+    #[inline]
+    pub fn word(&self, value: Value) -> u32 {
+        self[value].at(0)
+    }
+
+    pub fn block(&mut self, nodes: &[Node], planes: &[Words]) -> Walk {
+        for node in nodes {
+            match node {
+                Node::Apply(apply) => self.apply(apply),
+                Node::Pick { index, options, out } => self[*out] = self.pick(*index, options),
+                Node::Neighbour { row, stencil, out } => self[*out] = stencil.rows(&self.frame, &self[*row]),
+                Node::Load { plane, row, out } => self[*out] = self.load(&planes[*plane], &self[*row]),
+                Node::LoadNeighbour { plane, row, stencil, out } => {
+                    self[*out] = self.load_neighbour(&planes[*plane], &self[*row], stencil);
+                }
+                Node::Check { failed, site, operands } => self.check(*failed, *site, operands)?,
+                Node::When(when) => self.when(when, planes)?,
+                Node::Loop(repeat) => self.repeat(repeat, planes)?,
+                Node::Each(each) => self.nested(each, planes)?,
+                Node::Release(values) => self.release(values),
+            }
+        }
+        Ok(())
+    }
+
+    /// Starts a tile of `rows`, and runs the body of `each` for it.
+    #[inline]
+    pub fn tile(&mut self, each: &Each, rows: Range<u32>, planes: &[Words]) -> Walk {
+        if (self.frame.rows, self.frame.count) != (rows.len(), rows.len()) {
+            self.frame = Frame::new(self.frame.isa, rows.len());
+        }
+        self[each.row] = Column::ramp(rows.start, 1, rows.len());
+        self.block(&each.body, planes)
+    }
+
+    /// The check that fails first when the rows of a tile that failed are taken in order. Pieces of
+    /// doubling length are run again, so a row near either end is found quickly.
+    pub fn first_failure(&mut self, each: &Each, mut rows: Range<u32>, planes: &[Words]) -> Box<FailedCheck> {
+        let explaining = std::mem::replace(&mut self.explaining, true);
+        let mut length = 1;
+        loop {
+            assert!(!rows.is_empty(), "a tile that failed fails again");
+            let piece = rows.start..rows.end.min(rows.start + length);
+            match self.tile(each, piece.clone(), planes) {
+                Ok(()) => (rows.start, length) = (piece.end, length * 2),
+                Err(_) if piece.len() > 1 => (rows, length) = (piece, 1),
+                Err(check) => {
+                    self.explaining = explaining;
+                    return check;
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn release(&mut self, values: &[Value]) {
+        for &value in values {
+            self[value] = Column::default();
+        }
+    }
+
+    #[inline]
+    fn check(&self, failed: Value, site: Site, operands: &[Value]) -> Walk {
+        if self[failed].same() == Some(0) {
+            return Ok(());
+        }
+        let failing = self.frame.keeping(&self[failed]);
+        if failing.count == 0 {
+            return Ok(());
+        }
+        let lane = failing.active.lanes().next().unwrap_or(0);
+        Err(Box::new(FailedCheck { site, operands: operands.iter().map(|&value| self[value].at(lane)).collect() }))
+    }
+}

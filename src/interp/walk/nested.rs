@@ -1,0 +1,122 @@
+//! An `Each` inside another, with either the inner or the outer rows across the tile.
+
+use super::{Walk, Walker};
+use crate::interp::code::{Each, Reduce};
+use crate::interp::combine::{LaneTotals, Total};
+use crate::interp::memory::Words;
+use crate::interp::tile::{Column, Frame, Mask, TILE, Tile};
+use crate::ir::Value;
+use smallvec::SmallVec;
+
+/// The results of all of an `Each`'s reductions, a tile for each word.
+type Results = SmallVec<[Tile; 4]>;
+
+impl Walker {
+    pub(super) fn nested(&mut self, each: &Each, planes: &[Words]) -> Walk {
+        let outs = || each.reductions.iter().flat_map(|reduce| &reduce.outs);
+        let mut results: Results = outs().map(|_| Tile::new()).collect();
+        let unsettled = match self[each.rows].same() {
+            Some(rows) if self.suits_outer_rows(each, rows) => {
+                self.across_outer_rows(each, rows, &mut results, planes)?
+            }
+            _ => self.frame.active,
+        };
+        if !unsettled.is_empty() {
+            self.across_inner_rows(each, &unsettled, &mut results, planes)?;
+        }
+        for (&out, tile) in outs().zip(results) {
+            self[out] = if self.frame.rows == 1 { Column::Same(tile[0]) } else { tile.into() };
+        }
+        Ok(())
+    }
+
+    /// Either way, a tile's length spreads the cost of starting a node. But totals kept for each
+    /// outer row live in memory, and those over inner rows in registers.
+    fn suits_outer_rows(&self, each: &Each, rows: u32) -> bool {
+        (rows as usize) < self.frame.count.min(TILE / 4)
+            && each.reductions.iter().all(|reduce| LaneTotals::can_keep(reduce.reduction))
+    }
+
+    /// Takes the inner rows one at a time. Returns the outer rows whose sums it could not round.
+    fn across_outer_rows(
+        &mut self,
+        each: &Each,
+        rows: u32,
+        results: &mut [Tile],
+        planes: &[Words],
+    ) -> Result<Mask, Box<crate::backend::FailedCheck>> {
+        let start = |reduce: &Reduce| LaneTotals::new(&self.frame, reduce.reduction, reduce.arguments.len());
+        let mut totals: SmallVec<[LaneTotals; 4]> = each.reductions.iter().map(start).collect();
+        for row in 0..rows {
+            self[each.row] = Column::Same(row);
+            self.block(&each.body, planes)?;
+            for (reduce, totals) in each.reductions.iter().zip(&mut totals) {
+                totals.add(&self.frame, &self.columns(&reduce.arguments), &self[reduce.keep]);
+            }
+            self.release(&each.spent);
+        }
+        let (mut unsettled, mut results) = (Mask::NONE, results);
+        for (reduce, totals) in each.reductions.iter().zip(totals) {
+            let own;
+            (own, results) = results.split_at_mut(reduce.outs.len());
+            totals.finish(&self.frame, rows, own, &mut unsettled);
+        }
+        Ok(unsettled)
+    }
+
+    /// Takes the outer rows in `lanes` one at a time.
+    fn across_inner_rows(&mut self, each: &Each, lanes: &Mask, results: &mut [Tile], planes: &[Words]) -> Walk {
+        let (outer, row_counts) = (self.frame, self[each.rows].clone());
+        let originals: SmallVec<[Column; 8]> = each.free.iter().map(|&value| self[value].clone()).collect();
+        let mut totals = Total::for_each(&each.reductions);
+        for lane in lanes.lanes() {
+            for (&value, original) in each.free.iter().zip(&originals) {
+                self[value] = Column::Same(original.at(lane));
+            }
+            let rows = row_counts.at(lane);
+            for start in (0..rows).step_by(TILE) {
+                let tile = start..rows.min(start + TILE as u32);
+                if let Err(check) = self.tile(each, tile.clone(), planes) {
+                    return Err(if self.explaining { self.first_failure(each, tile, planes) } else { check });
+                }
+                self.reduce(&each.reductions, &mut totals);
+                self.release(&each.spent);
+            }
+            let mut results = results.iter_mut();
+            for total in &mut totals {
+                total.finish().into_iter().zip(&mut results).for_each(|(word, tile)| tile[lane] = word);
+            }
+        }
+        self.frame = outer;
+        each.free.iter().zip(originals).for_each(|(&value, original)| self[value] = original);
+        Ok(())
+    }
+
+    /// Adds the tile's rows to `totals`.
+    #[inline]
+    pub fn reduce(&self, reductions: &[Reduce], totals: &mut [Total]) {
+        for (reduce, total) in reductions.iter().zip(totals) {
+            self.with_kept(reduce.keep, |kept| total.add(kept, &self.columns(&reduce.arguments)));
+        }
+    }
+
+    /// Hands `effect` the rows whose `keep` is not 0, if there are any.
+    #[inline]
+    pub fn with_kept(&self, keep: Value, effect: impl FnOnce(&Frame)) {
+        match self[keep].same() {
+            Some(0) => {}
+            Some(_) => effect(&self.frame),
+            None => {
+                let kept = self.frame.keeping(&self[keep]);
+                if kept.count > 0 {
+                    effect(&kept);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn columns(&self, values: &[Value]) -> SmallVec<[&Column; 3]> {
+        values.iter().map(|&value| &self[value]).collect()
+    }
+}

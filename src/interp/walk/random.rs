@@ -1,0 +1,281 @@
+//! Philox for a whole tile, and the sharing of its blocks between draws.
+
+use super::{Walker, ramp};
+use crate::interp::code::Apply;
+use crate::interp::simd::vectorised;
+use crate::interp::tile::{Column, Formula, Frame, Ramp, TILE, Tile};
+use crate::ops::function;
+use crate::philox::{MULTIPLIERS, ROUNDS, next_key};
+use fearless_simd::prelude::*;
+use smallvec::SmallVec;
+
+/// The blocks that a walker made lately. Four consecutive indices share a block, whether they are
+/// drawn by neighbouring rows, by different nodes or in different turns of a loop.
+#[derive(Default)]
+pub struct Memory {
+    stretch: Stretch,
+    /// The most recently used is first.
+    blocks: SmallVec<[Blocks; REMEMBERED]>,
+}
+
+const REMEMBERED: usize = 4;
+
+/// Consecutive words of one stream.
+#[derive(Default)]
+struct Stretch {
+    /// The seed, step, key and part.
+    stream: [u32; 4],
+    blocks: std::ops::Range<u32>,
+    words: Vec<u32>,
+}
+
+/// A block for each row of a tile.
+struct Blocks {
+    rows: usize,
+    key: [u32; 2],
+    counter: [Column; 4],
+    words: [Column; 4],
+}
+
+impl Walker {
+    /// Sets the results of a `Philox` node, unless its key varies.
+    pub(super) fn philox(&mut self, node: &Apply) -> bool {
+        let input = |place: usize| &self[node.inputs[place]];
+        let (Some(seed), Some(key)) = (input(4).same(), input(5).same()) else { return false };
+        let words = blocks(&self.frame, [0, 1, 2, 3].map(input), [seed, key], node.used < 4);
+        node.outs.iter().zip(words).for_each(|(&out, column)| self[out] = column);
+        true
+    }
+
+    /// The result of a `Draw` node, unless its key varies.
+    pub(super) fn draw(&mut self, node: &Apply) -> Option<Column> {
+        let [seed, step, key, index, part] = [0, 1, 2, 3, 4].map(|place| &self.columns[node.inputs[place].index()]);
+        let (frame, seed, key) = (&self.frame, seed.same()?, key.same()?);
+        if let (Some(step), Some(part)) = (step.same(), part.same())
+            && let Some(words) = self.draws.stretch.words_at(frame, [seed, step, key, part], index)
+        {
+            return Some(words);
+        }
+        let counter = [block_numbers(frame, index), Column::Same(0), step.clone(), part.clone()];
+        let [x, y, z, w] = self.draws.blocks(frame, counter, [seed, key]);
+        Some(match index {
+            Column::Same(first) => [x, y, z, w][*first as usize % 4].clone(),
+            Column::Ramp(Ramp { first, stride }) if stride % 4 == 0 => [x, y, z, w][*first as usize % 4].clone(),
+            _ => super::apply::run::<5, 1, ChooseWord>(frame, [index, x, y, z, w])[0].clone(),
+        })
+    }
+}
+
+/// The block that each index is in.
+fn block_numbers(frame: &Frame, index: &Column) -> Column {
+    match *index {
+        Column::Same(index) => Column::Same(index / 4),
+        Column::Ramp(ramp) if ramp.stride % 4 == 0 && ramp::bounds(ramp, frame.rows).is_some() => {
+            Column::Ramp(Ramp { first: ramp.first / 4, stride: (ramp.stride as i32 / 4) as u32 })
+        }
+        _ => super::apply::run::<2, 1, function::ShrUnsigned>(frame, [index, &Column::Same(2)])[0].clone(),
+    }
+}
+
+struct ChooseWord;
+
+impl Formula<5, 1> for ChooseWord {
+    #[inline(always)]
+    fn of([index, x, y, z, w]: [u32; 5]) -> [u32; 1] {
+        let (low, high) = if index & 1 == 0 { (x, z) } else { (y, w) };
+        [if index & 2 == 0 { low } else { high }]
+    }
+}
+
+impl Memory {
+    fn blocks(&mut self, frame: &Frame, counter: [Column; 4], key: [u32; 2]) -> &[Column; 4] {
+        let is_known = |known: &Blocks| {
+            (known.rows, known.key) == (frame.rows, key)
+                && known.counter.iter().zip(&counter).rev().all(|(known, asked)| are_equal(frame, known, asked))
+        };
+        match self.blocks.iter().position(is_known) {
+            Some(place) => self.blocks[..=place].rotate_right(1),
+            None => {
+                self.blocks.truncate(REMEMBERED - 1);
+                let words = blocks(frame, counter.each_ref(), key, false);
+                let counter = counter.map(|column| frame.detached(column));
+                self.blocks.insert(0, Blocks { rows: frame.rows, key, counter, words });
+            }
+        }
+        &self.blocks[0].words
+    }
+}
+
+fn are_equal(frame: &Frame, left: &Column, right: &Column) -> bool {
+    match (left, right) {
+        (Column::Same(left), Column::Same(right)) => left == right,
+        (Column::Ramp(left), Column::Ramp(right)) => left == right,
+        (Column::Stored(left), Column::Stored(right)) => {
+            left.start() == right.start() || left[..frame.rows] == right[..frame.rows]
+        }
+        _ => false,
+    }
+}
+
+impl Stretch {
+    /// The stream's words at `index`, if they lie so close together that rows share blocks.
+    fn words_at(&mut self, frame: &Frame, stream: [u32; 4], index: &Column) -> Option<Column> {
+        let (low, high) = match index {
+            Column::Same(_) => return None,
+            Column::Ramp(ramp) => ramp::bounds(*ramp, frame.rows)?,
+            Column::Stored(indices) => frame.bounds(indices),
+        };
+        if (high - low) as usize > 3 * frame.rows {
+            return None;
+        }
+        let (blocks, mut tile) = (low / 4..high / 4 + 1, Tile::new());
+        if let Column::Ramp(Ramp { stride: 1, .. }) = index
+            && low % 4 == 0
+        {
+            consecutive(frame, stream, blocks, &mut tile);
+            return Some(tile.into());
+        }
+        if stream != self.stream || blocks.start < self.blocks.start || blocks.end > self.blocks.end {
+            self.words.resize(4 * TILE, 0);
+            consecutive(frame, stream, blocks.clone(), &mut self.words);
+            (self.stream, self.blocks) = (stream, blocks);
+        }
+        let (words, out) = (&self.words[(low - 4 * self.blocks.start) as usize..], &mut tile[..frame.padded()]);
+        match index {
+            Column::Ramp(Ramp { stride: 1, .. }) => out.copy_from_slice(&words[..out.len()]),
+            Column::Ramp(Ramp { stride: 2, .. }) => vectorised!(frame.isa, _ => {
+                out.iter_mut().zip(words.as_chunks::<2>().0).for_each(|(word, pair)| *word = pair[0]);
+            }),
+            _ => {
+                let indices = frame.stored(index);
+                out[..frame.rows]
+                    .iter_mut()
+                    .zip(&*indices)
+                    .for_each(|(word, index)| *word = words[(index - low) as usize]);
+            }
+        }
+        Some(tile.into())
+    }
+}
+
+/// How many vectors of blocks are in flight, to hide the latency of multiplying.
+const CHAINS: usize = 4;
+
+/// The four words of some blocks, each in the low half of a lane as [`crate::philox::round`] has it.
+type State<S> = [<S as Simd>::u64s; 4];
+
+const LOW: u64 = 0xffff_ffff;
+
+#[inline(always)]
+fn rounds<S: Simd>(mut chains: [State<S>; CHAINS], mut key: [u32; 2]) -> [State<S>; CHAINS] {
+    // Written out, so that words which are the same in every row are worked on outside the loop.
+    macro_rules! repeat {
+        ($($round:literal)*) => {
+            const { assert!([$($round),*].len() == ROUNDS) };
+            $(
+                let _ = $round;
+                for [a, b, c, d] in &mut chains {
+                    let first = (*a & LOW) * u64::from(MULTIPLIERS[0]);
+                    let second = (*c & LOW) * u64::from(MULTIPLIERS[1]);
+                    *a = (second >> 32) ^ (*b ^ u64::from(key[0]));
+                    *c = (first >> 32) ^ (*d ^ u64::from(key[1]));
+                    (*b, *d) = (second, first);
+                }
+                key = next_key(key);
+            )*
+            let _ = key;
+        };
+    }
+    repeat!(1 2 3 4 5 6 7 8 9 10);
+    chains
+}
+
+/// The low halves of `low` and `high`, side by side in each lane.
+#[inline(always)]
+fn joined<S: Simd>(low: S::u64s, high: S::u64s) -> S::u64s {
+    (low & LOW) | (high << 32)
+}
+
+/// Writes the words of a stream's `blocks` in order, and perhaps those of a few blocks more.
+fn consecutive(frame: &Frame, [seed, step, key, part]: [u32; 4], blocks: std::ops::Range<u32>, words: &mut [u32]) {
+    #[inline(always)]
+    fn kernel<S: Simd>(simd: S, counter: [u32; 4], key: [u32; 2], count: usize, words: &mut [u32]) {
+        let lanes = S::u64s::LEN;
+        let mut next = [S::u64s::from_fn(simd, |lane| lane as u64) + u64::from(counter[0]); 4];
+        for word in 1..4 {
+            next[word] = S::u64s::splat(simd, counter[word].into());
+        }
+        for words in words[..4 * count.next_multiple_of(CHAINS * lanes)].chunks_exact_mut(4 * CHAINS * lanes) {
+            let mut chains = [next; CHAINS];
+            for chain in &mut chains {
+                chain[0] = next[0];
+                next[0] += lanes as u64;
+            }
+            for (place, [a, b, c, d]) in rounds::<S>(chains, key).into_iter().enumerate() {
+                let (early, late) = joined::<S>(a, b).interleave(joined::<S>(c, d));
+                early.bitcast::<S::u32s>().store_slice(&mut words[4 * lanes * place..][..2 * lanes]);
+                late.bitcast::<S::u32s>().store_slice(&mut words[4 * lanes * place + 2 * lanes..][..2 * lanes]);
+            }
+        }
+    }
+    vectorised!(frame.isa, simd => kernel(simd, [blocks.start, 0, step, part], [seed, key], blocks.len(), words));
+}
+
+/// A block for each row. With `first_two`, the last two words are left out.
+fn blocks(frame: &Frame, counter: [&Column; 4], key: [u32; 2], first_two: bool) -> [Column; 4] {
+    let only_first_varies = counter[1..].iter().all(|word| word.same().is_some());
+    match (only_first_varies, first_two) {
+        (true, true) => blocks_of::<1, 2>(frame, counter, key),
+        (true, false) => blocks_of::<1, 4>(frame, counter, key),
+        (false, _) => blocks_of::<4, 4>(frame, counter, key),
+    }
+}
+
+/// The first `OUTPUTS` words of the blocks of counters in which only the first `VARYING` words vary.
+fn blocks_of<const VARYING: usize, const OUTPUTS: usize>(
+    frame: &Frame,
+    counter: [&Column; 4],
+    key: [u32; 2],
+) -> [Column; 4] {
+    let stored: [_; VARYING] = std::array::from_fn(|word| frame.stored(counter[word]));
+    let mut tiles: [Tile; OUTPUTS] = std::array::from_fn(|_| Tile::new());
+    let inputs = stored.each_ref().map(|words| &words[..frame.padded()]);
+    let outputs = tiles.each_mut().map(|words| &mut words[..frame.padded()]);
+    let same = counter.map(|word| word.at(0));
+    vectorised!(frame.isa, simd => block_kernel(simd, inputs, same, key, outputs));
+    let mut tiles = tiles.into_iter();
+    std::array::from_fn(|_| tiles.next().map(Column::from).unwrap_or_default())
+}
+
+/// Even and odd rows make separate chains, so no word ever moves between lanes.
+#[inline(always)]
+fn block_kernel<S: Simd, const VARYING: usize, const OUTPUTS: usize>(
+    simd: S,
+    inputs: [&[u32]; VARYING],
+    same: [u32; 4],
+    key: [u32; 2],
+    outputs: [&mut [u32]; OUTPUTS],
+) {
+    let lanes = S::u32s::LEN;
+    let mut counter = [S::u64s::splat(simd, 0); 4];
+    for word in VARYING..4 {
+        counter[word] = S::u64s::splat(simd, same[word].into());
+    }
+    for group in 0..inputs[0].len() / (CHAINS / 2 * lanes) {
+        let start = |pair: usize| (group * CHAINS / 2 + pair) * lanes;
+        let mut chains = [counter; CHAINS];
+        for pair in 0..CHAINS / 2 {
+            for word in 0..VARYING {
+                let both: S::u64s = S::u32s::from_slice(simd, &inputs[word][start(pair)..][..lanes]).bitcast();
+                (chains[2 * pair][word], chains[2 * pair + 1][word]) = (both, both >> 32);
+            }
+        }
+        let chains = rounds::<S>(chains, key);
+        for pair in 0..CHAINS / 2 {
+            for word in 0..OUTPUTS {
+                let both = joined::<S>(chains[2 * pair][word], chains[2 * pair + 1][word]);
+                both.bitcast::<S::u32s>().store_slice(&mut outputs[word][start(pair)..][..lanes]);
+            }
+        }
+    }
+}
