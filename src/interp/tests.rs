@@ -1,1 +1,0 @@
-//! Tests of the backend on routines built by hand.
