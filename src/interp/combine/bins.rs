@@ -158,12 +158,13 @@ impl Bins {
 
     fn finish_longs(&mut self, planes: &mut [&mut [u32]]) -> Option<usize> {
         let mut first_overflow = None;
-        for target in 0..self.targets {
+        let [low_words, high_words] = planes else { unreachable!("a long has two words") };
+        for (target, (low_word, high_word)) in low_words.iter_mut().zip(high_words.iter_mut()).enumerate() {
             let [low, high] =
                 [0, 1].map(|layer| i128::from(std::mem::take(&mut self.layers[layer].cast_mut::<i64>()[target])));
-            let old = join(planes[0][target], planes[1][target]) as i64;
+            let old = join(*low_word, *high_word) as i64;
             let words = whole_words(Number::Long, i128::from(old) + low + (high << 32));
-            (planes[0][target], planes[1][target]) = (words[0], words[1]);
+            (*low_word, *high_word) = (words[0], words[1]);
             first_overflow = first_overflow.or((words[2] != 0).then_some(target));
         }
         first_overflow

@@ -92,7 +92,6 @@ unsafe fn tile<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame, 
 /// An argument that is the same in every row is one chunk read again and again, so a single loop
 /// serves every mix of arguments. A chunk is read in full before any of it is written.
 #[inline(always)]
-#[expect(clippy::needless_range_loop, reason = "plain indices keep the code small before it is optimised")]
 unsafe fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame, call: &Call) {
     let mut repeated = [const { MaybeUninit::<Aligned>::uninit() }; I];
     let (mut inputs, mut strides) = ([std::ptr::null::<Chunk>(); I], [1; I]);
