@@ -6,6 +6,8 @@ pub mod check;
 
 pub mod interp;
 
+pub mod gpu;
+
 pub mod ir;
 
 pub mod ops;

@@ -1,0 +1,134 @@
+//! Bounds on what instructions cost, with every float operation in software.
+
+use super::Target;
+use crate::gpu::shader::sum_words;
+use crate::ir::{Effect, Inst, Reduction};
+use crate::ops::{Op, Step};
+use std::iter::Sum;
+use std::ops::Add;
+use std::sync::LazyLock;
+
+/// What one invocation spends. A figure with no bound is `u64::MAX`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cost {
+    /// Operations done.
+    pub work: u64,
+    /// Turns of loops, counting those inside library functions.
+    pub turns: u64,
+    /// Operations written out, which is what compiling costs.
+    pub size: u64,
+}
+
+impl Cost {
+    /// The most turns that a shader may take with no way to suspend. It is well under Mesa's cap.
+    pub const FIXED_TURNS: u64 = 40_000;
+
+    /// The most work for one invocation of one dispatch: some tens of milliseconds.
+    pub const INVOCATION_WORK: u64 = 1 << 24;
+
+    /// Whether a shader of this cost must be able to suspend its loops.
+    pub fn is_long(self) -> bool {
+        self.turns > Self::FIXED_TURNS || self.work > Self::INVOCATION_WORK
+    }
+
+    pub fn of(inst: &Inst, target: &Target) -> Self {
+        match inst {
+            Inst::Apply { op, .. } => Self::of_op(*op, target),
+            Inst::Pick { options, .. } => Self::plain(2 * options.len() as u64),
+            Inst::Neighbour { .. } => Self::plain(12),
+            Inst::Load { .. } | Inst::Store { .. } => Self::plain(8),
+            Inst::When { body, .. } => Self::of_block(body, target),
+            Inst::Loop(repeat) => {
+                let turn = Self::of_block(&repeat.body, target) + Self::plain(repeat.carried.len() as u64);
+                turn.repeated(repeat.turns.map_or(u64::MAX, u64::from))
+            }
+            Inst::Each(each) => {
+                let rows = Self::of_row(&each.body, &each.effects, target).repeated(each.capacity.into());
+                rows + Self::of_totals(&each.effects)
+            }
+            _ => Self::plain(1),
+        }
+    }
+
+    pub fn of_block(block: &[Inst], target: &Target) -> Self {
+        block.iter().map(|inst| Self::of(inst, target)).sum()
+    }
+
+    /// One row of an `Each`.
+    pub fn of_row(body: &[Inst], effects: &[Effect], target: &Target) -> Self {
+        let effect = |effect: &Effect| match effect {
+            Effect::Write { .. } | Effect::Place { .. } | Effect::Reduce { reduction: Reduction::Least, .. } => {
+                Self::plain(8)
+            }
+            Effect::Reduce { reduction: Reduction::Sum(number), .. } => match sum_words(*number) {
+                1 | 2 => Self::plain(8),
+                10 => Self::plain(100),
+                words => Self::plain(20).repeated(words.into()),
+            },
+            Effect::Scatter(scatter) => Self::plain(40).repeated(sum_words(scatter.number).into()),
+        };
+        Self::of_block(body, target) + effects.iter().map(effect).sum()
+    }
+
+    /// Rounding the sums of an `Each`, or handing them on.
+    pub fn of_totals(effects: &[Effect]) -> Self {
+        let total = |effect: &Effect| match effect {
+            Effect::Reduce { reduction: Reduction::Sum(number), .. } => {
+                Self::plain(30).repeated(sum_words(*number).into())
+            }
+            _ => Self::default(),
+        };
+        effects.iter().map(total).sum()
+    }
+
+    fn of_op(op: Op, target: &Target) -> Self {
+        static COSTS: LazyLock<[Vec<Cost>; 2]> =
+            LazyLock::new(|| [false, true].map(|native| Op::ALL.iter().map(|&op| Cost::trace(op, native)).collect()));
+        COSTS[usize::from(target.native)][op as usize]
+    }
+
+    fn trace(op: Op, native: bool) -> Self {
+        use Op::*;
+        if let Some(recipe) = op.recipe() {
+            let step = |step: &Step| match step {
+                Step::Apply { op, .. } => Self::trace(*op, native),
+                Step::Constant(_) => Self::default(),
+            };
+            return recipe.steps.iter().map(step).sum();
+        }
+        match op {
+            FloatSqrt if !native => Self::plain(40) + Self::plain(10).repeated(24),
+            LongDiv | LongRem | DoubleDiv | DoubleSqrt => Self::plain(150) + Self::plain(25).repeated(64),
+            Philox | DoubleAdd | DoubleSub | DoubleMul => Self::plain(250),
+            FloatDiv | FloatSqrt | LongToFloat | LongToDouble | DoubleToFloat | DoubleToHalf => Self::plain(90),
+            FloatAdd | FloatSub | FloatMul => Self::plain(55),
+            _ if op >= FloatMin || (MulHigh..=RemUnsigned).contains(&op) || op == MulOverflows => Self::plain(15),
+            _ => Self::plain(1),
+        }
+    }
+
+    pub fn plain(operations: u64) -> Self {
+        Self { work: operations, turns: 0, size: operations }
+    }
+
+    /// A loop with this as its body.
+    pub fn repeated(self, turns: u64) -> Self {
+        let scale = |figure: u64| figure.saturating_add(1).saturating_mul(turns);
+        Self { work: scale(self.work), turns: scale(self.turns), size: self.size + 4 }
+    }
+}
+
+impl Add for Cost {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        let (work, turns) = (self.work.saturating_add(other.work), self.turns.saturating_add(other.turns));
+        Self { work, turns, size: self.size + other.size }
+    }
+}
+
+impl Sum for Cost {
+    fn sum<I: Iterator<Item = Self>>(costs: I) -> Self {
+        costs.fold(Self::default(), Add::add)
+    }
+}

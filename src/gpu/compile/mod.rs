@@ -1,0 +1,96 @@
+//! Turns a routine into a [`Plan`], with no device needed.
+//!
+//! `expand` rewrites the IR until every pass can be run as it stands, `schedule` cuts it into jobs,
+//! and each job then gets a shader, bindings and dispatches.
+
+mod bind;
+mod builder;
+mod cost;
+mod expand;
+mod kernel;
+mod layout;
+mod schedule;
+mod sort;
+
+pub(super) use bind::{Address, Bindings};
+pub(super) use builder::Leaves;
+pub(super) use cost::Cost;
+pub(super) use layout::Layout;
+
+use super::plan::{Command, Phase, Plan};
+use crate::backend::BackendError;
+use crate::ir::{Plane, Routine};
+use builder::Builder;
+use kernel::Kernels;
+use schedule::Job;
+
+/// Compiles a routine over state planes of the given lengths.
+pub fn compile(routine: &Routine, plane_lengths: &[u32], target: &Target) -> Result<Plan, BackendError> {
+    let mut layout = Layout::new(plane_lengths, target);
+    let state = (0..plane_lengths.len() as u32).map(|plane| layout.spans(Plane::State(plane)).to_vec()).collect();
+    let state_buffers = layout.buffers().len();
+    let scratch: Vec<Plane> = routine.scratch.iter().map(|&length| layout.add_scratch(length)).collect();
+    let outputs = scratch[..routine.outputs as usize].iter().map(|&plane| layout.spans(plane).to_vec()).collect();
+
+    let mut builder = Builder::new(routine.values, layout, target);
+    let jobs = schedule::schedule(routine.body.clone(), &mut builder);
+    let mut kernels = Kernels::new(&jobs, builder);
+    let mut phases = vec![phase(&jobs, &mut kernels)?];
+    if !phases[0].homeward.is_empty() {
+        phases.push(phase(&jobs, &mut kernels)?);
+    }
+    let (buffers, shaders) = kernels.finish();
+    Ok(Plan { work: buffers.len() - 1, buffers, state_buffers, state, outputs, shaders, phases })
+}
+
+/// What the shaders may assume of a device. The default suits any WebGPU device that passes the self-test.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// The most words in one binding: a power of two, at least 4096.
+    pub binding_words: u32,
+    /// The most storage buffers in one shader.
+    pub bindings: usize,
+    /// Whether native float operations may be used.
+    pub native: bool,
+    /// Whether shaders may use `u64`.
+    pub int64: bool,
+    /// The most loop turns that an invocation takes before it suspends itself.
+    pub turns: u32,
+    /// WGSL whose items replace the library's, for tests.
+    #[doc(hidden)]
+    pub replacements: String,
+}
+
+impl Target {
+    /// Mesa's software driver allows 65,535 turns to eight invocations together, which may each loop alone.
+    pub const TURNS_UNDER_A_CAP: u32 = 6000;
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        let turns = Self::TURNS_UNDER_A_CAP;
+        Self { binding_words: 1 << 25, bindings: 8, native: true, int64: false, turns, replacements: String::new() }
+    }
+}
+
+/// The commands of one step, from wherever the planes now are.
+fn phase(jobs: &[Job], kernels: &mut Kernels) -> Result<Phase, BackendError> {
+    let mut commands = Vec::new();
+    let mut starts = Vec::new();
+    for job in jobs {
+        match job {
+            Job::Serial(serial) => commands.push(Command::Dispatch(kernels.serial(serial)?)),
+            Job::Pass(each) => commands.extend(kernels.pass(each)?.into_iter().map(Command::Dispatch)),
+            Job::Swap(plane, shadow) => kernels.layout().swap(*plane, *shadow),
+            Job::LoopStart => starts.push(commands.len()),
+            Job::LoopEnd { turns, flag } => {
+                let start = starts.pop().expect("a loop's end follows its start");
+                commands.push(match *turns {
+                    Some(turns) => Command::Repeat { start, turns },
+                    None => Command::RepeatIf { start, flag: kernels.layout().spans(*flag)[0] },
+                });
+            }
+        }
+    }
+    Ok(Phase { commands, homeward: kernels.layout().homeward() })
+}

@@ -1,0 +1,122 @@
+//! An open adapter that has taken the self-test.
+
+use super::adapter::{self, AdapterSummary};
+use super::compile::Target;
+use super::self_test::{self, SelfTestReport};
+use super::transfer::Queue;
+use crate::backend::BackendError;
+use std::sync::Arc;
+
+/// A device, which any number of [`Gpu`](super::Gpu)s can share.
+#[derive(Clone, Debug)]
+pub struct Device(Arc<Opened>);
+
+#[derive(Debug)]
+struct Opened {
+    queue: Queue,
+    target: Target,
+    summary: AdapterSummary,
+    report: SelfTestReport,
+}
+
+/// Which adapter to open, and how.
+#[derive(Clone, Debug, Default)]
+pub struct GpuOptions {
+    /// Part of the adapter's name, in any case. By default, hardware comes before software.
+    pub adapter: Option<String>,
+    /// Use soft-float throughout, whatever the self-test says.
+    #[doc(hidden)]
+    pub soft_float: bool,
+    /// Make the native float primitives as bad as WGSL allows.
+    #[doc(hidden)]
+    pub worst_legal: bool,
+    /// WGSL whose items replace the library's.
+    #[doc(hidden)]
+    pub replacements: String,
+    /// Use native floats, and take loops to be uncapped, whatever the self-test says.
+    #[doc(hidden)]
+    pub ignore_self_test: bool,
+    /// Use no optional feature, and at most this many bindings of this many words (a power of two).
+    #[doc(hidden)]
+    pub limits: Option<(usize, u32)>,
+    /// Throw away the submission of this number, from 1, as a failing driver might.
+    #[doc(hidden)]
+    pub drop_submission: Option<u64>,
+}
+
+/// The turns between suspensions where the driver has no cap.
+const UNCAPPED_TURNS: u32 = 1 << 18;
+
+impl Device {
+    /// Opens the best adapter that the options allow, and tests it.
+    pub fn open(options: &GpuOptions) -> Result<Self, BackendError> {
+        let adapter = adapter::choose(options.adapter.as_deref())?;
+        let summary = AdapterSummary::of(&adapter);
+        let mut target = target(&adapter, options);
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: if target.int64 { wgpu::Features::SHADER_INT64 } else { wgpu::Features::empty() },
+            required_limits: adapter.limits(),
+            memory_hints: wgpu::MemoryHints::MemoryUsage,
+            ..Default::default()
+        };
+        let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
+            .map_err(|error| BackendError::Device(format!("{summary} could not be opened: {error}")))?;
+        let queue = Queue::new(device, queue, options.drop_submission);
+        let report = self_test::run(&queue, &target)?;
+        target.native = !options.soft_float && (report.floats_are_sound() || options.ignore_self_test);
+        if report.loop_cap.is_none() || options.ignore_self_test {
+            target.turns = UNCAPPED_TURNS;
+        }
+        Ok(Self(Arc::new(Opened { queue, target, summary, report })))
+    }
+
+    pub fn summary(&self) -> &AdapterSummary {
+        &self.0.summary
+    }
+
+    /// What a user should be told about this device.
+    pub fn notes(&self) -> Vec<String> {
+        let Opened { summary, report, .. } = &*self.0;
+        let software =
+            summary.software.then(|| format!("{} is a software adapter, which runs on the CPU", summary.name));
+        let soft = (!report.floats_are_sound()).then(|| {
+            let failed = report.failed.join(", ");
+            format!("{} failed the self-test ({failed}), so floats are computed in slower integer code", summary.name)
+        });
+        software.into_iter().chain(soft).collect()
+    }
+
+    /// What the start-up self-test found.
+    pub fn self_test(&self) -> &SelfTestReport {
+        &self.0.report
+    }
+
+    /// What shaders may assume of this device.
+    pub fn target(&self) -> &Target {
+        &self.0.target
+    }
+
+    /// Loses the device, as a driver's reset would.
+    #[doc(hidden)]
+    pub fn lose(&self) {
+        self.0.queue.device.destroy();
+    }
+
+    pub(super) fn queue(&self) -> &Queue {
+        &self.0.queue
+    }
+}
+
+fn target(adapter: &wgpu::Adapter, options: &GpuOptions) -> Target {
+    let limits = adapter.limits();
+    let bytes = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(1 << 30);
+    let (bindings, words) = options.limits.unwrap_or((32, u32::MAX));
+    let worst = if options.worst_legal { include_str!("wgsl/worst.wgsl") } else { "" };
+    Target {
+        binding_words: words.min(1 << (bytes / 4).ilog2()),
+        bindings: bindings.min(limits.max_storage_buffers_per_shader_stage as usize),
+        int64: options.limits.is_none() && adapter.features().contains(wgpu::Features::SHADER_INT64),
+        replacements: format!("{worst}\n{}", options.replacements),
+        ..Target::default()
+    }
+}

@@ -1,0 +1,33 @@
+//! The GPU backend: the IR as WGSL, run through wgpu, with the same bits as the CPU.
+//!
+//! [`compile`] turns a routine into a [`plan::Plan`], which is plain data, and [`Gpu`] runs plans on a
+//! [`Device`]. `docs/exactness.md` says how the bits are held.
+
+mod adapter;
+mod backend;
+mod compile;
+mod device;
+pub mod plan;
+mod run;
+mod self_test;
+mod shader;
+mod transfer;
+
+pub use adapter::{AdapterSummary, adapters};
+pub use backend::Gpu;
+pub use compile::{Target, compile};
+pub use device::{Device, GpuOptions};
+pub use self_test::{Probe, SelfTest, SelfTestReport};
+
+use crate::ir::Routine;
+
+/// A routine's shaders for a device with WebGPU's default limits, each a module of its own.
+pub fn emit(routine: &Routine, plane_lengths: &[u32]) -> String {
+    match compile(routine, plane_lengths, &Target::default()) {
+        Ok(plan) => {
+            let shader = |(index, source): (usize, &String)| format!("// ---- shader {index} ----\n{source}\n");
+            plan.shaders.iter().enumerate().map(shader).collect()
+        }
+        Err(error) => format!("// no shaders: {error}\n"),
+    }
+}

@@ -1,0 +1,189 @@
+//! Instructions as statements, and loops that can be suspended and resumed.
+//!
+//! In a resumable shader, `paused` is 0 while code runs. A loop that has used up the thread's turns
+//! sets it to the loop's number, and everything after is skipped. The next dispatch restores the
+//! variables and skips everything again, until it reaches that loop.
+
+use super::Floats;
+use super::code::Code;
+use crate::gpu::compile::Cost;
+use crate::ir::{Each, Effect, Inst, Loop};
+
+/// A loop of at most this many turns, and this much work, always runs to its end.
+const SHORT_TURNS: u64 = 256;
+const SHORT_WORK: u64 = 1 << 18;
+
+impl Code<'_> {
+    /// Writes a block, then whatever `finish` writes, which runs only once the block has.
+    pub fn block(&mut self, block: &[Inst], finish: impl FnOnce(&mut Self)) {
+        let mut rest = block;
+        while let Some(index) = rest.iter().position(|inst| self.points_in(inst) > 0) {
+            self.running(|code| rest[..index].iter().for_each(|inst| code.inst(inst)));
+            self.inst(&rest[index]);
+            rest = &rest[index + 1..];
+        }
+        let write = |code: &mut Self| {
+            rest.iter().for_each(|inst| code.inst(inst));
+            finish(code);
+        };
+        self.unless_paused(rest.len() < block.len(), write);
+    }
+
+    fn running(&mut self, write: impl FnOnce(&mut Self)) {
+        self.braces("if paused == 0u", write);
+    }
+
+    fn unless_paused(&mut self, may_be_paused: bool, write: impl FnOnce(&mut Self)) {
+        if may_be_paused { self.running(write) } else { write(self) }
+    }
+
+    /// How many loops that can be suspended an instruction is, or holds.
+    fn points_in(&self, inst: &Inst) -> u32 {
+        let Some(body) = inst.body().filter(|_| self.resumable) else { return 0 };
+        let cost = Cost::of(inst, self.context.target);
+        if cost.turns <= SHORT_TURNS && cost.work <= SHORT_WORK {
+            return 0;
+        }
+        u32::from(!matches!(inst, Inst::When { .. })) + body.iter().map(|inst| self.points_in(inst)).sum::<u32>()
+    }
+
+    /// The test that the thread is resuming one of the next `points` loops.
+    fn resuming(&self, points: u32) -> String {
+        format!("(paused - {}u < {points}u)", self.suspension_points + 1)
+    }
+
+    fn inst(&mut self, inst: &Inst) {
+        match inst {
+            Inst::Constant { word, out } => self.define(*out, format!("word({word:#x}u)")),
+            Inst::Step { .. } => {}
+            Inst::Apply { op, arguments, outs } => self.apply(*op, arguments, outs),
+            Inst::Pick { index, options, out } => self.pick(*index, options, *out),
+            Inst::Neighbour { row, shift, out } => self.neighbour(*row, shift, *out),
+            Inst::Load { plane, row, out } => self.load(*plane, *row, *out),
+            Inst::Store { plane, row, value } => self.store(*plane, *row, *value),
+            Inst::Check { failed, .. } => {
+                let failed = self.name(*failed);
+                self.line(format!("failed |= {failed};"));
+            }
+            Inst::Stop { condition } => {
+                let condition = self.name(*condition);
+                self.line(format!("if {condition} != 0u {{ finish(HALT_STOP, failed); return; }}"));
+            }
+            Inst::When { condition, body } => {
+                let mut test = format!("{} != 0u", self.name(*condition));
+                if let points @ 1.. = self.points_in(inst) {
+                    test = format!("((paused == 0u) & ({test})) | {}", self.resuming(points));
+                }
+                self.braces(format!("if {test}"), |code| code.block(body, |_| {}));
+            }
+            Inst::Loop(repeat) => self.repeat(repeat, self.points_in(inst)),
+            Inst::Each(each) => self.each(each, self.points_in(inst)),
+            Inst::Scan { .. } | Inst::Order { .. } => unreachable!("expanded into passes"),
+        }
+    }
+
+    fn repeat(&mut self, repeat: &Loop, points: u32) {
+        self.unless_paused(points > 0, |code| {
+            for word in &repeat.carried {
+                let first = code.name(word.first);
+                code.assign(word.current, first);
+            }
+        });
+        let turn = Turn { body: &repeat.body, effects: &[], points, bounded: repeat.turns.is_some() };
+        self.turns(turn, "true".into(), |code| {
+            let (again, next) = (code.fresh("again"), code.fresh("next"));
+            let condition = code.name(repeat.again);
+            code.line(format!("let {again} = {condition} != 0u;"));
+            for (index, word) in repeat.carried.iter().enumerate() {
+                let value = code.name(word.next);
+                code.line(format!("let {next}_{index} = {value};"));
+            }
+            for (index, word) in repeat.carried.iter().enumerate() {
+                code.line(format!("{} = {next}_{index};", word.current));
+            }
+            again
+        });
+        self.unless_paused(points > 0, |code| {
+            repeat.carried.iter().for_each(|word| code.define(word.out, word.current.to_string()));
+        });
+    }
+
+    /// An `Each` that one thread runs for itself.
+    fn each(&mut self, each: &Each, points: u32) {
+        let mut totals = Vec::new();
+        self.unless_paused(points > 0, |code| {
+            code.assign(each.row, "0u");
+            totals = code.start_totals(&each.effects);
+        });
+        // `rows` is arbitrary in a row that has faulted or is suspect.
+        let more = format!("{} < min({}, {}u)", each.row, self.name(each.rows), each.capacity);
+        self.turns(Turn { body: &each.body, effects: &each.effects, points, bounded: true }, more.clone(), |code| {
+            code.effects(each, &totals, &[]);
+            code.line(format!("{}++;", each.row));
+            more
+        });
+        self.unless_paused(points > 0, |code| code.round_totals(&each.effects, &totals));
+    }
+
+    /// A loop that is entered if `enter` holds. `finish` ends a turn, and gives the test for another.
+    fn turns(&mut self, turn: Turn, enter: String, finish: impl FnOnce(&mut Self) -> String) {
+        let mut enter = enter;
+        if turn.points > 0 {
+            enter = format!("((paused == 0u) & ({enter})) | {}", self.resuming(turn.points));
+            self.suspension_points += 1;
+        }
+        let (number, charge) = (self.suspension_points, self.charge(&turn));
+        let end_turn = |code: &mut Self| {
+            let again = finish(code);
+            if turn.points > 0 {
+                code.line(format!("turns_left -= {charge};"));
+            }
+            let spoiled = if code.floats == Floats::Native { " | suspect()" } else { "" };
+            if turn.bounded && turn.points == 0 {
+                return code.line(format!("if !({again}) {{ break; }}"));
+            }
+            code.line(format!("if !({again}) | (failed != 0u){spoiled} {{ break; }}"));
+            if turn.points > 0 {
+                code.line(format!("if turns_left <= 0 {{ paused = {number}u; }}"));
+            }
+        };
+        self.braces(format!("if {enter}"), |code| {
+            if turn.points > 0 {
+                code.line(format!("if paused == {number}u {{ paused = 0u; }}"));
+            }
+            code.braces("loop", |code| {
+                code.block(turn.body, end_turn);
+                if turn.points > 0 {
+                    code.line("if paused != 0u { break; }");
+                }
+            });
+        });
+    }
+
+    /// The turns that one turn of a loop takes, with those of the loops in it that cannot be suspended.
+    fn charge(&self, turn: &Turn) -> u64 {
+        1 + self.fixed_turns(turn.body) + Cost::of_row(&[], turn.effects, self.context.target).turns
+    }
+
+    fn fixed_turns(&self, block: &[Inst]) -> u64 {
+        let turns = |inst: &Inst| match inst {
+            _ if !self.resumable => 0,
+            _ if self.points_in(inst) == 0 => Cost::of(inst, self.context.target).turns,
+            Inst::When { body, .. } => self.fixed_turns(body),
+            Inst::Each(each) => 1 + Cost::of_totals(&each.effects).turns,
+            _ => 1,
+        };
+        block.iter().map(turns).sum()
+    }
+}
+
+/// What a loop repeats.
+#[derive(Clone, Copy)]
+struct Turn<'a> {
+    body: &'a [Inst],
+    effects: &'a [Effect],
+    /// How many loops that can be suspended it is, or holds.
+    points: u32,
+    /// Whether it ends soon enough whatever its values are.
+    bounded: bool,
+}

@@ -1,0 +1,147 @@
+//! The entry point of each kind of shader.
+
+use super::code::Code;
+use super::sums::{result, term};
+use super::{Accumulator, Context, Floats, Shader, WORKGROUP, sum_words};
+use crate::ir::{Each, Effect, Inst, Number, Scatter, Value};
+use rustc_hash::FxHashSet;
+use std::fmt::Write;
+
+/// A pass. The threads of a workgroup take neighbouring rows, `ROWS_EACH` times over.
+pub fn pass(
+    context: &Context,
+    each: &Each,
+    accumulators: &[Option<Accumulator>],
+    floats: Floats,
+    long: bool,
+) -> Shader {
+    let mut code = Code::new(*context, floats, long);
+    let rows = code.name(each.rows);
+    code.line(format!("let end_row = min({rows}, params.end_row);"));
+    code.line(format!(
+        "let first_row = params.first_row + (thread / {WORKGROUP}u) * ({WORKGROUP}u * ROWS_EACH) + thread % {WORKGROUP}u;"
+    ));
+    code.line("if first_row >= end_row { return; }");
+    let totals = code.start_totals(&each.effects);
+    code.braces("for (; turn < ROWS_EACH; turn++)", |code| {
+        code.define(each.row, format!("first_row + turn * {WORKGROUP}u"));
+        code.row_ends.insert(each.row, each.capacity.into());
+        code.line(format!("if {} >= end_row {{ break; }}", each.row));
+        code.block(&each.body, |code| {
+            if code.watches {
+                code.line("if suspect() { break; }");
+            }
+            code.effects(each, &totals, accumulators);
+        });
+        if each.body.iter().any(|inst| inst.any(&|inst| matches!(inst, Inst::Check { .. }))) {
+            code.line("if failed != 0u { break; }");
+        }
+    });
+    if code.watches {
+        code.line("if suspect() { failed = 0u; reasons |= defer_rows(MARKS + thread, turn); }");
+    }
+    code.give_totals(&each.effects, &totals, accumulators);
+    finish(code, WORKGROUP)
+}
+
+/// Single code, after collecting the reductions of the pass before it.
+pub fn serial(context: &Context, body: &[Inst], collected: &[(Effect, Accumulator)], long: bool) -> Shader {
+    let mut code = Code::new(*context, Floats::Soft, long);
+    let collect = |code: &mut Code| collected.iter().for_each(|(effect, totals)| code.collect(effect, totals));
+    if long {
+        code.braces("if paused == 0u", collect)
+    } else {
+        collect(&mut code)
+    }
+    code.block(body, |code| {
+        let mut exports: Vec<_> = context.slots.iter().filter(|(value, _)| code.is_defined(**value)).collect();
+        exports.sort_unstable();
+        for (&value, address) in exports {
+            let name = code.name(value);
+            code.line(format!("atomicStore(&work[{address}u], {name});"));
+        }
+    });
+    finish(code, 1)
+}
+
+/// The values that a block reads and does not define.
+pub fn free_values(block: &[Inst]) -> Vec<Value> {
+    let mut defined = FxHashSet::default();
+    block.iter().for_each(|inst| inst.outs(&mut |value| _ = defined.insert(value)));
+    block.iter().flat_map(Inst::free_values).filter(|value| !defined.contains(value)).collect()
+}
+
+/// Adds each target's old value to its sum, and rounds it.
+pub fn settle(context: &Context, scatter: &Scatter, sums: &Accumulator) -> Shader {
+    let mut code = Code::new(*context, Floats::Soft, false);
+    let (number, words) = (scatter.number, sum_words(scatter.number));
+    let Accumulator { address, stride, copies, targets } = sums;
+    code.line("let row = params.first_row + thread;");
+    code.line("if row >= params.end_row { return; }");
+    let address = format!("{address}u + (row - {}u) * {}u", targets.start, words + 1);
+    code.line(format!("var sum = sum_take_{words}({address}, {stride}u, {copies}u);"));
+    let places: Vec<String> = scatter.planes.iter().flat_map(|&plane| code.places(plane, "row")).collect();
+    let floating = matches!(number, Number::Float | Number::Half | Number::Double);
+    let touched = if floating { format!("sum[{words}] != 0u") } else { "true".into() };
+    code.braces(format!("if {touched}"), |code| {
+        code.line(format!("sum_add_{words}(&sum, {});", term(number, &places, false)));
+        code.line(format!("let total = {};", result(number, "sum")));
+        let checked = matches!(number, Number::Integer | Number::Long);
+        match &places[..] {
+            [place] if !checked => code.line(format!("{place} = total;")),
+            _ => places.iter().enumerate().for_each(|(index, place)| code.line(format!("{place} = total[{index}];"))),
+        }
+        if checked {
+            code.line(format!("failed = total[{}];", places.len()));
+        }
+    });
+    finish(code, WORKGROUP)
+}
+
+/// How many threads' keys are left by [`fold`].
+pub const FOLD_THREADS: u32 = 256;
+
+/// Moves the least of many threads' keys to the first [`FOLD_THREADS`], for each of a pass's `Least`s.
+pub fn fold(context: &Context, keys: u32, key_words: u32, threads: u32) -> Shader {
+    let mut code = Code::new(*context, Floats::Soft, false);
+    code.line(format!("let own = thread % {FOLD_THREADS}u;"));
+    code.line(format!("let address = {keys}u + own * {key_words}u + 3u * (thread / {FOLD_THREADS}u);"));
+    code.line(format!("let count = ({}u - own) / {FOLD_THREADS}u;", threads + FOLD_THREADS - 1));
+    code.line(format!("least_give(address, least_take(address, {}u, count));", FOLD_THREADS * key_words));
+    finish(code, WORKGROUP)
+}
+
+/// Puts a body in `main`, with the code that starts, suspends, resumes and ends a thread.
+fn finish(code: Code, workgroup: u32) -> Shader {
+    let saved = if code.resumable { [vec!["paused".into()], code.saved()].concat() } else { Vec::new() };
+    let mut text = String::new();
+    for slot in 0..code.context.bindings.slots() {
+        _ = writeln!(text, "@group(0) @binding({}) var<storage, read_write> memory{slot}: array<u32>;", slot + 2);
+    }
+    _ = writeln!(text, "\n@compute @workgroup_size({workgroup})");
+    text += "fn main(@builtin(global_invocation_id) id: vec3u) {\n  let thread = id.x;\n";
+    text += "  if !begin(thread) { return; }\n  var failed = 0u;\n  var reasons = 0u;\n  var turn = 0u;\n";
+    if code.floats == Floats::Replay {
+        text += "  if !flagged(FLAG_RESUMING) {\n    if !replay_is_needed() { return; }\n";
+        text += "    turn = take(MARKS + thread);\n    if turn == 0u { return; }\n    turn--;\n  }\n";
+    }
+    text += &code.declarations();
+    if code.resumable {
+        text += "  var paused = 0u;\n  var turns_left = i32(TURNS);\n";
+        _ = writeln!(text, "  let saves = SAVES + thread * {}u;\n  if flagged(FLAG_RESUMING) {{", saved.len());
+        text += "    if atomicLoad(&work[saves]) == 0u { return; }\n";
+        saved.iter().enumerate().for_each(|(index, word)| _ = writeln!(text, "    {word} = take(saves + {index}u);"));
+        text += "  }\n";
+    }
+    text += &code.body();
+    if code.resumable {
+        text += "  if paused != 0u {\n    reasons |= HALT_SUSPENDED;\n";
+        for (index, word) in saved.iter().enumerate() {
+            _ = writeln!(text, "    atomicStore(&work[saves + {index}u], {word});");
+        }
+        text += "  }\n";
+    }
+    text += "  finish(reasons, failed);\n}\n";
+    text.extend(code.recipes.values().map(String::as_str));
+    Shader { text, saved_words: saved.len() as u32, may_defer: code.watches }
+}

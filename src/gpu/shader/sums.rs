@@ -1,0 +1,151 @@
+//! The effects of an `Each`: writes, and the totals behind reductions and scatters.
+
+use super::code::Code;
+use crate::ir::{Each, Effect, Number, Reduction, Scatter};
+use std::ops::Range;
+
+/// Totals in the work buffer: `copies` of them, `stride` words apart, each with a sum for every target.
+#[derive(Clone, Debug)]
+pub struct Accumulator {
+    pub address: u32,
+    pub stride: u32,
+    pub copies: u32,
+    pub targets: Range<u32>,
+}
+
+impl Accumulator {
+    pub fn end(&self) -> u32 {
+        self.address + self.stride * self.copies
+    }
+
+    /// The address of the copy that a thread adds to.
+    fn own_copy(&self) -> String {
+        format!("{}u + (thread % {}u) * {}u", self.address, self.copies, self.stride)
+    }
+}
+
+pub const SUM_SIZES: [u32; 5] = [1, 2, 3, 10, 67];
+
+/// The words that hold the exact sum of 2^31 terms. One more holds its flags.
+pub fn sum_words(number: Number) -> u32 {
+    match number {
+        Number::Bits => 1,
+        Number::Integer => 2,
+        Number::Long => 3,
+        Number::Float | Number::Half => 10,
+        Number::Double => 67,
+    }
+}
+
+/// The call that makes a term of a number's words.
+pub fn term(number: Number, words: &[String], subtract: bool) -> String {
+    let kind = if number == Number::Half { "float".into() } else { format!("{number:?}").to_lowercase() };
+    match words {
+        [word] => format!("{kind}_term({word}, {subtract})"),
+        _ => format!("{kind}_term(vec2u({}), {subtract})", words.join(", ")),
+    }
+}
+
+/// The call that rounds a sum.
+pub fn result(number: Number, sum: &str) -> String {
+    format!("{}_result({sum})", format!("{number:?}").to_lowercase())
+}
+
+impl Code<'_> {
+    /// Starts a thread's own total for each reduction, and gives a name for every effect.
+    pub fn start_totals(&mut self, effects: &[Effect]) -> Vec<String> {
+        let start = |effect: &Effect| {
+            let (kind, words, complement) = match effect {
+                Effect::Reduce { reduction: Reduction::Least, .. } => ("vec3u".into(), 3, "~"),
+                Effect::Reduce { reduction: Reduction::Sum(number), .. } => {
+                    (format!("Sum_{}", sum_words(*number)), sum_words(*number) + 1, "")
+                }
+                _ => return String::new(),
+            };
+            let total = self.lasting(kind.clone(), words);
+            self.line(format!("{total} = {complement}{kind}();"));
+            total
+        };
+        effects.iter().map(start).collect()
+    }
+
+    /// Does one row's effects. Only a pass has `accumulators`.
+    pub fn effects(&mut self, each: &Each, totals: &[String], accumulators: &[Option<Accumulator>]) {
+        for (index, (effect, total)) in each.effects.iter().zip(totals).enumerate() {
+            let keep = match effect {
+                Effect::Write { plane, value } => {
+                    self.store(*plane, each.row, *value);
+                    continue;
+                }
+                Effect::Place { keep, .. } | Effect::Reduce { keep, .. } | Effect::Scatter(Scatter { keep, .. }) => {
+                    *keep
+                }
+            };
+            let keep = self.name(keep);
+            self.braces(format!("if {keep} != 0u"), |code| match effect {
+                Effect::Write { .. } => {}
+                Effect::Place { plane, row, value, .. } => code.store(*plane, *row, *value),
+                Effect::Reduce { reduction: Reduction::Sum(number), arguments, .. } => {
+                    let term = term(*number, &code.names(arguments), false);
+                    code.line(format!("sum_add_{}(&{total}, {term});", sum_words(*number)));
+                }
+                Effect::Reduce { reduction: Reduction::Least, arguments, .. } => {
+                    let mut key = code.names(arguments);
+                    key.resize(3, "0xffffffffu".into());
+                    code.line(format!("{total} = lesser({total}, vec3u({}));", key.join(", ")));
+                }
+                Effect::Scatter(scatter) => {
+                    code.scatter(scatter, accumulators[index].as_ref().expect("a scatter has an accumulator"));
+                }
+            });
+        }
+    }
+
+    fn scatter(&mut self, scatter: &Scatter, sums: &Accumulator) {
+        let Range { start, end } = sums.targets;
+        let (index, words) = (format!("({} - {start}u)", self.name(scatter.row)), sum_words(scatter.number));
+        let term = term(scatter.number, &self.names(&scatter.arguments), scatter.subtract);
+        let address = format!("{} + {index} * {}u", sums.own_copy(), words + 1);
+        self.line(format!("if {index} < {}u {{ sum_scatter_{words}({address}, {term}); }}", end - start));
+    }
+
+    /// Defines the results of reductions from their totals.
+    pub fn round_totals(&mut self, effects: &[Effect], totals: &[String]) {
+        for (effect, total) in effects.iter().zip(totals) {
+            match effect {
+                Effect::Reduce { reduction: Reduction::Sum(number), outs, .. } => {
+                    self.define_all(outs, result(*number, total));
+                }
+                Effect::Reduce { reduction: Reduction::Least, outs, .. } => {
+                    self.define_all(outs, format!("{total}.{}", &"xyz"[..outs.len()]));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Adds a thread's totals to the pass's.
+    pub fn give_totals(&mut self, effects: &[Effect], totals: &[String], accumulators: &[Option<Accumulator>]) {
+        for ((effect, total), accumulator) in effects.iter().zip(totals).zip(accumulators) {
+            match (effect, accumulator) {
+                (Effect::Reduce { reduction: Reduction::Sum(number), .. }, Some(sums)) => {
+                    self.line(format!("sum_give_{}({}, {total});", sum_words(*number), sums.own_copy()));
+                }
+                (Effect::Reduce { .. }, Some(keys)) => {
+                    self.line(format!("least_give({}u + thread * {}u, {total});", keys.address, keys.stride));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Defines the results of an earlier pass's reduction.
+    pub fn collect(&mut self, effect: &Effect, accumulator: &Accumulator) {
+        let Accumulator { address, stride, copies, .. } = accumulator;
+        let take = match effect {
+            Effect::Reduce { reduction: Reduction::Sum(number), .. } => format!("sum_take_{}", sum_words(*number)),
+            _ => "least_take".into(),
+        };
+        self.round_totals(std::slice::from_ref(effect), &[format!("{take}({address}u, {stride}u, {copies}u)")]);
+    }
+}
