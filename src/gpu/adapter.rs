@@ -12,6 +12,19 @@ pub fn adapters() -> Vec<AdapterSummary> {
     all.iter().map(AdapterSummary::of).collect()
 }
 
+/// Keeps Mesa's drivers from complaining on standard error where there is no desktop session. They
+/// look for a Wayland display, which compute does not need.
+///
+/// # Safety
+///
+/// It sets an environment variable, so no other thread may be running.
+pub unsafe fn quiet_drivers() {
+    if cfg!(target_os = "linux") && std::env::var_os("XDG_RUNTIME_DIR").is_none_or(|folder| folder.is_empty()) {
+        // SAFETY: the caller has the only thread.
+        unsafe { std::env::set_var("XDG_RUNTIME_DIR", "/nonexistent") };
+    }
+}
+
 /// An adapter, for a person to read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct AdapterSummary {
@@ -24,6 +37,11 @@ pub struct AdapterSummary {
 }
 
 impl AdapterSummary {
+    /// Whether `text` is part of how it is displayed, in any case.
+    pub fn matches(&self, text: &str) -> bool {
+        self.to_string().to_lowercase().contains(&text.to_lowercase())
+    }
+
     pub(super) fn of(adapter: &Adapter) -> Self {
         let info = adapter.get_info();
         let driver = format!("{} {}", info.driver, info.driver_info).trim().to_owned();
@@ -47,8 +65,7 @@ impl Display for AdapterSummary {
 /// The best adapter whose name holds `wanted`, or else `WGPU_ADAPTER_NAME`, in any case.
 pub(super) fn choose(wanted: Option<&str>) -> Result<Adapter, BackendError> {
     let wanted = wanted.map(str::to_owned).or_else(|| std::env::var("WGPU_ADAPTER_NAME").ok()).unwrap_or_default();
-    let matches =
-        |adapter: &Adapter| AdapterSummary::of(adapter).to_string().to_lowercase().contains(&wanted.to_lowercase());
+    let matches = |adapter: &Adapter| AdapterSummary::of(adapter).matches(&wanted);
     let best = FAMILIES.into_iter().find_map(|family| enumerate(family).into_iter().filter(matches).min_by_key(rank));
     best.ok_or_else(|| {
         let names: Vec<String> = adapters().iter().map(AdapterSummary::to_string).collect();

@@ -13,7 +13,7 @@ mod self_test;
 mod shader;
 mod transfer;
 
-pub use adapter::{AdapterSummary, adapters};
+pub use adapter::{AdapterSummary, adapters, quiet_drivers};
 pub use backend::Gpu;
 pub use compile::{Target, compile};
 pub use device::{Device, GpuOptions};

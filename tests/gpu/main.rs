@@ -1,5 +1,6 @@
 //! The GPU backend, on whatever adapter wgpu finds. With none, these tests fail.
 
+mod defences;
 mod operations;
 mod passes;
 mod support;
