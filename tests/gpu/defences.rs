@@ -15,32 +15,33 @@ pub fn sabotaged(replacements: &str, worst_legal: bool) -> Device {
 
 pub const NO_BARRIER: &str = "fn opaque(x: u32) -> f32 { return bitcast<f32>(x); }";
 
-/// Whether `a * b + a * c` and `(a * 0.1) * 3` come out as written.
+/// Whether `a * b + a * c`, `(a * 0.1) * 3` and `c * 0` come out as written.
 fn keeps_the_order_of_operations(device: &Device) -> bool {
     const ROWS: u32 = 1 << 12;
     let mut sketch = Sketch::default();
-    let operand = |row, index: usize| (random(0, row)[index] >> 8) as f32;
+    let operand = |row, index: usize| (random(0, row)[index] as i32 >> 8) as f32;
     let planes = [0, 1, 2].map(|index| sketch.plane((0..ROWS).map(|row| operand(row, index).to_bits()).collect()));
     sketch.each(ROWS, |sketch, row| {
         let [a, b, c] = planes.map(|plane| sketch.load(plane, row));
         let products = [b, c].map(|other| sketch.apply(Op::FloatMul, &[a, other]));
         let tenth = sketch.apply_with(Op::FloatMul, a, 0.1f32.to_bits());
-        let values = [sketch.apply(Op::FloatAdd, &products), sketch.apply_with(Op::FloatMul, tenth, 3f32.to_bits())];
+        let (sum, zero) = (sketch.apply(Op::FloatAdd, &products), sketch.apply_with(Op::FloatMul, c, 0));
+        let values = [sum, sketch.apply_with(Op::FloatMul, tenth, 3f32.to_bits()), zero];
         planes.iter().zip(values).map(|(&plane, value)| Effect::Write { plane, value }).collect()
     });
     let state = sketch.run(device, 1);
     (0..ROWS).all(|row| {
         let [a, b, c] = [0, 1, 2].map(|index| operand(row, index));
-        [state[0][row as usize], state[1][row as usize]] == [a * b + a * c, a * 0.1 * 3.0].map(f32::to_bits)
+        state.iter().map(|plane| plane[row as usize]).eq([a * b + a * c, a * 0.1 * 3.0, c * 0.0].map(f32::to_bits))
     })
 }
 
 #[test]
-fn without_the_barrier_the_driver_reorders_and_the_self_test_says_so() {
+fn without_the_barrier_the_driver_rewrites_and_the_self_test_says_so() {
     assert!(keeps_the_order_of_operations(&PLAIN));
     let bare = sabotaged(NO_BARRIER, false);
     assert!(!keeps_the_order_of_operations(&bare));
-    assert!(bare.self_test().failed.contains(&"reordering"), "{}", bare.self_test());
+    assert!(!bare.self_test().floats_are_sound());
 }
 
 #[test]
