@@ -1,11 +1,110 @@
 //! Source texts, places in them, and messages about those places.
 
+mod render;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Every text that a [`Span`] can point into: a program, its imports, and expressions given by the host.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    sources: Vec<Arc<Source>>,
+}
+
+#[derive(Debug)]
+struct Source {
+    name: String,
+    text: String,
+    /// Where each line starts. The first starts after any byte-order mark.
+    lines: Vec<usize>,
+}
+
+impl Sources {
+    /// Adds a text, and gives the number that spans know it by.
+    pub fn add(&mut self, name: impl Into<String>, text: impl Into<String>) -> u32 {
+        let text = text.into();
+        let first = text.len() - text.trim_start_matches('\u{feff}').len();
+        let ends = text.match_indices(['\n', '\r']).map(|(at, _)| at).filter(|&at| !text[at..].starts_with("\r\n"));
+        let lines = std::iter::once(first).chain(ends.map(|at| at + 1)).collect();
+        self.sources.push(Arc::new(Source { name: name.into(), text, lines }));
+        self.sources.len() as u32 - 1
+    }
+
+    /// The name that a text was added under.
+    pub fn name(&self, source: u32) -> &str {
+        &self.sources[source as usize].name
+    }
+
+    /// The whole of one text.
+    pub fn contents(&self, source: u32) -> &str {
+        &self.sources[source as usize].text
+    }
+
+    /// The text that a span covers.
+    pub fn text(&self, span: Span) -> &str {
+        &self.contents(span.source)[span.range()]
+    }
+
+    /// The line and the column, in characters, at which a span starts. Both count from 1.
+    pub fn line_and_column(&self, span: Span) -> (usize, usize) {
+        let source = &self.sources[span.source as usize];
+        let (line, range) = source.line_at(span.start as usize);
+        (line + 1, source.text[range.start..range.start.max(span.start as usize)].chars().count() + 1)
+    }
+
+    /// `file:line:column`, safe to print.
+    pub fn location(&self, span: Span) -> String {
+        let (line, column) = self.line_and_column(span);
+        format!("{}:{line}:{column}", printable(self.name(span.source)))
+    }
+}
+
+impl Source {
+    /// The index of the line that holds a byte, and its extent without the line end.
+    fn line_at(&self, offset: usize) -> (usize, Range<usize>) {
+        let line = self.lines.partition_point(|&start| start <= offset).saturating_sub(1);
+        let start = self.lines[line];
+        let end = self.lines.get(line + 1).copied().unwrap_or(self.text.len());
+        (line, start..start + self.text[start..end].trim_end_matches(['\n', '\r']).len())
+    }
+}
+
+/// A user's text with a visible stand-in for each character that would steer a terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().map(visible).collect()
+}
+
+fn visible(character: char) -> char {
+    match character {
+        // Unicode's "control pictures" are in the order of the controls themselves.
+        '\0'..='\x1f' => char::from_u32(0x2400 + character as u32).unwrap_or(char::REPLACEMENT_CHARACTER),
+        '\x7f'..='\u{9f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => char::REPLACEMENT_CHARACTER,
+        _ => character,
+    }
+}
+
 /// A stretch of one source text, in bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Span {
     pub source: u32,
     pub start: u32,
     pub end: u32,
+}
+
+impl Span {
+    /// The bytes of one source text in this range.
+    pub fn new(source: u32, range: Range<usize>) -> Self {
+        Self { source, start: range.start as u32, end: range.end as u32 }
+    }
+
+    /// From the start of this span to the end of a later one.
+    pub fn to(self, last: Span) -> Self {
+        Self { end: last.end, ..self }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
 }
 
 /// A message about a place in a program.
