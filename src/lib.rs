@@ -15,3 +15,5 @@ pub mod ops;
 pub mod philox;
 
 pub mod source;
+
+pub mod syntax;

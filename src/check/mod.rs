@@ -1,4 +1,88 @@
 //! Names, types, and which table each column belongs to.
 
+mod advice;
+mod assign;
+mod calls;
+mod checker;
+mod columns;
+mod construct;
+mod expression;
+mod files;
+mod flow;
+mod fold;
+mod host;
+mod library;
+mod literal;
+mod loading;
+mod names;
+mod operators;
 pub mod program;
+mod state;
+mod statement;
+mod type_names;
 pub mod types;
+mod widgets;
+
+pub use files::read_source;
+
+use crate::source::{Diagnostic, Sources};
+use crate::syntax::{parse_expression, parse_statement};
+use checker::{Checker, Outcome};
+use program::{Assign, Expr, Program, Statement, StatementKind};
+use std::path::Path;
+use std::sync::Arc;
+use types::Type;
+
+/// A program that breaks no rule, with its names kept so that the host's expressions can be checked against it.
+#[derive(Clone)]
+pub struct Checked {
+    program: Arc<Program>,
+    checker: Arc<Checker>,
+}
+
+impl Checked {
+    /// Checks the text `root`, which was read from `path`, and adds the files that it imports to `sources`.
+    /// Without a path, imports are relative to the working directory.
+    pub fn new(sources: &mut Sources, root: u32, path: Option<&Path>) -> Result<Checked, Vec<Diagnostic>> {
+        let mut checker = Checker::new(&files::load(sources, root, path)?);
+        let program = checker.program()?;
+        Ok(Checked { program: Arc::new(program), checker: Arc::new(checker) })
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// A whole text as one expression in the program's global scope. It may be a column.
+    pub fn expression(&self, sources: &Sources, source: u32) -> Result<Expr, Vec<Diagnostic>> {
+        let syntax = parse_expression(sources, source)?;
+        self.in_scope(|checker| checker.expression(&syntax, None))
+    }
+
+    /// As [`Checked::expression`], for a `bool`.
+    pub fn condition(&self, sources: &Sources, source: u32) -> Result<Expr, Vec<Diagnostic>> {
+        let syntax = parse_expression(sources, source)?;
+        self.in_scope(|checker| checker.typed(&syntax, &Type::BOOL))
+    }
+
+    /// Text such as `settings.seed=7`: the target is `host` state, and the value reads no state.
+    pub fn setting(&self, sources: &Sources, source: u32) -> Result<Assign, Vec<Diagnostic>> {
+        let assign =
+            parse_statement(sources, source).and_then(|syntax| self.in_scope(|checker| checker.setting(&syntax)));
+        assign
+            .map_err(|errors| errors.into_iter().map(|error| error.hint(host::settings_hint(&self.program))).collect())
+    }
+
+    /// One assignment, with or without its semicolon, that may write any state, `host` or not.
+    pub fn statement(&self, sources: &Sources, source: u32) -> Result<Statement, Vec<Diagnostic>> {
+        let syntax = parse_statement(sources, source)?;
+        let assign = self.in_scope(|checker| checker.host_assignment(&syntax))?;
+        Ok(Statement { kind: StatementKind::Assign(assign), span: syntax.span })
+    }
+
+    fn in_scope<T>(&self, check: impl FnOnce(&mut Checker) -> Outcome<T>) -> Result<T, Vec<Diagnostic>> {
+        let mut checker = Checker::clone(&self.checker);
+        let outcome = check(&mut checker);
+        checker.finish(outcome)
+    }
+}

@@ -7,6 +7,8 @@ use crate::ops::Op;
 use crate::source::Span;
 use std::sync::Arc;
 
+pub use crate::syntax::tree::Binary;
+
 /// A place in [`Program::constants`].
 pub type ConstantId = usize;
 /// A place in [`Program::tables`].
@@ -176,29 +178,6 @@ pub enum Unary {
     Negate,
     Not,
     Complement,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Binary {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    Remainder,
-    BitAnd,
-    BitOr,
-    BitXor,
-    ShiftLeft,
-    ShiftRight,
-    Equal,
-    NotEqual,
-    Less,
-    LessEqual,
-    Greater,
-    GreaterEqual,
-    /// On scalars only, as `Or` is.
-    And,
-    Or,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -377,11 +356,25 @@ pub enum WidgetKind {
 }
 
 impl Expr {
+    pub fn new(kind: ExprKind, ty: Type, rows: Option<Rows>, span: Span) -> Self {
+        Self { kind: Arc::new(kind), ty, rows, span }
+    }
+
     /// The type of a scalar's or a vector's components.
     ///
     /// # Panics
     /// If it is an array or a struct.
     pub fn scalar(&self) -> Scalar {
         self.ty.component().expect("the checker allows only a scalar or a vector here")
+    }
+}
+
+impl Access {
+    /// The index that picks an element.
+    pub fn index(&self) -> Option<&Expr> {
+        match self {
+            Access::Words(_) => None,
+            Access::Element { index, .. } => Some(index),
+        }
     }
 }

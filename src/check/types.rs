@@ -49,7 +49,28 @@ impl PartialEq for Struct {
     }
 }
 
+impl Struct {
+    /// Lays out fields, each given as its name, its type and whether it is `host`.
+    pub fn new(name: String, fields: impl IntoIterator<Item = (String, Type, bool)>) -> Self {
+        let mut words = 0;
+        let place = |(name, ty, host): (String, Type, bool)| {
+            let offset = words;
+            words += ty.words();
+            Field { name, ty, host, offset }
+        };
+        let fields = fields.into_iter().map(place).collect();
+        Self { name, fields, words }
+    }
+}
+
 impl Scalar {
+    pub const ALL: [Scalar; 7] =
+        [Scalar::Bool, Scalar::Integer, Scalar::Long, Scalar::Bits, Scalar::Float, Scalar::Half, Scalar::Double];
+
+    pub fn is_whole(self) -> bool {
+        matches!(self, Scalar::Integer | Scalar::Long | Scalar::Bits)
+    }
+
     pub fn words(self) -> usize {
         if matches!(self, Scalar::Long | Scalar::Double) { 2 } else { 1 }
     }
@@ -72,6 +93,21 @@ impl Scalar {
 }
 
 impl Type {
+    pub const BOOL: Type = Type::Scalar(Scalar::Bool);
+    pub const INTEGER: Type = Type::Scalar(Scalar::Integer);
+    pub const BITS: Type = Type::Scalar(Scalar::Bits);
+    pub const FLOAT: Type = Type::Scalar(Scalar::Float);
+
+    /// A scalar if there is one component, else a vector.
+    pub fn with_components(scalar: Scalar, count: usize) -> Type {
+        if count == 1 { Type::Scalar(scalar) } else { Type::Vector(scalar, count) }
+    }
+
+    /// A vector's length, and 1 for any other type.
+    pub fn components(&self) -> usize {
+        if let Type::Vector(_, length) = self { *length } else { 1 }
+    }
+
     pub fn words(&self) -> usize {
         match self {
             Type::Scalar(scalar) => scalar.words(),

@@ -89,7 +89,9 @@ impl Site<'_> {
             _ if self.expects(Rule::parameter) => "a parameter",
             _ if self.expects(Rule::name) && self.previous != "struct" => "a name",
             _ if self.expects(Rule::type_name) => "a type",
-            Some(closer @ (")" | "}")) if self.first() != "for" && self.in_list() => return format!("`,` or `{closer}`"),
+            Some(closer @ (")" | "}")) if self.first() != "for" && self.in_list() => {
+                return format!("`,` or `{closer}`");
+            }
             Some(text) => return format!("`{text}`"),
             None if self.expects(Rule::block) || self.expects(Rule::fields) => "`{`",
             None if self.expects(Rule::string) => "a file's name in quotes",
@@ -169,7 +171,9 @@ impl Site<'_> {
             ("{" | ",", ".") => "a field is set without a dot: `{ x = 1.0 }`",
             (_, "[") if !after_value => "a list goes in braces: `{ 1.0, 2.0 }`",
             (_, "[") => "an array is declared as `array<float, 3> name`",
-            (_, "*" | "&") if self.expects(Rule::name) => "there are no pointers or references; a function returns its result",
+            (_, "*" | "&") if self.expects(Rule::name) => {
+                "there are no pointers or references; a function returns its result"
+            }
             _ => return None,
         })
     }
@@ -193,10 +197,14 @@ impl Site<'_> {
             "," | ")" if self.expects(Rule::name) && self.expects(Rule::parameter) => FUNCTION,
             "=" if self.expects(Rule::close_parenthesis) => "compare with `==`",
             "=" if self.expects(Rule::semicolon) => "an assignment has no value, so write one at a time",
-            "=" | "(" if self.expects(Rule::name) => "a declaration starts with a type, and a statement belongs in a procedure",
+            "=" | "(" if self.expects(Rule::name) => {
+                "a declaration starts with a type, and a statement belongs in a procedure"
+            }
             ";" if self.expects(Rule::block) => "declarations may come in any order, so there are no prototypes",
             ";" if self.expects(Rule::close_brace) => "the entries of a list are separated by `,`",
-            "(" if self.expects(Rule::semicolon) && self.before.len() == 2 => "a function is declared outside any other",
+            "(" if self.expects(Rule::semicolon) && self.before.len() == 2 => {
+                "a function is declared outside any other"
+            }
             "(" => "only a function's name can be called, and multiplying needs `*`",
             _ if starts_value && after_number => "multiplying needs `*`, and only a lattice's `spacing` has a unit",
             _ if starts_value && self.previous == ")" && self.before.iter().rev().nth(2) == Some(&"(") => {

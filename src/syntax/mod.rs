@@ -86,7 +86,8 @@ impl Builder<'_> {
     fn broken(&self, pair: &Pair, rule: Rule) {
         if self.errors.borrow().len() < limits::ERRORS {
             let start = pair.as_span().start();
-            let error = Grammar::parse(rule, &self.text[start..]).expect_err("it was skipped because it does not parse");
+            let error =
+                Grammar::parse(rule, &self.text[start..]).expect_err("it was skipped because it does not parse");
             self.report(mistakes::explain(self.text, self.source, start, &error));
         }
     }

@@ -55,7 +55,9 @@ fn close(opener: Option<(&str, Span)>, closer: &str, span: Span) -> Option<Diagn
         Some((bracket, start)) if bracket != "{" => {
             Some(unclosed(bracket, start).label(span, format!("`{closer}` comes first")))
         }
-        _ => Some(Diagnostic::new(span, format!("this `{closer}` closes nothing")).hint("remove it, or open it earlier")),
+        _ => {
+            Some(Diagnostic::new(span, format!("this `{closer}` closes nothing")).hint("remove it, or open it earlier"))
+        }
     }
 }
 

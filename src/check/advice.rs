@@ -1,0 +1,120 @@
+//! Hints: the nearest known name, and what Lusine calls the things of other languages.
+
+use super::types::{Scalar, Type};
+
+/// Names from elsewhere, separated by spaces, with what to write instead.
+type Foreign = &'static [(&'static str, &'static str)];
+
+pub(super) const TYPES: Foreign = &[
+    ("int i32 int32_t short size_t", "write `integer`"),
+    ("uint u32 uint32_t unsigned", "write `bits`"),
+    ("i64 int64_t u64 uint64_t", "write `long`"),
+    ("f32 real", "write `float`"),
+    ("f64", "write `double`"),
+    ("f16", "write `half`"),
+    ("boolean", "write `bool`"),
+    ("auto", "write `let` or `var`, with no type"),
+    ("vec2 vec2f float2", "write `vector<float, 2>`, or name it once with `using vec2 = vector<float, 2>;`"),
+    ("vec3 vec3f float3", "write `vector<float, 3>`, or name it once with `using vec3 = vector<float, 3>;`"),
+    ("vec4 vec4f float4", "write `vector<float, 4>`, or name it once with `using vec4 = vector<float, 4>;`"),
+    ("ivec2 vec2i int2", "write `vector<integer, 2>`"),
+    ("ivec3 vec3i int3", "write `vector<integer, 3>`"),
+    ("mat2 mat3 mat4 mat2x2 mat3x3 mat4x4", "a matrix is an array of vectors: `array<vector<float, 3>, 3>`"),
+    ("string str char", "strings exist only at compile time, so no value has such a type"),
+];
+
+pub(super) const VALUES: Foreign = &[
+    ("True TRUE", "write `true`"),
+    ("False FALSE", "write `false`"),
+    ("pi PI M_PI math np", "write `lusine.pi` for pi; functions such as `sqrt` have no prefix"),
+    ("step", "the number of the step is `lusine.step()`"),
+    ("inf INFINITY nan NAN", "make an infinity with `1.0 / 0.0`, and a NaN with `0.0 / 0.0`"),
+    ("None NULL null nullptr", "every value has a type and is always present; mark a missing one with a `bool`"),
+    ("pass", "an empty body is `{ }`"),
+];
+
+pub(super) const FUNCTIONS: Foreign = &[
+    ("print printf println puts", "a program does not print; keep the value in a record, and run with `--print`"),
+    (
+        "rand random randn srand",
+        "a draw is a pure function: `lusine.error.uniform(lusine.error.draw(seed, step, key, index))`",
+    ),
+    ("len sizeof arrayLength", "write `count(t)` for a table's rows, or `length(v)` for a vector's length"),
+    ("range", "a loop is written `for (i in 0..n)`"),
+    ("ln logf", "write `log`"),
+    ("log10", "write `log(x) / log(10.0)`"),
+    ("fabs fabsf", "write `abs`"),
+    ("fmod fmodf", "write `mod`, which takes the sign of its second argument"),
+    ("fmin fminf", "write `min`"),
+    ("fmax fmaxf", "write `max`"),
+    ("avg average", "write `mean`"),
+    ("mix lerp", "write `a + (b - a) * t`"),
+    ("select", "write `condition ? a : b`"),
+    ("fract", "write `x - floor(x)`"),
+    ("distance hypot norm", "write `length(a - b)`"),
+    ("rsqrt inverseSqrt", "write `1.0 / sqrt(x)`"),
+    ("fma", "nothing is fused; write `a * b + c`"),
+    ("bitcast", "write `float_bits(x)` or `bits_float(x)`"),
+    ("neighbor", "write `neighbour`"),
+    ("append push", "write `insert(t, row);`"),
+];
+
+/// A hint for an unknown name: what it is called here, else the known name that is most like it.
+pub(super) fn for_name(
+    name: &str,
+    foreign: Foreign,
+    known: impl IntoIterator<Item = impl AsRef<str>>,
+) -> Option<String> {
+    let translation = foreign.iter().find(|(names, _)| names.split(' ').any(|other| other == name));
+    translation.map(|(_, advice)| (*advice).to_owned()).or_else(|| did_you_mean(name, known))
+}
+
+/// A name that lacks only its prefix, or has the wrong one, counts as very near.
+pub(super) fn did_you_mean(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>) -> Option<String> {
+    /// Comparing costs the product of the lengths, and nobody mistypes a longer name.
+    const LONGEST: usize = 100;
+    let last = |path: &str| path.rsplit('.').next().unwrap_or(path).to_owned();
+    let allowed = (last(name).chars().count() + 1) / 3;
+    let distance = |other: &str| {
+        let edits = strsim::osa_distance(&name.to_lowercase(), &other.to_lowercase());
+        if edits <= allowed { Some(2 * edits) } else { (last(name) == last(other)).then_some(1) }
+    };
+    let candidates = known.into_iter().filter(|other| name.len().max(other.as_ref().len()) <= LONGEST);
+    let scored = candidates.filter_map(|other| Some((distance(other.as_ref())?, other.as_ref().to_owned())));
+    scored.min().map(|(_, nearest)| format!("did you mean `{nearest}`?"))
+}
+
+/// The nearest of a few choices, else all of them.
+pub(super) fn for_choice<'a>(name: &str, plural: &str, choices: impl Iterator<Item = &'a str> + Clone) -> String {
+    did_you_mean(name, choices.clone()).unwrap_or_else(|| match listed(choices) {
+        list if list.is_empty() => format!("there are no {plural}"),
+        list => format!("the {plural} are {list}"),
+    })
+}
+
+/// "`a`, `b` and `c`".
+pub(super) fn listed(names: impl Iterator<Item = impl AsRef<str>>) -> String {
+    let mut quoted: Vec<String> = names.map(|name| format!("`{}`", name.as_ref())).collect();
+    let last = quoted.pop().unwrap_or_default();
+    if quoted.is_empty() { last } else { format!("{} and {last}", quoted.join(", ")) }
+}
+
+/// "1 value", "2 values".
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// How to get a value of the type `wanted` from one of the type `found`.
+pub(super) fn for_conversion(found: &Type, wanted: &Type) -> Option<String> {
+    let (from, to) = (found.component()?, wanted.component()?);
+    Some(match (found.components(), wanted.components()) {
+        (1, 1) if to == Scalar::Bool => "compare it with something, as in `x != 0`".to_owned(),
+        (1, 1) if to == Scalar::Bits && from.is_floating() => "convert it with `bits(long(...))`".to_owned(),
+        (_, 1) if from == Scalar::Bool && found != &Type::BOOL => {
+            "combine its components with `any(...)` or `all(...)`".to_owned()
+        }
+        (1, 2..) => format!("`{wanted}(x)` gives every component the same value"),
+        (have, want) if have == want => format!("nothing converts by itself; write `{wanted}(...)`"),
+        _ => "pick components with `.x`, `.xy` and the like".to_owned(),
+    })
+}

@@ -1,0 +1,312 @@
+//! Checks the program's own functions and procedures, once each, and every call of one.
+
+use super::advice::{self, counted};
+use super::checker::{Checker, Failure, Outcome, REPORTED, error};
+use super::flow::Effects;
+use super::library;
+use super::names::Role;
+use super::program::{Argument, Call, Expr, ExprKind, Function, FunctionId, Rows};
+use super::state::Form;
+use super::statement::PROCEDURES;
+use super::types::Type;
+use crate::source::Span;
+use crate::syntax::limits;
+use crate::syntax::tree::{self, Item, Path, TypeKind};
+use std::sync::Arc;
+
+pub(super) struct Signature {
+    pub name: String,
+    pub parameters: Vec<Parameter>,
+    /// `None` for a procedure.
+    pub result: Option<Type>,
+}
+
+pub(super) struct Parameter {
+    name: String,
+    ty: Type,
+    /// `Record` for one value.
+    pub form: Form,
+    default: Option<Expr>,
+}
+
+/// A function, with what its callers must check.
+pub(super) struct CheckedFunction {
+    pub function: Function,
+    shared: Vec<(Rows, Rows, Span)>,
+    effects: Effects,
+    call_depth: usize,
+}
+
+impl Checker {
+    pub(super) fn signature(&mut self, id: FunctionId, used: Span) -> Outcome<Arc<Signature>> {
+        self.demand(
+            |checker| &mut checker.signatures,
+            id,
+            (used, "is needed by its own parameters"),
+            |checker, syntax| {
+                let parameters = checker.each(&syntax.parameters, Self::parameter);
+                let result = syntax.result.as_ref().map(|ty| match checker.collection(ty)? {
+                    Some(_) => Err(error(ty.span, "a function returns one value, never a column").hint(ROW_BY_ROW)),
+                    None => checker.resolve_type(ty),
+                });
+                Ok(Arc::new(Signature {
+                    name: syntax.name.text.clone(),
+                    result: result.transpose()?,
+                    parameters: parameters?,
+                }))
+            },
+        )
+    }
+
+    fn parameter(&mut self, syntax: &tree::Field) -> Outcome<Parameter> {
+        let (ty, form) = match self.collection(&syntax.ty)? {
+            Some(collection) => (collection.row, collection.dimensions.map_or(Form::Table, Form::Lattice)),
+            None => (syntax.ty.as_ref(), Form::Record),
+        };
+        let ty = self.resolve_type(ty)?;
+        let default = syntax.default.as_ref().map(|default| self.typed(default, &ty)).transpose()?;
+        Ok(Parameter { name: syntax.name.text.clone(), ty, form, default })
+    }
+
+    pub(super) fn function(&mut self, id: FunctionId, used: Span) -> Outcome<Arc<CheckedFunction>> {
+        let cycle = (used, "calls itself, and recursion is not allowed");
+        self.demand(
+            |checker| &mut checker.functions,
+            id,
+            cycle,
+            |checker, syntax| {
+                let signature = checker.signature(id, syntax.name.span)?;
+                checker.body.signature = Some(signature.clone());
+                checker.each(
+                    syntax.parameters.iter().zip(&signature.parameters).enumerate(),
+                    |checker, (id, (field, parameter))| {
+                        let rows = (parameter.form != Form::Record).then_some(Rows::Parameter(id));
+                        checker.body.locals.define(&field.name, Role::Parameter, Some((parameter.ty.clone(), rows)))
+                    },
+                )?;
+                let statements = checker.block(&syntax.body)?;
+                if let (Some(result), true) = (&signature.result, checker.body.flow.is_reachable()) {
+                    return Err(error(
+                        syntax.name.span,
+                        format!("`{}` can reach its end without returning a value", signature.name),
+                    )
+                    .label(syntax.end, "it ends here")
+                    .hint(format!("return a `{result}` on every path")));
+                }
+                let body = std::mem::take(&mut checker.body);
+                let (name, result) = (signature.name.clone(), signature.result.clone());
+                let function = Function { name, result, locals: body.locals.all.len(), body: statements };
+                Ok(Arc::new(CheckedFunction {
+                    function,
+                    shared: body.shared,
+                    effects: body.flow.effects,
+                    call_depth: body.call_depth,
+                }))
+            },
+        )
+    }
+
+    /// `void init()` or `void main()`, if the program has it.
+    pub(super) fn entry_point(&mut self, name: &str) -> Outcome<Option<FunctionId>> {
+        let Some(&(id, span)) = self.scopes[0].functions.get(name) else { return Ok(None) };
+        let signature = self.signature(id, span)?;
+        if signature.result.is_some() || !signature.parameters.is_empty() {
+            return Err(error(span, format!("`{name}` must be declared as `void {name}()`")));
+        }
+        Ok(Some(id))
+    }
+
+    /// `callee(items)` in an expression. The program's own names hide the library's.
+    pub(super) fn call(&mut self, callee: &tree::Type, items: &[Item], span: Span) -> Outcome<Expr> {
+        let TypeKind::Named(path) = &callee.kind else {
+            return self.resolve_type(callee).and_then(|ty| self.construct(&ty, items, span));
+        };
+        if let Some(id) = self.find(path, |scope| &scope.functions) {
+            let result = self.signature(id, path.span())?.result.clone().ok_or_else(|| gives_no_value(path))?;
+            let (call, rows) = self.call_of(id, items, span)?;
+            return Ok(Expr::new(ExprKind::Call(call), result, rows, span));
+        }
+        // A struct is built with braces, so one named `cell` or `row` leaves the library's function in reach.
+        let (name, ty) = (path.text(), self.find_type(path));
+        if !matches!(ty, Some(Ok(Type::Scalar(_) | Type::Vector(..))))
+            && let Some(outcome) = self.library_call(&name, items, span)
+        {
+            return outcome;
+        }
+        ty.unwrap_or_else(|| Err(self.unknown_function(path))).and_then(|ty| self.construct(&ty, items, span))
+    }
+
+    fn unknown_function(&mut self, path: &Path) -> Failure {
+        let (text, last) = (path.text(), &path.last().text);
+        if path.0.len() == 1 && PROCEDURES.contains(&last.as_str()) {
+            return gives_no_value(path);
+        }
+        let hint = match self.find_value(path) {
+            Ok((_, [])) => {
+                return error(path.span(), format!("`{text}` is a value, not a function"))
+                    .hint("leave out the parentheses, or index it with `[...]`");
+            }
+            Ok(_) if !self.scope().prefixes.contains_key(&path.0[0].text) => {
+                Some(format!("there are no methods; write `{last}({})`", text.rsplit_once('.').unwrap_or_default().0))
+            }
+            _ => None,
+        };
+        let mut known = self.spellings(|scope| &scope.functions);
+        known.extend(library::names().chain(PROCEDURES).map(str::to_owned).chain(self.type_spellings()));
+        let hint = hint
+            .or_else(|| advice::for_name(&text, advice::TYPES, [""; 0]))
+            .or_else(|| (text == "vector").then(|| "give its type and length: `vector<float, 3>(...)`".to_owned()))
+            .or_else(|| advice::for_name(&text, advice::FUNCTIONS, known));
+        error(path.span(), format!("unknown function `{text}`")).maybe_hint(hint)
+    }
+
+    /// A call of one of the program's functions or procedures, and the table for each of whose rows it is made.
+    pub(super) fn call_of(&mut self, id: FunctionId, items: &[Item], span: Span) -> Outcome<(Call, Option<Rows>)> {
+        let signature = self.signature(id, span)?;
+        let parameters = &signature.parameters;
+        let names: Vec<&str> = parameters.iter().map(|parameter| parameter.name.as_str()).collect();
+        let written = bind(&signature.name, &names, |place| parameters[place].default.is_some(), items, span)?;
+        let mut defaults: Vec<_> = parameters.iter().map(|parameter| parameter.default.clone()).collect();
+        let mut values = self.each(written, |checker, (place, syntax)| {
+            defaults[place] = None;
+            Ok((place, checker.typed(syntax, &parameters[place].ty)?))
+        })?;
+        values.extend(defaults.into_iter().enumerate().filter_map(|(place, default)| Some((place, default?))));
+        let arguments = self.each(values, |checker, (place, value)| checker.argument(&signature, place, value))?;
+        let rows =
+            self.common_rows(arguments.iter().filter(|argument| !argument.whole).map(|argument| &argument.value))?;
+        match self.function(id, span) {
+            Ok(callee) => self.meet_requirements(&callee, &arguments, span)?,
+            // The call still has its type, so the caller can be checked.
+            Err(failure) => drop(self.record(failure)),
+        }
+        Ok((Call { function: id, arguments }, rows))
+    }
+
+    fn argument(&self, signature: &Signature, place: usize, value: Expr) -> Outcome<Argument> {
+        let Parameter { name, ty, form, .. } = &signature.parameters[place];
+        let unsuited = |wanted: String| {
+            error(
+                value.span,
+                format!("`{name}` of `{}` takes {wanted}, but this is {}", signature.name, self.described(&value)),
+            )
+        };
+        match (*form, value.rows) {
+            (Form::Record, Some(_)) if signature.result.is_none() => {
+                return Err(unsuited("a single value".to_owned())
+                    .hint(format!("a procedure runs once, not once a row; declare the parameter as `table<{ty}>`")));
+            }
+            (Form::Record, _) => {}
+            (Form::Table, None) => return Err(unsuited("a whole column".to_owned())),
+            (Form::Lattice(wanted), rows) if rows.and_then(|rows| self.dimensions(rows)) != Some(wanted) => {
+                return Err(unsuited(format!("a column of a {wanted}-D lattice")));
+            }
+            _ => self.check_handed_over(&value)?,
+        }
+        Ok(Argument { parameter: place, whole: *form != Form::Record, value })
+    }
+
+    /// Checks what a function's body could not know about the tables of its arguments.
+    fn meet_requirements(&mut self, callee: &CheckedFunction, arguments: &[Argument], span: Span) -> Outcome<()> {
+        let name = &callee.function.name;
+        let actual = |rows| match rows {
+            Rows::Table(_) => Ok(rows),
+            Rows::Parameter(id) => arguments
+                .iter()
+                .find(|argument| argument.parameter == id)
+                .and_then(|argument| argument.value.rows)
+                .ok_or(REPORTED),
+        };
+        for &(first, second, combined) in &callee.shared {
+            self.share(actual(first)?, actual(second)?, span).map_err(|[first, second]| {
+                error(
+                    span,
+                    format!("this call makes `{name}` combine a column of `{first}` with a column of `{second}`"),
+                )
+                .label(combined, "they are combined here")
+                .hint("the `table<>` arguments that a function combines must be columns of one table")
+            })?;
+        }
+        self.take_effects(&callee.effects, actual, span)?;
+        if callee.call_depth >= limits::NESTING {
+            return Err(error(span, format!("calls are nested more than {} deep", limits::NESTING)));
+        }
+        self.body.call_depth = self.body.call_depth.max(callee.call_depth + 1);
+        Ok(())
+    }
+}
+
+pub(super) const ROW_BY_ROW: &str = "write the function for one row; given a column, it is applied to every row";
+
+fn gives_no_value(path: &Path) -> Failure {
+    error(path.span(), format!("`{}` is a procedure, so it gives no value", path.text()))
+        .hint("call it as a statement of its own")
+}
+
+/// Each argument as written, with its parameter's position. One with no name fills the first not yet filled.
+pub(super) fn bind<'a>(
+    function: &str,
+    parameters: &[&str],
+    optional: impl Fn(usize) -> bool,
+    items: &'a [Item],
+    span: Span,
+) -> Outcome<Vec<(usize, &'a tree::Expr)>> {
+    let form = || format!("it is called as `{function}({})`", parameters.join(", "));
+    let mut filled: Vec<Option<Span>> = vec![None; parameters.len()];
+    let mut unfilled = 0..parameters.len();
+    let mut arguments = Vec::with_capacity(items.len());
+    for item in items {
+        let place = match &item.name {
+            Some(name) => parameters.iter().position(|other| *other == name.text).ok_or_else(|| {
+                error(name.span, format!("`{function}` has no parameter `{}`", name.text)).hint(advice::for_choice(
+                    &name.text,
+                    "parameters",
+                    parameters.iter().copied(),
+                ))
+            })?,
+            None => unfilled.find(|place| filled[*place].is_none()).ok_or_else(|| {
+                let most = counted(parameters.len(), "argument");
+                error(item.value.span, format!("`{function}` takes {most}, but has {}", items.len())).hint(form())
+            })?,
+        };
+        if let Some(earlier) = filled[place].replace(item.value.span) {
+            return Err(given_twice(parameters[place], item, earlier));
+        }
+        arguments.push((place, &item.value));
+    }
+    let missing = (0..parameters.len()).filter(|place| filled[*place].is_none() && !optional(*place));
+    match advice::listed(missing.map(|place| parameters[place])) {
+        missing if missing.is_empty() => Ok(arguments),
+        missing => Err(error(span, format!("this call of `{function}` is missing {missing}")).hint(form())),
+    }
+}
+
+/// The value given for each of `names`, which are the options or the fields of `owner`. Each must be named.
+pub(super) fn by_name<'a, const N: usize>(
+    items: &'a [Item],
+    names: [&str; N],
+    owner: &str,
+    noun: &str,
+) -> Outcome<[Option<&'a tree::Expr>; N]> {
+    let choices = |name| advice::for_choice(name, &format!("{noun}s"), names.into_iter());
+    let mut values = [None; N];
+    for item in items {
+        let name = item.name.as_ref().ok_or_else(|| {
+            error(item.value.span, format!("each {noun} of {owner} needs its name, as in `{} = ...`", names[0]))
+                .hint(choices(""))
+        })?;
+        let place = names.iter().position(|other| *other == name.text);
+        let place = place.ok_or_else(|| {
+            error(name.span, format!("{owner} has no {noun} `{}`", name.text)).hint(choices(&name.text))
+        })?;
+        if let Some(earlier) = values[place].replace(&item.value) {
+            return Err(given_twice(&name.text, item, earlier.span));
+        }
+    }
+    Ok(values)
+}
+
+pub(super) fn given_twice(name: &str, item: &Item, earlier: Span) -> Failure {
+    let span = item.name.as_ref().map_or(item.value.span, |name| name.span);
+    error(span, format!("`{name}` is given twice")).label(earlier, "first given here")
+}
