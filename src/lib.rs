@@ -1,19 +1,47 @@
 //! Runs Lusine stochastic simulations with the same bits on any CPU and any GPU.
+//!
+//! ```
+//! use lusine_interp::{Program, Setup, Simulation};
+//!
+//! let text = "
+//!     struct item { integer n; };
+//!     table<item> items(rows = 4);
+//!     void main() { items.n += row(items); }";
+//! let program = Program::from_text("count.lus", text)?;
+//! let mut simulation = Simulation::new(&program, &Setup::default())?;
+//! simulation.step(10)?;
+//! assert_eq!(simulation.read("items.n")?.to_json(), "[0,10,20,30]");
+//! # Ok::<(), lusine_interp::Error>(())
+//! ```
+//!
+//! The items at the top level are the interface. The modules are the stages of the compiler and the
+//! backends, which are public for tests and tools, and may change.
 
 pub mod backend;
-
 pub mod check;
-
-pub mod interp;
-
+pub mod conform;
+mod data;
+mod error;
+mod examples;
 pub mod gpu;
-
+pub mod interp;
 pub mod ir;
-
 pub mod ops;
-
+mod panels;
 pub mod philox;
-
+mod program;
+mod simulation;
 pub mod source;
-
+mod stack;
 pub mod syntax;
+
+pub use check::types::{Scalar, Type};
+pub use data::{Data, Datum};
+pub use error::{Error, Fault, Report};
+pub use examples::Example;
+pub use gpu::{AdapterSummary, Device, GpuOptions, adapters};
+pub use interp::{CpuOptions, SimdLevel};
+pub use program::Program;
+pub use simulation::{
+    DEFAULT_MAX_TURNS, Ended, Engine, Listing, MAX_STEP, Model, Query, Setup, Simulation, parse_size,
+};

@@ -1,0 +1,131 @@
+//! The command line's syntax.
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
+use lusine_interp::{DEFAULT_MAX_TURNS, Example, MAX_STEP, SimdLevel, parse_size};
+use std::path::PathBuf;
+
+const EXAMPLES: &str = "\
+Examples:
+  lusine-interp programs/pi.lus
+  lusine-interp --example ink --backend gpu --steps 500
+  lusine-interp --example ising --backend both --set settings.seed=7 --print checks
+
+Exit status:
+  0 ran; 1 the program faulted; 2 bad call, program or input; 3 the backends differ; 4 the GPU failed";
+
+/// Runs Lusine stochastic simulations with the same bits on any CPU and any GPU.
+#[derive(Parser)]
+#[command(version, after_help = EXAMPLES, arg_required_else_help = true)]
+#[command(args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[command(flatten)]
+    pub source: Source,
+    #[command(flatten)]
+    pub engine: EngineOptions,
+    #[command(flatten)]
+    pub run: RunOptions,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Compile a program without running it
+    Check(Source),
+    /// Print a program's IR, or its shaders
+    Emit {
+        #[command(flatten)]
+        source: Source,
+        /// Print the WGSL that the GPU runs
+        #[arg(long)]
+        wgsl: bool,
+        /// Print the IR that both backends run (the default)
+        #[arg(long, conflicts_with = "wgsl")]
+        ir: bool,
+    },
+    /// List the GPU adapters
+    Adapters {
+        /// Test each one, and print a report to paste into a bug report
+        #[arg(long)]
+        test: bool,
+        /// Only those with this in their name
+        #[arg(long, value_name = "NAME")]
+        adapter: Option<String>,
+    },
+    /// List the built-in examples, or print one
+    Examples {
+        /// The example whose source to print
+        #[arg(value_parser = example())]
+        name: Option<Example>,
+    },
+}
+
+/// A program, and what is decided when it is loaded.
+#[derive(Args)]
+pub struct Source {
+    /// The program's file
+    #[arg(value_name = "PROGRAM.lus", required_unless_present = "example")]
+    pub program: Option<PathBuf>,
+    /// Use a built-in example instead of a file
+    #[arg(long, value_name = "NAME", value_parser = example(), conflicts_with = "program", hide_possible_values = true)]
+    pub example: Option<Example>,
+    /// Write a host value, as in settings.seed=7
+    #[arg(long = "set", value_name = "NAME=VALUE")]
+    pub settings: Vec<String>,
+    /// Size a lattice that declares no size, as in lamps=64x4
+    #[arg(long = "size", value_name = "LATTICE=WxH", value_parser = parse_size)]
+    pub sizes: Vec<(String, Vec<u32>)>,
+    /// How many turns a function's `while` may take
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_TURNS)]
+    pub max_turns: u32,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Where it runs")]
+pub struct EngineOptions {
+    /// `both` compares all state after init and after every step
+    #[arg(long, value_enum, default_value_t = BackendName::Cpu)]
+    pub backend: BackendName,
+    /// CPU threads [default: one a core]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// CPU instructions: baseline, avx2, avx512 or neon [default: the best there is]
+    #[arg(long, value_name = "LEVEL")]
+    pub simd: Option<SimdLevel>,
+    /// The GPU adapter with this in its name [default: the first hardware one]
+    #[arg(long, value_name = "NAME")]
+    pub adapter: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum BackendName {
+    Cpu,
+    Gpu,
+    Both,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "The run")]
+pub struct RunOptions {
+    /// How many steps to run; 0 runs init only [default: 100, or no limit with --until]
+    #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_STEP)))]
+    pub steps: Option<u32>,
+    /// Stop after the first step at which this holds
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub until: Option<String>,
+    /// Fault unless this holds after every step
+    #[arg(long = "assert", value_name = "EXPR", allow_hyphen_values = true)]
+    pub assertions: Vec<String>,
+    /// Print this after the run as a line of JSON, instead of the panels
+    #[arg(long = "print", value_name = "EXPR", allow_hyphen_values = true)]
+    pub prints: Vec<String>,
+    /// Report the time to the first step, and the time a step
+    #[arg(long)]
+    pub timing: bool,
+}
+
+fn example() -> impl TypedValueParser<Value = Example> {
+    PossibleValuesParser::new(Example::ALL.iter().map(|example| example.name))
+        .try_map(|name| Example::named(&name).ok_or("there is no such example"))
+}

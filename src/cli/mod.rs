@@ -1,0 +1,58 @@
+//! The command line: a thin layer on the library.
+
+mod adapters;
+mod arguments;
+mod output;
+mod run;
+
+use arguments::{Arguments, Command, Source};
+use clap::Parser;
+use lusine_interp::{Error, Example, Listing, Model, Program, Setup};
+use output::{note, print};
+use std::process::ExitCode;
+use std::time::Instant;
+
+pub fn main() -> ExitCode {
+    let started = Instant::now();
+    match execute(Arguments::parse(), started) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            note(error.render(true));
+            ExitCode::from(error.exit_code())
+        }
+    }
+}
+
+fn execute(arguments: Arguments, started: Instant) -> Result<(), Error> {
+    match arguments.command {
+        None => run::run(&arguments, started),
+        Some(Command::Check(source)) => source.model(&source.setup())?.compile(),
+        Some(Command::Emit { source, wgsl, .. }) => {
+            print(source.model(&source.setup())?.emit(if wgsl { Listing::Wgsl } else { Listing::Ir })?)
+        }
+        Some(Command::Adapters { test, adapter }) => adapters::list(test, adapter.as_deref()),
+        Some(Command::Examples { name: Some(example) }) => print(example.text),
+        Some(Command::Examples { name: None }) => {
+            Example::ALL.iter().try_for_each(|example| print(format!("{:12}{}\n", example.name, example.summary())))
+        }
+    }
+}
+
+impl Source {
+    fn setup(&self) -> Setup {
+        Setup {
+            settings: self.settings.clone(),
+            sizes: self.sizes.clone(),
+            max_turns: self.max_turns,
+            ..Setup::default()
+        }
+    }
+
+    fn model(&self, setup: &Setup) -> Result<Model, Error> {
+        let program = match (self.example, &self.program) {
+            (Some(example), _) => Program::from_text(&format!("{}.lus", example.name), example.text)?,
+            (None, path) => Program::from_file(path.as_ref().expect("clap requires a file or an example"))?,
+        };
+        Model::load(&program, setup)
+    }
+}

@@ -1,0 +1,66 @@
+//! Runs a program and shows its results.
+
+use super::arguments::{Arguments, BackendName, EngineOptions};
+use super::output::{note, print, print_with};
+use lusine_interp::{CpuOptions, Device, Ended, Engine, Error, GpuOptions, MAX_STEP, Setup, Simulation};
+use std::time::Instant;
+
+const DEFAULT_STEPS: u32 = 100;
+
+pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
+    let options = &arguments.run;
+    let setup =
+        Setup { assertions: options.assertions.clone(), until: options.until.clone(), ..arguments.source.setup() };
+    let mut model = arguments.source.model(&setup)?;
+    let queries = options.prints.iter().map(|text| model.query("--print", text)).collect::<Result<Vec<_>, _>>()?;
+    let engine = arguments.engine.open()?;
+    let mut simulation = Simulation::start(model, |planes| engine.backends(planes))?;
+
+    let steps = options.steps.unwrap_or(if options.until.is_some() { MAX_STEP } else { DEFAULT_STEPS });
+    let mut ended = simulation.step(steps.min(1))?;
+    let first_done = Instant::now();
+    if ended == Ended::AllSteps {
+        ended = simulation.step(steps.saturating_sub(1))?;
+    }
+    if options.timing {
+        note(timing(&simulation, started, first_done));
+    }
+    if options.until.is_some() {
+        let verdict = if ended == Ended::Until { "held at" } else { "had not held by" };
+        note(format!("note: --until {verdict} step {}", simulation.steps_done()));
+    }
+
+    if queries.is_empty() {
+        return print(simulation.show_panels()?);
+    }
+    queries.iter().try_for_each(|query| {
+        let data = simulation.evaluate(query)?;
+        print_with(|out| serde_json::to_writer(&mut *out, &data).map_err(Into::into).and_then(|()| writeln!(out)))
+    })
+}
+
+fn timing(simulation: &Simulation, started: Instant, first_done: Instant) -> String {
+    let (first, steps) = ((first_done - started).as_secs_f64() * 1e3, simulation.steps_done());
+    let mut text = format!("timing: {first:.3} ms to the end of {}", if steps == 0 { "init" } else { "step 1" });
+    if steps > 1 {
+        let each = first_done.elapsed().as_secs_f64() / f64::from(steps - 1);
+        text += &format!(", then {:.6} ms a step ({:.1} steps a second)", each * 1e3, each.recip());
+    }
+    text + &format!(", on {}", simulation.describe())
+}
+
+impl EngineOptions {
+    fn open(&self) -> Result<Engine, Error> {
+        let cpu = CpuOptions { threads: self.threads.map(usize::from), simd: self.simd };
+        let device = || {
+            let device = Device::open(&GpuOptions { adapter: self.adapter.clone(), ..GpuOptions::default() })?;
+            device.notes().iter().for_each(|text| note(format!("note: {text}")));
+            Ok::<_, Error>(device)
+        };
+        Ok(match self.backend {
+            BackendName::Cpu => Engine::Cpu(cpu),
+            BackendName::Gpu => Engine::Gpu(device()?),
+            BackendName::Both => Engine::Both(cpu, device()?),
+        })
+    }
+}

@@ -1,0 +1,9 @@
+//! The `lusine-interp` command.
+
+mod cli;
+
+fn main() -> std::process::ExitCode {
+    // SAFETY: no other thread has started.
+    unsafe { lusine_interp::gpu::quiet_drivers() };
+    cli::main()
+}

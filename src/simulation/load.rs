@@ -1,0 +1,145 @@
+//! Works out a program's constants, sizes and initial values.
+
+use super::{Model, Setup};
+use crate::backend::{Backend, Outcome};
+use crate::check::program::{Expr, Item, Table, TableId, TableKind};
+use crate::error::Error;
+use crate::interp::{Cpu, CpuOptions};
+use crate::ir::layout::TableLayout;
+use crate::ir::lower::{Job, Lowering};
+use crate::source::{Diagnostic, Span};
+
+/// The most rows that a table, or cells that a lattice, may have.
+pub const MAX_ROWS: u32 = i32::MAX as u32;
+
+/// The extent, along each axis, of a lattice that nobody sizes.
+const DEFAULT_EXTENT: u32 = 16;
+
+impl Model {
+    pub(super) fn lay_out(&mut self, setup: &Setup) -> Result<(), Error> {
+        let checked = self.checked.clone();
+        let program = checked.program();
+        setup.sizes.iter().try_for_each(|(name, extent)| check_size(&program.tables, name, extent))?;
+        self.layout.constants.resize(program.constants.len(), Vec::new());
+        self.layout.tables.resize(program.tables.len(), TableLayout::default());
+        for item in &program.load_order {
+            match *item {
+                Item::Constant(id) => {
+                    self.layout.constants[id] = self.work_out(Job::Load(&program.constants[id].value))?
+                }
+                Item::Table(id) => self.lay_out_table(id, &program.tables[id], setup)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn lay_out_table(&mut self, id: TableId, table: &Table, setup: &Setup) -> Result<(), Error> {
+        let default = self.work_out(Job::Load(&table.default))?;
+        let mut layout = TableLayout { rows: 1, capacity: 1, extent: [1; 3], default, ..TableLayout::default() };
+        match &table.kind {
+            TableKind::Record => {}
+            TableKind::Rows { listed, rows, capacity, resizes } => {
+                layout.rows = rows.as_ref().map_or(Ok(listed.len() as u32), |rows| self.row_count(table, rows))?;
+                layout.capacity =
+                    capacity.as_ref().map_or(Ok(layout.rows), |capacity| self.row_count(table, capacity))?;
+                layout.count = resizes.then(|| self.layout.add_planes(1, 1).start);
+                if let Some(capacity) = capacity.as_ref().filter(|_| layout.rows > layout.capacity) {
+                    let message = format!(
+                        "`{}` starts with {} rows, past its capacity of {}",
+                        table.name, layout.rows, layout.capacity
+                    );
+                    return Err(
+                        self.error(Diagnostic::new(capacity.span, message).hint("raise the capacity, or leave it out"))
+                    );
+                }
+            }
+            TableKind::Lattice { size, boundaries, .. } => {
+                let from_host =
+                    setup.sizes.iter().rfind(|(name, _)| *name == table.name).map(|(_, extent)| extent.clone());
+                let declared = size.as_ref().map(|size| self.work_out(Job::Load(size))).transpose()?;
+                let extent = declared.or(from_host).unwrap_or_else(|| vec![DEFAULT_EXTENT; boundaries.len()]);
+                layout.rows = self.cell_count(table, &extent, size.as_ref().map_or(table.span, |size| size.span))?;
+                layout.capacity = layout.rows;
+                layout.extent[..extent.len()].copy_from_slice(&extent);
+            }
+        }
+        layout.planes = self.layout.add_planes(table.ty.words(), layout.capacity);
+        self.layout.tables[id] = layout;
+        if let TableKind::Rows { listed, .. } = &table.kind {
+            self.list_rows(id, listed)?;
+        }
+        for setting in self.take_settings(id) {
+            self.layout.tables[id].default = self.work_out(Job::Set(id, &setting))?;
+        }
+        Ok(())
+    }
+
+    fn list_rows(&mut self, table: TableId, rows: &[Expr]) -> Result<(), Error> {
+        let mut planes: Vec<_> = self.layout.tables[table].planes.clone().map(|plane| (plane, Vec::new())).collect();
+        for row in rows {
+            planes.iter_mut().zip(self.work_out(Job::Load(row))?).for_each(|((_, words), word)| words.push(word));
+        }
+        self.listed.extend(planes.into_iter().filter(|(_, words)| !words.is_empty()));
+        Ok(())
+    }
+
+    fn row_count(&self, table: &Table, count: &Expr) -> Result<u32, Error> {
+        let rows = self.work_out(Job::Load(count))?[0] as i32;
+        let negative = || {
+            Diagnostic::new(count.span, format!("`{}` cannot have {rows} rows", table.name))
+                .hint("a row count is 0 or more")
+        };
+        u32::try_from(rows).map_err(|_| self.error(negative()))
+    }
+
+    fn cell_count(&self, table: &Table, extent: &[u32], span: Span) -> Result<u32, Error> {
+        let lengths = || extent.iter().map(|length| i128::from(*length as i32));
+        let cells = u32::try_from(lengths().map(|length| length.max(0)).product::<i128>()).ok();
+        cells.filter(|cells| (1..=MAX_ROWS).contains(cells)).ok_or_else(|| {
+            let size = lengths().map(|length| length.to_string()).collect::<Vec<_>>().join(" x ");
+            let hint = format!("a lattice has at least 1 cell along each axis, and at most {MAX_ROWS} in all");
+            self.error(Diagnostic::new(span, format!("`{}` cannot have a size of {size}", table.name)).hint(hint))
+        })
+    }
+
+    /// The words of a value that needs no state. A fault here is an error in the program.
+    pub(crate) fn work_out(&self, job: Job) -> Result<Vec<u32>, Error> {
+        let lowering = Lowering { explain: true, ..self.lowering() };
+        let lowered = lowering.lower(job).map_err(|diagnostic| self.error(diagnostic))?;
+        if let Some(words) = lowered.folded {
+            return Ok(words);
+        }
+        let mut cpu = Cpu::new(&[], &CpuOptions::default())?;
+        let routine = cpu.prepare(&lowered.routine)?;
+        match cpu.run(routine, 0..1)? {
+            Outcome::Faulted { check: Some(check), .. } => Err(self.error(self.describe(&lowered.sites, &check).0)),
+            _ => Ok(cpu.finish(routine)?[1..].concat()),
+        }
+    }
+}
+
+fn check_size(tables: &[Table], name: &str, extent: &[u32]) -> Result<(), Error> {
+    let lattices = || {
+        tables.iter().filter_map(|table| match &table.kind {
+            TableKind::Lattice { size, boundaries, .. } => {
+                Some((table.name.as_str(), size.is_some(), boundaries.len()))
+            }
+            _ => None,
+        })
+    };
+    let problem = match lattices().find(|lattice| lattice.0 == name) {
+        Some((_, true, _)) => {
+            "the program declares its size; change that, or `--set` the setting it comes from".to_owned()
+        }
+        Some((.., axes)) if axes != extent.len() => {
+            format!("it has {axes} axes, so write {name}={}", vec!["64"; axes].join("x"))
+        }
+        Some(_) if extent.iter().any(|length| *length > MAX_ROWS) => format!("a lattice has at most {MAX_ROWS} cells"),
+        Some(_) => return Ok(()),
+        None if lattices().next().is_none() => "the program has no lattices".to_owned(),
+        None => {
+            format!("the program's lattices are {}", lattices().map(|lattice| lattice.0).collect::<Vec<_>>().join(", "))
+        }
+    };
+    Err(Error::Input(format!("cannot size `{name}`: {problem}")))
+}

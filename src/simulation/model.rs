@@ -1,0 +1,159 @@
+//! A program whose sizes and initial state are fixed, ready for any backend.
+
+use super::Setup;
+use crate::backend::{Backend, BackendError, Part};
+use crate::check::Checked;
+use crate::check::program::{self as tree, Expr, Statement, StatementKind, Target};
+use crate::error::{Error, Report};
+use crate::ir::layout::Layout;
+use crate::ir::lower::{Job, Lowered, Lowering, Pause};
+use crate::program::Program;
+use crate::source::{Diagnostic, Sources};
+use crate::stack::with_deep_stack;
+use std::sync::Arc;
+
+/// A loaded program: everything about a simulation that needs no backend.
+pub struct Model {
+    pub(crate) sources: Sources,
+    pub(crate) checked: Arc<Checked>,
+    pub(crate) layout: Layout,
+    /// The state planes that do not start as their default throughout, each with its first words.
+    pub(super) listed: Vec<(u32, Vec<u32>)>,
+    /// The host's settings. Loading takes out those of records, and the rest run before `init`.
+    pub(super) settings: Vec<Statement>,
+    pub(crate) pause: Pause,
+    assertions: Vec<Expr>,
+    until: Option<Expr>,
+    max_turns: u32,
+}
+
+/// What [`Model::emit`] prints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    /// The planned IR, which both backends run.
+    Ir,
+    /// The GPU's shaders.
+    Wgsl,
+}
+
+impl Model {
+    /// Applies the host's settings, and works out constants, sizes and initial values.
+    pub fn load(program: &Program, setup: &Setup) -> Result<Self, Error> {
+        let mut layout = Layout::default();
+        let pause = layout.add_planes(2, 1);
+        let mut model = Self {
+            sources: program.sources.clone(),
+            checked: program.checked.clone(),
+            layout,
+            listed: Vec::new(),
+            settings: Vec::new(),
+            pause: Pause { fuel: pause.start, last: pause.start + 1 },
+            assertions: Vec::new(),
+            until: None,
+            max_turns: setup.max_turns,
+        };
+        for text in &setup.settings {
+            let setting = model.setting(text)?;
+            model.settings.push(setting);
+        }
+        let mut condition = |option, text: &String| model.parse(option, text, Checked::condition);
+        let assertions = setup.assertions.iter().map(|text| condition("--assert", text)).collect::<Result<_, _>>()?;
+        model.until = setup.until.as_ref().map(|text| condition("--until", text)).transpose()?;
+        model.assertions = assertions;
+        with_deep_stack(|| model.lay_out(setup))??;
+        Ok(model)
+    }
+
+    /// Compiles `init` and a step as a run would, so that all errors show.
+    pub fn compile(&self) -> Result<(), Error> {
+        [Job::Init, self.step_job()].into_iter().try_for_each(|job| self.lower(self.lowering(), job).map(drop))
+    }
+
+    /// The code of `init` and of a step, as text.
+    pub fn emit(&self, listing: Listing) -> Result<String, Error> {
+        let mut text = String::new();
+        for (table, layout) in self.tree().tables.iter().zip(&self.layout.tables) {
+            let columns = table.ty.leaves().into_iter().flat_map(|(path, scalar)| vec![path; scalar.words()]);
+            let count = layout.count.map(|plane| (plane, " (rows)".to_owned()));
+            for (plane, path) in layout.planes.clone().zip(columns).chain(count) {
+                text += &format!("// state{plane}: {}{path}\n", table.name);
+            }
+        }
+        for (name, job) in [("init", Job::Init), ("main", self.step_job())] {
+            let routine = self.lower(self.lowering(), job)?.routine;
+            text += &format!("\n// {name}\n");
+            text += &match listing {
+                Listing::Ir => routine.to_string(),
+                Listing::Wgsl => crate::gpu::emit(&routine, &self.layout.planes),
+            };
+        }
+        Ok(text)
+    }
+
+    pub(crate) fn tree(&self) -> &tree::Program {
+        self.checked.program()
+    }
+
+    pub(crate) fn step_job(&self) -> Job<'_> {
+        Job::Step { assertions: &self.assertions, until: self.until.as_ref() }
+    }
+
+    pub(crate) fn lowering(&self) -> Lowering<'_> {
+        Lowering { program: self.tree(), layout: &self.layout, max_turns: self.max_turns, explain: false, pause: None }
+    }
+
+    pub(crate) fn lower(&self, lowering: Lowering, job: Job) -> Result<Lowered, Error> {
+        with_deep_stack(|| lowering.lower(job))?.map_err(|diagnostic| self.error(diagnostic))
+    }
+
+    pub(crate) fn report(&self, diagnostic: Diagnostic) -> Report {
+        Report::new(&self.sources, vec![diagnostic])
+    }
+
+    pub(crate) fn error(&self, diagnostic: Diagnostic) -> Error {
+        Error::Program(self.report(diagnostic))
+    }
+
+    /// Checks a text from the host in the program's scope. Messages call it `name`.
+    pub(crate) fn parse<T: Send>(
+        &mut self,
+        name: &str,
+        text: &str,
+        check: fn(&Checked, &Sources, u32) -> Result<T, Vec<Diagnostic>>,
+    ) -> Result<T, Error> {
+        let source = self.sources.add(name, text);
+        let checked = with_deep_stack(|| check(&self.checked, &self.sources, source))?;
+        checked.map_err(|diagnostics| Error::Program(Report::new(&self.sources, diagnostics)))
+    }
+
+    pub(super) fn setting(&mut self, text: &str) -> Result<Statement, Error> {
+        let assign = self.parse("--set", text, Checked::setting)?;
+        Ok(Statement { span: assign.value.span, kind: StatementKind::Assign(assign) })
+    }
+
+    /// Takes out the settings of one record.
+    pub(super) fn take_settings(&mut self, record: tree::TableId) -> Vec<tree::Assign> {
+        let of_record = |setting: &mut Statement| matches!(&setting.kind, StatementKind::Assign(assign) if matches!(assign.target, Target::Record(id) if id == record));
+        let assign =
+            |setting: Statement| if let StatementKind::Assign(assign) = setting.kind { Some(assign) } else { None };
+        self.settings.extract_if(.., of_record).filter_map(assign).collect()
+    }
+
+    /// Gives a backend the state that comes before `init`. A new one, which is all zeros, needs less.
+    pub(super) fn reset(&self, backend: &mut dyn Backend, is_new: bool) -> Result<(), BackendError> {
+        for table in &self.layout.tables {
+            let words = table.planes.clone().zip(table.default.iter().copied());
+            for (plane, word) in words.chain(table.count.map(|plane| (plane, table.rows))) {
+                if word != 0 || !is_new {
+                    backend.fill(plane, word)?;
+                }
+            }
+        }
+        self.listed.iter().try_for_each(|(plane, words)| backend.write(*plane, 0, words))
+    }
+
+    /// Every state plane, whole.
+    pub(crate) fn all_parts(&self) -> Vec<Part> {
+        (0..).zip(&self.layout.planes).map(|(plane, length)| Part { plane, rows: 0..*length }).collect()
+    }
+}

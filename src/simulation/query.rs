@@ -1,0 +1,83 @@
+//! Reads the state, and expressions of it.
+
+use super::{Model, Simulation};
+use crate::backend::{Outcome, Part};
+use crate::check::Checked;
+use crate::check::program::{Expr, ExprKind, TableId};
+use crate::conform::lockstep;
+use crate::data::Data;
+use crate::error::Error;
+use crate::ir::lower::Job;
+use std::borrow::Cow;
+
+/// An expression that has been checked against a program, to be evaluated at any step.
+#[derive(Clone, Debug)]
+pub struct Query(pub(crate) Expr);
+
+impl Model {
+    /// Checks an expression. Messages call it `name`.
+    pub fn query(&mut self, name: &str, text: &str) -> Result<Query, Error> {
+        self.parse(name, text, Checked::expression).map(Query)
+    }
+}
+
+impl Simulation {
+    /// The value of an expression, such as `drops.at` or `mean(drops.at.x)`.
+    pub fn read(&mut self, expression: &str) -> Result<Data, Error> {
+        let query = self.model.query("expression", expression)?;
+        self.evaluate(&query)
+    }
+
+    /// The value that a query of this simulation's model has now.
+    pub fn evaluate(&mut self, Query(expr): &Query) -> Result<Data, Error> {
+        let (rows, planes) = match stored(expr) {
+            Some((table, words)) => self.read_stored(table, &words)?,
+            None => self.compute(expr)?,
+        };
+        Ok(Data { ty: expr.ty.clone(), rows: expr.rows.map(|_| rows), planes })
+    }
+
+    fn read_stored(&mut self, table: TableId, words: &[usize]) -> Result<(usize, Vec<Vec<u32>>), Error> {
+        let (layout, backend) = (&self.model.layout.tables[table], &mut self.runners[0].backend);
+        let rows = match layout.count {
+            Some(plane) => backend.read(&[Part { plane, rows: 0..1 }])?[0][0],
+            None => layout.rows,
+        };
+        let parts: Vec<_> =
+            words.iter().map(|word| Part { plane: layout.planes.start + *word as u32, rows: 0..rows }).collect();
+        Ok((rows as usize, backend.read(&parts)?.into_iter().map(Cow::into_owned).collect()))
+    }
+
+    fn compute(&mut self, expr: &Expr) -> Result<(usize, Vec<Vec<u32>>), Error> {
+        let job = Job::Evaluate(expr);
+        let lowered = self.model.lower(self.model.lowering(), job)?;
+        if let Some(words) = lowered.folded {
+            return Ok((1, words.into_iter().map(|word| vec![word]).collect()));
+        }
+        let mut answers = Vec::new();
+        for index in 0..self.runners.len() {
+            let (Outcome::Finished, mut planes) = self.runners[index].run_once(&lowered.routine, self.step)? else {
+                let fault = self.model.find_fault(self.runners[index].backend.as_mut(), job, self.step)?;
+                return Err(self.fault(fault, self.step));
+            };
+            let rows = planes.remove(0)[0] as usize;
+            planes.iter_mut().for_each(|plane| plane.truncate(rows));
+            answers.push((rows, planes));
+        }
+        if let [(_, first), (_, second)] = &answers[..] {
+            lockstep::compare_answers(&self.model, &self.runners, expr, [first, second], self.step)?;
+        }
+        Ok(answers.swap_remove(0))
+    }
+}
+
+/// The table and the words of its rows that an expression names, if it computes nothing.
+fn stored(expr: &Expr) -> Option<(TableId, Vec<usize>)> {
+    match &*expr.kind {
+        ExprKind::State(table) => Some((*table, (0..expr.ty.words()).collect())),
+        ExprKind::Words(whole, words) => {
+            stored(whole).map(|(table, all)| (table, words.iter().map(|word| all[*word]).collect()))
+        }
+        _ => None,
+    }
+}

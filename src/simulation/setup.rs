@@ -1,0 +1,69 @@
+//! What the host decides before a run.
+
+use crate::backend::{Backend, BackendError};
+use crate::gpu::{Device, Gpu};
+use crate::interp::{Cpu, CpuOptions};
+
+/// How many turns a function's `while` may take unless [`Setup::max_turns`] says otherwise.
+pub const DEFAULT_MAX_TURNS: u32 = 1_000_000;
+
+/// Everything about a run but its program.
+#[derive(Clone)]
+pub struct Setup {
+    pub engine: Engine,
+    /// Values for `host` state, such as `settings.seed=7`, applied in order.
+    pub settings: Vec<String>,
+    /// Extents for lattices that declare none.
+    pub sizes: Vec<(String, Vec<u32>)>,
+    /// Conditions that must hold after every step.
+    pub assertions: Vec<String>,
+    /// A condition that ends [`super::Simulation::step`] after a step at which it holds.
+    pub until: Option<String>,
+    /// How many turns a function's `while` may take.
+    pub max_turns: u32,
+}
+
+/// Where a simulation runs. The results are the same everywhere.
+#[derive(Clone)]
+pub enum Engine {
+    Cpu(CpuOptions),
+    Gpu(Device),
+    /// Both in lockstep, with all state compared after every step.
+    Both(CpuOptions, Device),
+}
+
+impl Default for Setup {
+    fn default() -> Self {
+        Self {
+            engine: Engine::Cpu(CpuOptions::default()),
+            settings: Vec::new(),
+            sizes: Vec::new(),
+            assertions: Vec::new(),
+            until: None,
+            max_turns: DEFAULT_MAX_TURNS,
+        }
+    }
+}
+
+impl Engine {
+    /// Its backends, each holding state planes of these lengths.
+    pub fn backends(&self, planes: &[u32]) -> Result<Vec<Box<dyn Backend>>, BackendError> {
+        let mut backends: Vec<Box<dyn Backend>> = Vec::new();
+        if let Engine::Cpu(options) | Engine::Both(options, _) = self {
+            backends.push(Box::new(Cpu::new(planes, options)?));
+        }
+        if let Engine::Gpu(device) | Engine::Both(_, device) = self {
+            backends.push(Box::new(Gpu::new(device, planes)?));
+        }
+        Ok(backends)
+    }
+}
+
+/// Reads a lattice's name and extent from a text such as `grid=64x4`.
+pub fn parse_size(text: &str) -> Result<(String, Vec<u32>), String> {
+    let parsed = text.split_once('=').and_then(|(name, extent)| {
+        let extent: Option<_> = extent.split(['x', 'X', '×']).map(|length| length.trim().parse().ok()).collect();
+        Some((name.trim().to_owned(), extent?))
+    });
+    parsed.ok_or_else(|| "write a lattice's name and its cells along each axis, as in grid=64x4".to_owned())
+}

@@ -1,0 +1,48 @@
+//! Runs every program that states its results in comments: those in this folder, the examples, and
+//! the `lusine` blocks of the docs. [`lusine_interp::conform::case`] describes the comments.
+//!
+//! A test's name starts with where it runs: `cpu::` at each SIMD level that the machine has, `gpu::`,
+//! `worst::` on a GPU made as bad as WGSL allows, and, for the examples, `both::`.
+
+#[path = "../common/cases.rs"]
+mod cases;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use lusine_interp::backend::BackendError;
+use lusine_interp::conform::case::Case;
+use lusine_interp::{CpuOptions, Device, Engine, GpuOptions, SimdLevel};
+use std::sync::LazyLock;
+
+type Opened = LazyLock<Result<Device, BackendError>>;
+
+static DEVICE: Opened = LazyLock::new(|| Device::open(&GpuOptions::default()));
+static WORST_DEVICE: Opened =
+    LazyLock::new(|| Device::open(&GpuOptions { worst_legal: true, ..GpuOptions::default() }));
+
+fn main() {
+    let mut trials = Vec::new();
+    for (name, case) in cases::all() {
+        let mut add = |place: &str, test: fn(&Case) -> Result<(), Failed>| {
+            let case = case.clone();
+            trials.push(Trial::test(format!("{place}::{name}"), move || test(&case)));
+        };
+        add("cpu", on_cpu);
+        if case.runs() {
+            add("gpu", |case| Ok(case.check(Engine::Gpu(DEVICE.clone()?))?));
+            add("worst", |case| Ok(case.check(Engine::Gpu(WORST_DEVICE.clone()?))?));
+        }
+        if name.starts_with("programs/") {
+            add("both", |case| Ok(case.check(Engine::Both(CpuOptions::default(), DEVICE.clone()?))?));
+        }
+    }
+    libtest_mimic::run(&Arguments::from_args(), trials).exit();
+}
+
+/// Each SIMD level gets another number of threads.
+fn on_cpu(case: &Case) -> Result<(), Failed> {
+    for (simd, threads) in SimdLevel::available().into_iter().zip([3, 1, 2].into_iter().cycle()) {
+        let options = CpuOptions { threads: Some(threads), simd: Some(simd) };
+        case.check(Engine::Cpu(options)).map_err(|why| format!("with {simd} on {threads} threads: {why}"))?;
+    }
+    Ok(())
+}
