@@ -82,6 +82,7 @@ pub enum Node {
         site: Site,
         operands: Vec<Value>,
     },
+    Screened(Box<Screened>),
     When(Box<When>),
     Loop(Box<Loop>),
     Each(Box<Each>),
@@ -100,6 +101,14 @@ pub struct Apply {
     pub dying: u8,
     /// A bit for each result that is read.
     pub used: u8,
+}
+
+/// A check with the operations around it, and a kernel that does the same if no row comes near failing.
+pub struct Screened {
+    pub quick: Apply,
+    pub plain: Vec<Node>,
+    /// The values from outside that `plain` reads.
+    pub free: Vec<Value>,
 }
 
 /// What running some nodes costs for each row, counted in simple operations.
@@ -164,6 +173,8 @@ pub struct Pass {
     pub each: Each,
     /// Whether it holds an `Each` with enough rows to fill tiles by itself.
     pub has_long_inner_rows: bool,
+    /// The planes that it reads row after row, each with how far ahead of the row it reaches.
+    pub streams: Vec<(usize, usize)>,
     pub scatters: Vec<Scatter>,
     pub places: Vec<Place>,
     /// Values that `writes` read, which might lie in a plane that an earlier write changes.

@@ -10,6 +10,7 @@ mod combine;
 mod compile;
 mod memory;
 mod pass;
+mod prefetch;
 mod simd;
 mod single;
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use super::code::{Pass, Place, Write};
 use super::combine::{Contributions, Targets, Total};
 use super::memory::Words;
+use super::prefetch::Streams;
 use super::single::{Halt, Machine, Workspace};
 use super::threads::Threads;
 use super::tile::{CHUNK, Column, Frame, TILE};
@@ -69,6 +70,7 @@ struct Job<'a> {
     planes: &'a [Words],
     /// For each write, the plane that takes the new words.
     destinations: SmallVec<[&'a Words; 8]>,
+    streams: Streams<'a>,
     targets: &'a [Targets],
     next_row: AtomicUsize,
     /// The first row of the lowest tile known to fail.
@@ -178,8 +180,14 @@ impl<'a> Job<'a> {
             let words = if write.gathered { spares.next() } else { planes.get(write.plane) };
             words.filter(|words| schedule.rows <= words.len()).expect("a written plane has a word for each row")
         };
-        let destinations = pass.writes.iter().map(destination).collect();
-        Job { pass, schedule, planes, destinations, targets, next_row: 0.into(), failed_row: u32::MAX.into() }
+        let destinations: SmallVec<[&Words; 8]> = pass.writes.iter().map(destination).collect();
+        let is_read = |write: &Write| {
+            !write.gathered && pass.streams.binary_search_by_key(&write.plane, |stream| stream.0).is_ok()
+        };
+        let only_written = pass.writes.iter().zip(&destinations).filter(|(write, _)| !is_read(write));
+        let read = pass.streams.iter().map(|&(plane, lead)| (&planes[plane], lead));
+        let streams = Streams::new(schedule.rows, read.chain(only_written.map(|(_, &plane)| (plane, 0))));
+        Job { pass, schedule, planes, destinations, streams, targets, next_row: 0.into(), failed_row: u32::MAX.into() }
     }
 
     fn into_failed_tile(self) -> Option<Range<u32>> {
@@ -208,6 +216,7 @@ impl<'a> Job<'a> {
         let mut start = rows.start;
         while start < rows.end.min(self.failed_row.load(Ordering::Relaxed) as usize) {
             let end = rows.end.min(start + self.schedule.tile);
+            self.streams.fetch(end..rows.end.min(end + self.schedule.tile));
             match walker.tile(&self.pass.each, start as u32..end as u32, self.planes) {
                 Ok(()) => self.effects(walker, tally, start),
                 Err(_) => _ = self.failed_row.fetch_min(start as u32, Ordering::Relaxed),

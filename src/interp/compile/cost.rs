@@ -63,7 +63,7 @@ fn of_instruction(inst: &Inst, facts: &Facts) -> Cost {
         Inst::Each(each) => {
             let mut row = of_block(&each.body, facts);
             row += of_effects(each);
-            let is_fixed = matches!(facts.definition(each.rows), Some(Inst::Constant { .. }));
+            let is_fixed = facts.constant(each.rows).is_some();
             Cost { packed: row.dense, ..row }.times(each.capacity.max(256) as f32, !is_fixed)
         }
         _ => cost(1.0, 1.0),

@@ -78,6 +78,13 @@ impl<'a> Facts<'a> {
         self.0[value.index()].definition
     }
 
+    pub fn constant(&self, value: Value) -> Option<u32> {
+        match self.definition(value)? {
+            Inst::Constant { word, .. } => Some(*word),
+            _ => None,
+        }
+    }
+
     pub fn is_read_once(&self, value: Value) -> bool {
         self.0[value.index()].reads == 1
     }

@@ -7,6 +7,7 @@ mod cost;
 mod facts;
 mod fuse;
 mod rows;
+mod screen;
 
 use super::code::{Apply, Pass, Place, Program, Scatter, Single, Write};
 use super::tile::TILE;
@@ -123,11 +124,32 @@ impl<'a> Compiler<'a> {
             number: self.program.passes - 1,
             each: compiled,
             has_long_inner_rows: each.body.iter().any(|inst| inst.any(&is_long_each)),
+            streams: self.streams(each),
             scatters,
             places,
             endangered: self.endangered(&writes),
             writes,
         }
+    }
+
+    fn streams(&self, each: &ir::Each) -> Vec<(usize, usize)> {
+        let mut leads = std::collections::BTreeMap::new();
+        for inst in &each.body {
+            inst.walk(&mut |inst| {
+                let &Inst::Load { plane, row, .. } = inst else { return };
+                let lead = match self.facts.definition(row) {
+                    Some(Inst::Neighbour { row, shift, .. }) if *row == each.row => {
+                        let axes = shift.extent.iter().zip(shift.offset).rev();
+                        axes.fold(0, |lead, (&extent, offset)| lead * i64::from(extent) + i64::from(offset)).max(0)
+                    }
+                    _ if row == each.row => 0,
+                    _ => return,
+                };
+                let furthest = leads.entry(self.plane(plane)).or_insert(0);
+                *furthest = (lead as usize).max(*furthest);
+            });
+        }
+        leads.into_iter().collect()
     }
 
     fn scatter(&self, scatter: &ir::Scatter) -> Scatter {

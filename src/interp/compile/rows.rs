@@ -1,7 +1,7 @@
 //! Compiles the code that runs for a tile of rows.
 
-use super::{Compiler, cost, fuse};
-use crate::interp::code::{Apply, Each, Loop, Node, Reduce, When};
+use super::{Compiler, cost, fuse, screen};
+use crate::interp::code::{Apply, Each, Loop, Node, Reduce, Screened, When};
 use crate::interp::tile::Kernel;
 use crate::interp::walk::Stencil;
 use crate::ir::{self, Effect, Inst, Value, Values};
@@ -29,14 +29,8 @@ impl<'a> Compiler<'a> {
             if own.contains(&value) { &mut body.spent } else { &mut body.free }.push(value);
         }
         let mut pending: Vec<&Inst> = block.iter().collect();
-        while let Some(inst) = pending.pop() {
-            if let Inst::When { body, .. } = inst
-                && cost::is_light(body)
-            {
-                pending.extend(body);
-                continue;
-            }
-            let Some(mut node) = self.node(inst) else { continue };
+        while !pending.is_empty() {
+            let Some(mut node) = self.last_node(&mut pending) else { continue };
             let mut dying = Values::new();
             node.reads(&mut |value| {
                 self.need(value);
@@ -54,6 +48,36 @@ impl<'a> Compiler<'a> {
         }
         body.nodes.reverse();
         body
+    }
+
+    /// Takes one or more instructions off the end of `pending`, and gives their node if they need one.
+    fn last_node(&mut self, pending: &mut Vec<&'a Inst>) -> Option<Node> {
+        if let Some(screen) = screen::find(&self.facts, pending) {
+            let insts = pending.split_off(pending.len() - screen.length);
+            return Some(Node::Screened(Box::new(self.screened(screen, &insts))));
+        }
+        match pending.pop()? {
+            Inst::When { body, .. } if cost::is_light(body) => {
+                pending.extend(body);
+                None
+            }
+            inst => self.node(inst),
+        }
+    }
+
+    fn screened(&mut self, screen: screen::Screen, insts: &[&'a Inst]) -> Screened {
+        let (mut plain, mut free) = (Vec::new(), Vec::new());
+        for inst in insts.iter().rev() {
+            inst.outs(&mut |out| free.retain(|&value| value != out));
+            plain.extend(self.node(inst));
+            inst.uses(&mut |value| {
+                self.need(value);
+                free.push(value);
+            });
+        }
+        plain.reverse();
+        let (inputs, outs) = (screen.inputs.to_vec(), screen.out.into_iter().collect());
+        Screened { quick: Apply { kernel: screen.kernel, op: None, inputs, outs, dying: 0, used: 1 }, plain, free }
     }
 
     /// `None` if the instruction needs no node.
@@ -162,6 +186,7 @@ impl Node {
             Node::Pick { index, options, .. } => (Some(*index), options),
             Node::Neighbour { row, .. } | Node::Load { row, .. } | Node::LoadNeighbour { row, .. } => (Some(*row), &[]),
             Node::Check { failed, operands, .. } => (Some(*failed), operands),
+            Node::Screened(screened) => (None, &screened.free),
             Node::When(when) => (Some(when.condition), &when.free),
             Node::Loop(repeat) => {
                 repeat.carried.iter().for_each(|word| visit(word.first));

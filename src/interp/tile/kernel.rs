@@ -10,6 +10,9 @@ pub const MOST_OUTPUTS: usize = 6;
 
 /// What a kernel does to one row: an operation's [`Function`], or something built from those.
 pub trait Formula<const I: usize, const O: usize> {
+    /// Whether a flag ends the kernel. Otherwise the flagged rows are done again by `of`.
+    const STOPS_AT_FLAG: bool = false;
+
     fn of(arguments: [u32; I]) -> [u32; O];
 
     /// As [`Function::common`].
@@ -35,10 +38,12 @@ impl<const I: usize, const O: usize, F: Function<I, O>> Formula<I, O> for F {
 #[derive(Clone, Copy)]
 pub struct Kernel {
     pub single: fn(&[u32; MOST_INPUTS], &mut [u32; MOST_OUTPUTS]),
+    /// Returns false if it stopped at a flag.
+    ///
     /// # Safety
     /// Each pointer of the call that the function uses must be valid for the frame's padded rows.
     /// An output may be an input too, but may not overlap one otherwise.
-    pub tile: unsafe fn(&Frame, &Call),
+    pub tile: unsafe fn(&Frame, &Call) -> bool,
 }
 
 /// Where a kernel finds its arguments and puts its results.
@@ -84,15 +89,15 @@ type Chunk = [u32; CHUNK];
 #[repr(align(64))]
 struct Aligned(Chunk);
 
-unsafe fn tile<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame, call: &Call) {
+unsafe fn tile<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame, call: &Call) -> bool {
     // SAFETY: the caller's promise is passed on.
-    vectorised!(frame.isa, _ => unsafe { chunks::<I, O, F>(frame, call) });
+    vectorised!(frame.isa, _ => unsafe { chunks::<I, O, F>(frame, call) })
 }
 
 /// An argument that is the same in every row is one chunk read again and again, so a single loop
 /// serves every mix of arguments. A chunk is read in full before any of it is written.
 #[inline(always)]
-unsafe fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame, call: &Call) {
+unsafe fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame, call: &Call) -> bool {
     let mut repeated = [const { MaybeUninit::<Aligned>::uninit() }; I];
     let (mut inputs, mut strides) = ([std::ptr::null::<Chunk>(); I], [1; I]);
     for (input, repeated) in repeated.iter_mut().enumerate() {
@@ -118,6 +123,9 @@ unsafe fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame
             flagged |= u32::from(flag);
         }
         if flagged != 0 {
+            if F::STOPS_AT_FLAG {
+                return false;
+            }
             // SAFETY: each input has a chunk here, and it is not written yet.
             unsafe { redo(single::<I, O, F>, &{ inputs }, &mut results, &flags, frame.active.0[chunk]) };
         }
@@ -129,6 +137,7 @@ unsafe fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame
             inputs[input] = inputs[input].wrapping_add(strides[input]);
         }
     }
+    true
 }
 
 /// Corrects the results of the active rows that the branch-free form flagged.

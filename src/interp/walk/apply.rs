@@ -41,6 +41,19 @@ impl Walker {
         if node.op.is_some_and(|op| self.shortcut(op, node)) {
             return self.release_dying(node);
         }
+        // SAFETY: the caller's promise is passed on.
+        unsafe { self.run_kernel(node, destination) };
+    }
+
+    /// Runs a screen if that is quicker than its plain nodes, and says whether it did their work.
+    pub(super) fn passes_screen(&mut self, screen: &Apply) -> bool {
+        // SAFETY: there is no destination.
+        screen.inputs.iter().any(|&input| matches!(self[input], Column::Stored(_)))
+            && unsafe { self.run_kernel(screen, None) }
+    }
+
+    #[inline(always)]
+    unsafe fn run_kernel(&mut self, node: &Apply, destination: Option<NonNull<u32>>) -> bool {
         let mut call = Call::EMPTY;
         let mut ramps = SmallVec::<[Stored; 2]>::new();
         for (place, &input) in node.inputs.iter().enumerate() {
@@ -66,7 +79,7 @@ impl Walker {
         }
         // SAFETY: a stored column covers the frame's padded rows. A dying input's tile stays
         // allocated, and can only have become an output as a whole.
-        unsafe { (node.kernel.tile)(&self.frame, &call) };
+        unsafe { (node.kernel.tile)(&self.frame, &call) }
     }
 
     #[inline]

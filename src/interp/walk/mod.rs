@@ -83,6 +83,8 @@ impl Walker {
                     self[*out] = self.load_neighbour(&planes[*plane], &self[*row], stencil);
                 }
                 Node::Check { failed, site, operands } => self.check(*failed, *site, operands)?,
+                Node::Screened(screened) if self.passes_screen(&screened.quick) => {}
+                Node::Screened(screened) => self.block(&screened.plain, planes)?,
                 Node::When(when) => self.when(when, planes)?,
                 Node::Loop(repeat) => self.repeat(repeat, planes)?,
                 Node::Each(each) => self.nested(each, planes)?,
