@@ -95,8 +95,10 @@ pub struct Apply {
     pub kernel: Kernel,
     /// The operation, unless there are several.
     pub op: Option<Op>,
+    /// Whether the operation's result can sometimes be had without the kernel.
+    pub has_shortcuts: bool,
     pub inputs: Vec<Value>,
-    pub outs: Values,
+    pub outs: Vec<Value>,
     /// A bit for each input that is not read again, and whose tile can therefore take a result.
     pub dying: u8,
     /// A bit for each result that is read.

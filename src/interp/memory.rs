@@ -5,6 +5,7 @@ use crate::backend::BackendError;
 use bytemuck::Pod;
 use memmap2::MmapMut;
 use std::ptr::NonNull;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// An array of words that starts as zeros. It is aligned to a cache line, and followed by a spare
 /// [`CHUNK`] so that kernels can read and write whole chunks at its end.
@@ -41,13 +42,16 @@ impl Words {
             let start = NonNull::from(lines.as_mut_slice()).cast();
             return Ok(Words { start, length, _memory: Memory::Heap { _lines: lines } });
         }
-        let mut pages = MmapMut::map_anon(bytes).map_err(|_| {
+        // Arrays that all began on a page would have each row in the same cache set.
+        static MAPPED: AtomicUsize = AtomicUsize::new(0);
+        let offset = MAPPED.fetch_add(1, Ordering::Relaxed) * 23 % 64 * size_of::<Line>();
+        let mut pages = MmapMut::map_anon(bytes.saturating_add(offset)).map_err(|_| {
             BackendError::Limit(format!("not enough memory for another {} MB", bytes.div_ceil(1 << 20)))
         })?;
         // Only a hint: large pages fault in faster and spare the TLB.
         #[cfg(target_os = "linux")]
         let _ = pages.advise(memmap2::Advice::HugePage);
-        let start = NonNull::from(&mut pages[..]).cast();
+        let start = NonNull::from(&mut pages[offset..]).cast();
         Ok(Words { start, length, _memory: Memory::Mapped { _pages: pages } })
     }
 

@@ -101,7 +101,7 @@ impl Machine<'_> {
         let state = &mut passes[pass.number];
         if state.tallies.is_empty() {
             let targets = |scatter: &super::code::Scatter| {
-                Targets::new(scatter.number, self.planes[scatter.planes[0]].len(), self.threads)
+                Targets::new(walker.frame.isa, scatter.number, self.planes[scatter.planes[0]].len(), self.threads)
             };
             state.targets = pass.scatters.iter().map(targets).collect();
         }
@@ -113,7 +113,7 @@ impl Machine<'_> {
             helpers.push(Walker::new(walker.frame.isa, *values));
         }
         for helper in &mut helpers[..threads - 1] {
-            pass.each.free.iter().for_each(|&value| helper[value] = Column::Same(walker.word(value)));
+            pass.each.free.iter().for_each(|&value| helper[value] = Column::word(walker.word(value)));
         }
     }
 
@@ -150,14 +150,13 @@ impl Machine<'_> {
         let (first, others) = tallies[..threads].split_first_mut().expect("a pass has a thread");
         for (place, (reduce, total)) in pass.each.reductions.iter().zip(&mut first.totals).enumerate() {
             others.iter_mut().for_each(|other| total.absorb(&mut other.totals[place]));
-            reduce.outs.iter().zip(total.finish()).for_each(|(&out, word)| walker[out] = Column::Same(word));
+            reduce.outs.iter().zip(total.finish()).for_each(|(&out, word)| walker[out] = Column::word(word));
         }
         for (place, (scatter, targets)) in pass.scatters.iter().zip(targets).enumerate() {
             let mut planes: Vec<Words> =
                 scatter.planes.iter().map(|&plane| std::mem::take(&mut self.planes[plane])).collect();
             let contributions = tallies[..threads].iter_mut().map(|tally| &mut tally.contributions[place]);
-            let overflow: Result<_, BackendError> =
-                targets.finish(walker.frame.isa, contributions, &mut planes, self.threads);
+            let overflow: Result<_, BackendError> = targets.finish(contributions, &mut planes, self.threads);
             scatter.planes.iter().zip(planes).for_each(|(&plane, words)| self.planes[plane] = words);
             if let Some(target) = overflow? {
                 return Err(Halt::Failed(Box::new(FailedCheck { site: scatter.site, operands: vec![target] })));
@@ -274,9 +273,9 @@ impl<'a> Job<'a> {
             unsafe { walker.apply_into(last, walker.owns_chunks.then_some(destination)) };
         }
         let words = walker.frame.stored(&walker[write.value]);
-        if words.start() != destination {
+        if words.as_ptr() != destination.as_ptr() {
             // SAFETY: the tile's rows are this thread's, and `words` covers them.
-            unsafe { destination.copy_from(words.start(), walker.frame.rows) };
+            unsafe { destination.as_ptr().copy_from(words.as_ptr(), walker.frame.rows) };
         }
     }
 }

@@ -33,7 +33,7 @@ pub struct Workspace {
 impl Workspace {
     pub fn new(program: &Program, isa: Isa) -> Workspace {
         let mut walker = Walker::new(isa, program.values);
-        program.constants.iter().for_each(|&(value, word)| walker[value] = Column::Same(word));
+        program.constants.iter().for_each(|&(value, word)| walker[value] = Column::word(word));
         let passes = std::iter::repeat_with(PassState::default).take(program.passes).collect();
         Workspace { walker, helpers: Vec::new(), passes, values: program.values }
     }
@@ -72,7 +72,7 @@ impl Machine<'_> {
         while goes_on()
             && let Some(step) = steps.next()
         {
-            program.steps.iter().for_each(|&value| self.workspace.walker[value] = Column::Same(step));
+            program.steps.iter().for_each(|&value| self.workspace.walker[value] = Column::word(step));
             match self.block(&program.body) {
                 Ok(()) => {}
                 Err(Halt::Stopped) => return Ok(Outcome::Stopped { step }),
@@ -110,13 +110,13 @@ impl Machine<'_> {
     }
 
     fn repeat(&mut self, carried: &[crate::ir::Carried], body: &[Single], again: Value) -> Result<(), Halt> {
-        carried.iter().for_each(|word| self.workspace.walker[word.current] = Column::Same(self.word(word.first)));
+        carried.iter().for_each(|word| self.workspace.walker[word.current] = Column::word(self.word(word.first)));
         self.block(body)?;
         while self.word(again) != 0 {
             self.workspace.walker.hand_on(carried, &[]);
             self.block(body)?;
         }
-        carried.iter().for_each(|word| self.workspace.walker[word.out] = Column::Same(self.word(word.next)));
+        carried.iter().for_each(|word| self.workspace.walker[word.out] = Column::word(self.word(word.next)));
         Ok(())
     }
 

@@ -6,6 +6,7 @@ use crate::backend::BackendError;
 use crate::interp::memory::Words;
 use crate::interp::simd::{Isa, vectorised};
 use crate::ir::Number;
+use std::mem::MaybeUninit;
 
 /// The sum of the contributions to each of some targets.
 ///
@@ -13,6 +14,7 @@ use crate::ir::Number;
 /// for each 32 bits of a term. A floating sum is added to the first layer, and whatever rounding
 /// loses there goes to the next, which is made only then.
 pub struct Bins {
+    isa: Isa,
     number: Number,
     targets: usize,
     layers: Vec<Words>,
@@ -22,13 +24,15 @@ pub struct Bins {
     error: Option<BackendError>,
 }
 
+/// How many floating terms are added before any is checked.
+const BATCH: usize = 512;
 const HUGE_SCALE: u32 = 64;
 /// In the first floating layer, marks a target with no contribution. No term is -0, so no sum is.
 const UNTOUCHED: u64 = 1 << 63;
 
 impl Bins {
-    pub fn new(number: Number, targets: usize) -> Bins {
-        Bins { number, targets, layers: Vec::new(), huge_layers: Vec::new(), is_used: false, error: None }
+    pub fn new(isa: Isa, number: Number, targets: usize) -> Bins {
+        Bins { isa, number, targets, layers: Vec::new(), huge_layers: Vec::new(), is_used: false, error: None }
     }
 
     pub fn is_used(&self) -> bool {
@@ -63,7 +67,11 @@ impl Bins {
                 add_whole(&mut self.layers[0], targets, terms, |term| term & 0xffff_ffff);
                 add_whole(&mut self.layers[1], targets, terms, |term| term >> 32);
             }
-            Number::Float | Number::Half => add_real(&mut self.layers, targets, bytemuck::cast_slice(terms))?,
+            Number::Float | Number::Half => {
+                for (targets, terms) in targets.chunks(BATCH).zip(terms.chunks(BATCH)) {
+                    self.add_batch(targets, bytemuck::cast_slice(terms))?;
+                }
+            }
             Number::Double => {
                 for (&target, &term) in targets.iter().zip(bytemuck::cast_slice::<_, f64>(terms)) {
                     let is_huge = term.abs() >= HUGE && (target as usize) < self.targets;
@@ -78,6 +86,36 @@ impl Bins {
                     }
                     add_real(&mut self.layers, &[target], &[if is_huge { 0.0 } else { term }])?;
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds plainly, which is all that has to be done a term at a time, and then looks for what
+    /// was lost in all the additions at once.
+    fn add_batch(&mut self, targets: &[u32], terms: &[f64]) -> Result<(), BackendError> {
+        let sums = self.layers[0].cast_mut::<f64>();
+        let mut olds = [const { MaybeUninit::uninit() }; BATCH];
+        let (targets, olds) = (&targets[..terms.len()], &mut olds[..terms.len()]);
+        let mut add = |old: &mut MaybeUninit<f64>, target: u32, term: f64| match sums.get_mut(target as usize) {
+            Some(sum) => *sum = *old.write(*sum) + term,
+            None => _ = old.write(0.0),
+        };
+        let ((old_groups, old_rest), (target_groups, target_rest), (term_groups, term_rest)) =
+            (olds.as_chunks_mut::<8>(), targets.as_chunks::<8>(), terms.as_chunks::<8>());
+        for ((olds, targets), terms) in old_groups.iter_mut().zip(target_groups).zip(term_groups) {
+            (0..8).for_each(|place| add(&mut olds[place], targets[place], terms[place]));
+        }
+        old_rest.iter_mut().zip(target_rest).zip(term_rest).for_each(|((old, &target), &term)| add(old, target, term));
+        // SAFETY: the loops above wrote each of them.
+        let olds: &[f64] = unsafe { std::slice::from_raw_parts(olds.as_ptr().cast(), olds.len()) };
+        if vectorised!(self.isa, _ => all_exact(olds, terms)) {
+            return Ok(());
+        }
+        for ((&target, &old), &term) in targets.iter().zip(olds).zip(terms) {
+            let lost = two_sum(old, term).1;
+            if lost.abs() > 0.0 {
+                cascade(&mut self.layers, self.targets, 1, target as usize, lost)?;
             }
         }
         Ok(())
@@ -117,13 +155,13 @@ impl Bins {
 
     /// Adds the sums to the targets' words, a slice for each word of the number, and leaves the
     /// bins empty. Returns the lowest target whose total does not fit.
-    pub fn finish(&mut self, isa: Isa, planes: &mut [&mut [u32]]) -> Result<Option<usize>, BackendError> {
+    pub fn finish(&mut self, planes: &mut [&mut [u32]]) -> Result<Option<usize>, BackendError> {
         if !std::mem::take(&mut self.is_used) {
             return Ok(None);
         }
         self.error.take().map_or(Ok(()), Err)?;
         match self.number {
-            Number::Integer | Number::Bits => return Ok(self.finish_words(isa, planes[0])),
+            Number::Integer | Number::Bits => return Ok(self.finish_words(planes[0])),
             Number::Long => return Ok(self.finish_longs(planes)),
             Number::Double => (0..self.targets).for_each(|target| self.finish_layered(target, planes)),
             Number::Float | Number::Half => {
@@ -136,15 +174,15 @@ impl Bins {
                         next += skipped + 1;
                     }
                 }
-                self.finish_floats(isa, planes[0]);
+                self.finish_floats(planes[0]);
             }
         }
         Ok(None)
     }
 
-    fn finish_words(&mut self, isa: Isa, words: &mut [u32]) -> Option<usize> {
+    fn finish_words(&mut self, words: &mut [u32]) -> Option<usize> {
         let sums = self.layers[0].cast_mut::<i64>();
-        let first_overflow = vectorised!(isa, _ => {
+        let first_overflow = vectorised!(self.isa, _ => {
             let mut first = u32::MAX;
             for (target, (word, sum)) in words.iter_mut().zip(sums).enumerate() {
                 let total = std::mem::take(sum) + i64::from(*word as i32);
@@ -171,9 +209,9 @@ impl Bins {
     }
 
     /// Finishes the targets that have only a first layer.
-    fn finish_floats(&mut self, isa: Isa, words: &mut [u32]) {
+    fn finish_floats(&mut self, words: &mut [u32]) {
         let (number, sums) = (self.number, self.layers[0].cast_mut::<u64>());
-        vectorised!(isa, _ => for (word, sum) in words.iter_mut().zip(sums) {
+        vectorised!(self.isa, _ => for (word, sum) in words.iter_mut().zip(sums) {
             let sum = std::mem::replace(sum, UNTOUCHED);
             let total = narrow_word(number, odd_sum(f64::from_bits(sum), f32::from_bits(*word).into()));
             *word = std::hint::select_unpredictable(sum == UNTOUCHED, *word, total);
@@ -200,6 +238,18 @@ impl Bins {
         self.huge_layers.iter_mut().filter_map(take).for_each(|sum| total.add_scaled(sum, HUGE_SCALE));
         planes.iter_mut().zip(total.round(self.number)).for_each(|(plane, word)| plane[target] = word);
     }
+}
+
+/// Whether each pair adds with no rounding: then taking either from the sum leaves the other.
+#[inline(always)]
+fn all_exact(olds: &[f64], terms: &[f64]) -> bool {
+    let mut differences = 0;
+    for (&old, &term) in olds.iter().zip(terms) {
+        differences |=
+            ((old + term - old).to_bits() ^ term.to_bits()) | ((old + term - term).to_bits() ^ old.to_bits());
+    }
+    // Only zeros can differ in sign alone.
+    differences << 1 == 0
 }
 
 pub fn is_floating(number: Number) -> bool {

@@ -25,6 +25,7 @@ const QUEUED: usize = 1 << 17;
 
 /// The part of a scatter that threads share.
 pub struct Targets {
+    isa: Isa,
     number: Number,
     length: usize,
     /// Empty if each thread has its own bins.
@@ -47,10 +48,11 @@ struct Queue {
 }
 
 impl Targets {
-    pub fn new(number: Number, length: usize, threads: &Threads) -> Targets {
-        let shard = |start: usize| Mutex::new(Bins::new(number, SHARD.min(length - start)));
+    pub fn new(isa: Isa, number: Number, length: usize, threads: &Threads) -> Targets {
+        let shard = |start: usize| Mutex::new(Bins::new(isa, number, SHARD.min(length - start)));
         let is_shared = length > SHARD && length * threads.count().max(4) > OWN_BINS;
         Targets {
+            isa,
             number,
             length,
             shards: if is_shared { (0..length).step_by(SHARD).map(shard).collect() } else { Vec::new() },
@@ -60,7 +62,6 @@ impl Targets {
     /// Adds every thread's contributions to `planes`. Returns the lowest target that overflows.
     pub fn finish<'a>(
         &mut self,
-        isa: Isa,
         mut contributions: impl Iterator<Item = &'a mut Contributions>,
         planes: &mut [Words],
         threads: &Threads,
@@ -69,7 +70,7 @@ impl Targets {
             let Some(first) = contributions.next() else { return Ok(None) };
             contributions.try_for_each(|other| first.own.absorb(&mut other.own))?;
             let mut planes: SmallVec<[&mut [u32]; 2]> = planes.iter_mut().map(|plane| &mut plane[..]).collect();
-            return Ok(first.own.finish(isa, &mut planes)?.map(|target| target as u32));
+            return Ok(first.own.finish(&mut planes)?.map(|target| target as u32));
         }
         let mut queues: Vec<_> = contributions.map(|contributions| contributions.queues.iter_mut()).collect();
         let mut parts: Vec<_> = planes.iter_mut().map(|plane| plane.chunks_mut(SHARD)).collect();
@@ -84,7 +85,7 @@ impl Targets {
         }
         threads.share(&mut jobs, |(bins, queues, words, start, overflow)| {
             queues.iter_mut().for_each(|queue| queue.empty_into(bins));
-            *overflow = bins.finish(isa, words).map(|target| target.map(|target| (*start + target) as u32));
+            *overflow = bins.finish(words).map(|target| target.map(|target| (*start + target) as u32));
         })?;
         jobs.into_iter().find_map(|(.., overflow)| overflow.transpose()).transpose()
     }
@@ -101,7 +102,11 @@ impl Queue {
 impl Contributions {
     pub fn new(targets: &Targets) -> Contributions {
         let queues = vec![Queue::default(); targets.shards.len()];
-        Contributions { own: Bins::new(targets.number, targets.length), queues, terms: Vec::with_capacity(TILE) }
+        Contributions {
+            own: Bins::new(targets.isa, targets.number, targets.length),
+            queues,
+            terms: Vec::with_capacity(TILE),
+        }
     }
 
     /// Takes in the active rows of a tile.
@@ -109,7 +114,6 @@ impl Contributions {
         let (packed, target) = (frame.packed(), frame.pack(target));
         let rows = packed.stored(&target);
         let is_one_target = rows[0] == rows[packed.rows - 1] && packed.comparing(&rows, rows[0], false).count == 0;
-        self.terms.clear();
         if is_one_target && arguments.len() == 1 {
             self.sum_terms(targets.number, frame, arguments[0], subtract);
         } else {
@@ -127,6 +131,7 @@ impl Contributions {
 
     /// Makes a few terms with the same sum as the active rows.
     fn sum_terms(&mut self, number: Number, frame: &Frame, column: &Column, subtract: bool) {
+        self.terms.clear();
         if is_floating(number) {
             let words = &frame.filled(column, 0)[..frame.padded()];
             sum_floats(frame.isa, words, |sum| self.terms.push(real_term(sum, subtract)));

@@ -3,7 +3,7 @@
 use super::{Compiler, cost, fuse, screen};
 use crate::interp::code::{Apply, Each, Loop, Node, Reduce, Screened, When};
 use crate::interp::tile::Kernel;
-use crate::interp::walk::Stencil;
+use crate::interp::walk::{Stencil, has_shortcuts};
 use crate::ir::{self, Effect, Inst, Value, Values};
 use crate::ops::Op;
 use rustc_hash::FxHashSet;
@@ -77,7 +77,11 @@ impl<'a> Compiler<'a> {
         }
         plain.reverse();
         let (inputs, outs) = (screen.inputs.to_vec(), screen.out.into_iter().collect());
-        Screened { quick: Apply { kernel: screen.kernel, op: None, inputs, outs, dying: 0, used: 1 }, plain, free }
+        Screened {
+            quick: Apply { kernel: screen.kernel, op: None, has_shortcuts: false, inputs, outs, dying: 0, used: 1 },
+            plain,
+            free,
+        }
     }
 
     /// `None` if the instruction needs no node.
@@ -128,7 +132,15 @@ impl<'a> Compiler<'a> {
             Some((kernel, inputs)) => (kernel, None, inputs),
             None => (Kernel::of(op), Some(op), arguments.to_vec()),
         };
-        Apply { kernel, op, inputs, outs: outs.clone(), dying: 0, used: bits(outs, |out| self.needed[out.index()]) }
+        Apply {
+            kernel,
+            op,
+            has_shortcuts: op.is_some_and(has_shortcuts),
+            inputs,
+            outs: outs.to_vec(),
+            dying: 0,
+            used: bits(outs, |out| self.needed[out.index()]),
+        }
     }
 
     fn when(&mut self, condition: Value, block: &'a [Inst]) -> When {

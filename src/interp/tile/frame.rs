@@ -1,6 +1,6 @@
 //! The rows being run, and the kernels that test, pick out and merge columns over them.
 
-use super::{CHUNK, Column, Mask, Stored, Tile};
+use super::{CHUNK, Column, Form, Mask, Stored, Tile};
 use crate::interp::simd::{Isa, vectorised};
 use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u32x16};
@@ -36,9 +36,9 @@ impl Frame {
     /// The same rows, with only those active whose `condition` is not 0.
     #[inline]
     pub fn keeping(&self, condition: &Column) -> Frame {
-        match condition {
-            Column::Same(0) => Frame { active: Mask::NONE, count: 0, ..*self },
-            Column::Same(_) => *self,
+        match condition.form() {
+            Form::Same(0) => Frame { active: Mask::NONE, count: 0, ..*self },
+            Form::Same(_) => *self,
             _ => self.comparing(&self.stored(condition), 0, false),
         }
     }
@@ -68,28 +68,31 @@ impl Frame {
     }
 
     /// A column's words in memory.
-    #[inline]
+    #[inline(always)]
     pub fn stored(&self, column: &Column) -> Stored {
-        match column {
-            Column::Same(word) => self.count_from(*word, 0).into(),
-            Column::Ramp(ramp) => self.count_from(ramp.first, ramp.stride).into(),
-            Column::Stored(stored) => stored.clone(),
-        }
+        Stored(match column.form() {
+            Form::Same(word) => self.count_from(word, 0).into(),
+            Form::Ramp(ramp) => self.count_from(ramp.first, ramp.stride).into(),
+            Form::Stored(_) => column.clone(),
+        })
     }
 
-    /// A column's words in a tile that can be written.
+    /// A column's words in a tile that can be written. They are copied only if they are shared.
     pub fn writable(&self, column: Column) -> Tile {
-        let stored = self.stored(&column);
+        let words = self.stored(&column);
         drop(column);
-        stored.into_tile(self.padded())
+        if let Some(tile) = words.0.tile().filter(|tile| !tile.is_shared()) {
+            return Tile::clone(&tile);
+        }
+        let mut copy = Tile::new();
+        copy[..self.padded()].copy_from_slice(&words[..self.padded()]);
+        copy
     }
 
     /// A column that no longer depends on any plane.
+    #[inline]
     pub fn detached(&self, column: Column) -> Column {
-        match column {
-            Column::Stored(stored) if stored.is_in_place() => stored.into_tile(self.padded()).into(),
-            other => other,
-        }
+        if column.is_in_place() { self.writable(column).into() } else { column }
     }
 
     fn count_from(&self, first: u32, stride: u32) -> Tile {
@@ -120,7 +123,7 @@ impl Frame {
                 active.select(u32x16::load_array_ref(simd, vector), u32x16::splat(simd, filler)).store_array(out);
             }
         });
-        tile.into()
+        Stored(tile.into())
     }
 
     /// `new` in the active rows, and `old` in the rest.
@@ -150,7 +153,7 @@ impl Frame {
             return column.clone();
         }
         if self.count == 1 {
-            return Column::Same(column.at(self.active.lanes().next().unwrap_or(0)));
+            return Column::word(column.at(self.active.lanes().next().unwrap_or(0)));
         }
         let (words, mut tile) = (self.stored(column), Tile::new());
         let (chunks, packed) = (words[..self.padded()].as_chunks::<CHUNK>().0, &mut tile[..]);
@@ -174,7 +177,7 @@ impl Frame {
             return old.map_or_else(|| packed.clone(), |old| self.blend(old, packed));
         }
         // Only a tile has words to spare after the last row.
-        let words = self.packed().stored(packed).into_shared_tile(self.count);
+        let words = packed.tile().map_or_else(|| self.packed().writable(packed.clone()), |tile| Tile::clone(&tile));
         let mut tile = old.map_or_else(Tile::new, |old| self.writable(old));
         let (chunks, words) = (tile[..self.padded()].as_chunks_mut::<CHUNK>().0, &words[..]);
         vectorised!(self.isa, simd => {
@@ -204,7 +207,7 @@ impl Frame {
 
     /// `table[index]` for each row, or an arbitrary word if there is no such entry.
     pub fn look_up(&self, table: &[u32], index: &Column) -> Column {
-        let Some(last) = table.len().checked_sub(1) else { return Column::Same(0) };
+        let Some(last) = table.len().checked_sub(1) else { return Column::word(0) };
         let (indices, mut tile) = (self.stored(index), Tile::new());
         let (indices, words) = (&indices[..self.padded()], &mut tile[..self.padded()]);
         if table.len() <= 16 {

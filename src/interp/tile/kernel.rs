@@ -37,26 +37,32 @@ impl<const I: usize, const O: usize, F: Function<I, O>> Formula<I, O> for F {
 /// A formula compiled for one row and for a tile.
 #[derive(Clone, Copy)]
 pub struct Kernel {
-    pub single: fn(&[u32; MOST_INPUTS], &mut [u32; MOST_OUTPUTS]),
+    pub single: Single,
     /// Returns false if it stopped at a flag.
     ///
     /// # Safety
-    /// Each pointer of the call that the function uses must be valid for the frame's padded rows.
-    /// An output may be an input too, but may not overlap one otherwise.
-    pub tile: unsafe fn(&Frame, &Call) -> bool,
+    /// Each pointer that the formula uses must be valid for the frame's padded rows. An output may
+    /// be an input too, but may not overlap one otherwise.
+    pub tile: unsafe fn(&Frame, &[Operand], &[*mut u32]) -> bool,
 }
 
-/// Where a kernel finds its arguments and puts its results.
-pub struct Call {
-    /// Null for an argument that is the same in every row.
-    pub inputs: [*const u32; MOST_INPUTS],
-    /// The words of those arguments.
-    pub same: [u32; MOST_INPUTS],
-    pub outputs: [*mut u32; MOST_OUTPUTS],
+/// Takes the operands' words, and writes the results.
+type Single = fn(&[Operand], &mut [u32]);
+
+/// An argument of a kernel.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    /// Null if every row has `word`.
+    pub words: *const u32,
+    pub word: u32,
 }
 
-impl Call {
-    pub const EMPTY: Call = Call { inputs: [std::ptr::null(); _], same: [0; _], outputs: [std::ptr::null_mut(); _] };
+impl Operand {
+    pub const NONE: Operand = Operand::word(0);
+
+    pub const fn word(word: u32) -> Operand {
+        Operand { words: std::ptr::null(), word }
+    }
 }
 
 impl Kernel {
@@ -77,11 +83,9 @@ impl Kernel {
 }
 
 #[inline(never)]
-fn single<const I: usize, const O: usize, F: Formula<I, O>>(
-    arguments: &[u32; MOST_INPUTS],
-    results: &mut [u32; MOST_OUTPUTS],
-) {
-    results[..O].copy_from_slice(&F::of(*arguments.first_chunk().expect("no function takes more")));
+fn single<const I: usize, const O: usize, F: Formula<I, O>>(operands: &[Operand], results: &mut [u32]) {
+    let operands = &operands[..I];
+    results[..O].copy_from_slice(&F::of(std::array::from_fn(|input| operands[input].word)));
 }
 
 type Chunk = [u32; CHUNK];
@@ -89,24 +93,34 @@ type Chunk = [u32; CHUNK];
 #[repr(align(64))]
 struct Aligned(Chunk);
 
-unsafe fn tile<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame, call: &Call) -> bool {
+unsafe fn tile<const I: usize, const O: usize, F: Formula<I, O>>(
+    frame: &Frame,
+    operands: &[Operand],
+    outputs: &[*mut u32],
+) -> bool {
+    let (Some(operands), Some(outputs)) = (operands.first_chunk(), outputs.first_chunk()) else {
+        unreachable!("a kernel is given all its operands and outputs")
+    };
     // SAFETY: the caller's promise is passed on.
-    vectorised!(frame.isa, _ => unsafe { chunks::<I, O, F>(frame, call) })
+    vectorised!(frame.isa, _ => unsafe { chunks::<I, O, F>(frame, operands, *outputs) })
 }
 
 /// An argument that is the same in every row is one chunk read again and again, so a single loop
 /// serves every mix of arguments. A chunk is read in full before any of it is written.
 #[inline(always)]
-unsafe fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame, call: &Call) -> bool {
+unsafe fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(
+    frame: &Frame,
+    operands: &[Operand; I],
+    outputs: [*mut u32; O],
+) -> bool {
     let mut repeated = [const { MaybeUninit::<Aligned>::uninit() }; I];
     let (mut inputs, mut strides) = ([std::ptr::null::<Chunk>(); I], [1; I]);
     for (input, repeated) in repeated.iter_mut().enumerate() {
-        inputs[input] = call.inputs[input].cast();
+        inputs[input] = operands[input].words.cast();
         if inputs[input].is_null() {
-            (inputs[input], strides[input]) = (&repeated.write(Aligned([call.same[input]; CHUNK])).0, 0);
+            (inputs[input], strides[input]) = (&repeated.write(Aligned([operands[input].word; CHUNK])).0, 0);
         }
     }
-    let outputs = call.outputs;
     for chunk in 0..frame.chunks() {
         let (mut results, mut flags, mut flagged) = ([[0; CHUNK]; O], [0; CHUNK], 0);
         for lane in 0..CHUNK {
@@ -143,21 +157,15 @@ unsafe fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame
 /// Corrects the results of the active rows that the branch-free form flagged.
 #[cold]
 #[inline(never)]
-unsafe fn redo(
-    single: fn(&[u32; MOST_INPUTS], &mut [u32; MOST_OUTPUTS]),
-    inputs: &[*const Chunk],
-    results: &mut [Chunk],
-    flags: &Chunk,
-    active: u64,
-) {
+unsafe fn redo(single: Single, inputs: &[*const Chunk], results: &mut [Chunk], flags: &Chunk, active: u64) {
     let mut lanes = flags.iter().rev().fold(0, |bits, &flag| bits << 1 | u64::from(flag)) & active;
-    let (mut arguments, mut words) = ([0; MOST_INPUTS], [0; MOST_OUTPUTS]);
+    let (mut arguments, mut words) = ([Operand::NONE; MOST_INPUTS], [0; MOST_OUTPUTS]);
     while lanes != 0 {
         let lane = lanes.trailing_zeros() as usize;
         lanes &= lanes - 1;
         for (argument, &input) in arguments.iter_mut().zip(inputs) {
             // SAFETY: the caller passes readable chunks.
-            *argument = unsafe { (*input)[lane] };
+            argument.word = unsafe { (*input)[lane] };
         }
         single(&arguments, &mut words);
         results.iter_mut().zip(words).for_each(|(result, word)| result[lane] = word);

@@ -1,13 +1,15 @@
 //! The data of one tile of rows, and the SIMD kernels that work on it.
 
+mod buffer;
 mod column;
 mod frame;
 mod kernel;
 mod mask;
 
-pub use column::{Column, Ramp, Stored, Tile};
+pub use buffer::Tile;
+pub use column::{Column, Form, Ramp, Stored};
 pub use frame::Frame;
-pub use kernel::{Call, Formula, Kernel, MOST_INPUTS, MOST_OUTPUTS};
+pub use kernel::{Formula, Kernel, MOST_INPUTS, MOST_OUTPUTS, Operand};
 pub use mask::Mask;
 
 /// The most rows that run together. A dozen columns of this many fit the first-level cache.

@@ -2,13 +2,12 @@
 
 use super::{Walker, divide, ramp};
 use crate::interp::code::Apply;
-use crate::interp::tile::{Call, Column, Formula, Frame, Kernel, MOST_INPUTS, MOST_OUTPUTS, Stored, Tile};
+use crate::interp::tile::{Column, Form, Formula, Frame, Kernel, MOST_INPUTS, MOST_OUTPUTS, Operand, Tile};
 use crate::ops::Op;
-use smallvec::SmallVec;
 use std::ptr::NonNull;
 
 impl Walker {
-    #[inline]
+    #[inline(always)]
     pub(super) fn apply(&mut self, node: &Apply) {
         // SAFETY: there is no destination.
         unsafe { self.apply_into(node, None) }
@@ -17,126 +16,158 @@ impl Walker {
     /// Applies `node`, and may leave its one result at `destination` rather than in a tile.
     ///
     /// # Safety
-    /// `destination` must meet the terms of [`Stored::in_place`] for the frame's rows, and be this
+    /// `destination` must meet the terms of [`Column::in_place`] for the frame's rows, and be this
     /// thread's to write. An argument may lie exactly there, but may not overlap it otherwise.
     #[inline(always)]
     pub unsafe fn apply_into(&mut self, node: &Apply, destination: Option<NonNull<u32>>) {
-        let mut arguments = [0; MOST_INPUTS];
-        for (argument, &input) in arguments.iter_mut().zip(&node.inputs) {
-            let Column::Same(word) = self[input] else {
-                // SAFETY: the caller's promise is passed on.
-                return unsafe { self.apply_to_rows(node, destination) };
-            };
-            *argument = word;
-        }
-        let mut results = [0; MOST_OUTPUTS];
-        (node.kernel.single)(&arguments, &mut results);
-        for (&out, &word) in node.outs.iter().zip(&results) {
-            self[out] = Column::Same(word);
+        // SAFETY: the caller's promise is passed on.
+        unsafe {
+            // The commonest shapes get their own copy of the code, with its loops unrolled.
+            match (node.inputs.len(), node.outs.len()) {
+                (1, 1) => self.apply_shaped::<1, 1>(node, destination),
+                (2, 1) => self.apply_shaped::<2, 1>(node, destination),
+                (3, 1) => self.apply_shaped::<3, 1>(node, destination),
+                (4, 1) => self.apply_shaped::<4, 1>(node, destination),
+                _ => self.apply_shaped::<MOST_INPUTS, MOST_OUTPUTS>(node, destination),
+            }
         }
     }
 
+    /// `I` and `O` are the node's numbers of inputs and results, or the most that any node has.
     #[inline(never)]
-    unsafe fn apply_to_rows(&mut self, node: &Apply, destination: Option<NonNull<u32>>) {
-        if node.op.is_some_and(|op| self.shortcut(op, node)) {
-            return self.release_dying(node);
+    unsafe fn apply_shaped<const I: usize, const O: usize>(&mut self, node: &Apply, destination: Option<NonNull<u32>>) {
+        let (inputs, outs) =
+            if O == 1 { (&node.inputs[..I], &node.outs[..1]) } else { (&node.inputs[..], &node.outs[..]) };
+        let (mut operands, mut any_stored, mut any_ramp) = ([Operand::NONE; I], false, false);
+        for (operand, &input) in operands.iter_mut().zip(inputs) {
+            match self[input].form() {
+                Form::Same(word) => operand.word = word,
+                Form::Stored(words) => (operand.words, any_stored) = (words.as_ptr(), true),
+                Form::Ramp(_) => any_ramp = true,
+            }
         }
+        if !any_stored && !any_ramp {
+            let mut results = [0; O];
+            (node.kernel.single)(&operands, &mut results);
+            return outs.iter().zip(results).for_each(|(&out, word)| self[out] = Column::word(word));
+        }
+        if node.has_shortcuts && self.shortcut(node) {
+            return self.release_dying(node.dying, inputs);
+        }
+        if any_ramp {
+            // SAFETY: the caller's promise is passed on.
+            return unsafe { self.apply_to_ramps(node, destination) };
+        }
+        self.release_dying(node.dying, inputs);
+        let mut outputs = [std::ptr::null_mut(); O];
+        for (output, &out) in outputs.iter_mut().zip(outs) {
+            // SAFETY: the caller vouches for it.
+            let column = destination
+                .map_or_else(|| Tile::new().into(), |start| unsafe { Column::in_place(start, self.frame.rows) });
+            *output = column.start().map_or(*output, NonNull::as_ptr);
+            self[out] = column;
+        }
+        // SAFETY: a stored column covers the frame's padded rows. A dying input's tile stays
+        // allocated, and can only have become an output as a whole.
+        unsafe { (node.kernel.tile)(&self.frame, &operands, &outputs) };
+    }
+
+    /// Writes out the first ramp among the arguments for the length of this node.
+    #[inline(never)]
+    unsafe fn apply_to_ramps(&mut self, node: &Apply, destination: Option<NonNull<u32>>) {
+        let Some(&input) = node.inputs.iter().find(|&&input| matches!(self[input].form(), Form::Ramp(_))) else {
+            return;
+        };
+        let written = self.frame.stored(&self[input]).into();
+        let ramp = std::mem::replace(&mut self[input], written);
         // SAFETY: the caller's promise is passed on.
-        unsafe { self.run_kernel(node, destination) };
+        unsafe { self.apply_into(node, destination) };
+        self[input] = ramp;
+    }
+
+    #[inline(always)]
+    fn release_dying(&mut self, dying: u8, inputs: &[crate::ir::Value]) {
+        for (place, &input) in inputs.iter().enumerate() {
+            if dying >> place & 1 != 0 {
+                self[input] = Column::default();
+            }
+        }
     }
 
     /// Runs a screen if that is quicker than its plain nodes, and says whether it did their work.
     pub(super) fn passes_screen(&mut self, screen: &Apply) -> bool {
-        // SAFETY: there is no destination.
-        screen.inputs.iter().any(|&input| matches!(self[input], Column::Stored(_)))
-            && unsafe { self.run_kernel(screen, None) }
-    }
-
-    #[inline(always)]
-    unsafe fn run_kernel(&mut self, node: &Apply, destination: Option<NonNull<u32>>) -> bool {
-        let mut call = Call::EMPTY;
-        let mut ramps = SmallVec::<[Stored; 2]>::new();
-        for (place, &input) in node.inputs.iter().enumerate() {
-            match &self[input] {
-                Column::Same(word) => call.same[place] = *word,
-                Column::Stored(stored) => call.inputs[place] = stored.start().as_ptr(),
-                ramp => {
-                    let stored = self.frame.stored(ramp);
-                    call.inputs[place] = stored.start().as_ptr();
-                    ramps.push(stored);
-                }
-            }
+        let arguments = [&self[screen.inputs[0]], &self[screen.inputs[1]]];
+        if arguments.iter().all(|column| column.start().is_none()) {
+            return false;
         }
-        self.release_dying(node);
-        for (output, &out) in call.outputs.iter_mut().zip(&node.outs) {
-            let stored = match destination {
-                // SAFETY: the caller vouches for it.
-                Some(start) => unsafe { Stored::in_place(start, self.frame.rows) },
-                None => Tile::new().into(),
-            };
-            *output = stored.start().as_ptr();
-            self.columns[out.index()] = Column::Stored(stored);
+        let ([result], passed) = run_kernel(&self.frame, screen.kernel, arguments);
+        if let Some(&out) = screen.outs.first() {
+            self[out] = result;
         }
-        // SAFETY: a stored column covers the frame's padded rows. A dying input's tile stays
-        // allocated, and can only have become an output as a whole.
-        unsafe { (node.kernel.tile)(&self.frame, &call) }
-    }
-
-    #[inline]
-    fn release_dying(&mut self, node: &Apply) {
-        let mut dying = node.dying;
-        while dying != 0 {
-            self[node.inputs[dying.trailing_zeros() as usize]] = Column::default();
-            dying &= dying - 1;
-        }
+        passed
     }
 
     /// Sets the results and returns true, if there is a better way than the operation's kernel.
-    #[inline]
-    fn shortcut(&mut self, op: Op, node: &Apply) -> bool {
-        let result = match (op, &node.inputs[..]) {
-            (Op::Philox, _) => return self.philox(node),
-            (Op::Draw, _) => self.draw(node),
-            (Op::Select, &[condition, chosen, other]) => match (&self[condition], &self[chosen], &self[other]) {
-                (Column::Same(0), _, arm) | (Column::Same(_), arm, _) => Some(arm.clone()),
-                (_, Column::Same(chosen), Column::Same(other)) if chosen == other => Some(Column::Same(*chosen)),
-                _ => None,
+    #[inline(never)]
+    fn shortcut(&mut self, node: &Apply) -> bool {
+        let result = match (node.op, &node.inputs[..]) {
+            (Some(Op::Philox), _) => return self.philox(node),
+            (Some(Op::Draw), _) => self.draw(node),
+            (Some(Op::Select), &[condition, chosen, other]) => match self[condition].same() {
+                Some(word) => Some(self[if word != 0 { chosen } else { other }].clone()),
+                None => self[chosen].same().filter(|&word| self[other].same() == Some(word)).map(Column::word),
             },
-            (_, &[left, right]) => self.binary_shortcut(op, node.kernel, &self[left], &self[right]),
+            (Some(op), &[left, right]) => self.binary_shortcut(op, node.kernel, &self[left], &self[right]),
             _ => None,
         };
         result.map(|result| self[node.outs[0]] = result).is_some()
     }
 
-    #[inline]
+    #[inline(always)]
     fn binary_shortcut(&self, op: Op, kernel: Kernel, left: &Column, right: &Column) -> Option<Column> {
-        match (op, left, right) {
-            (Op::And | Op::Mul, Column::Same(0), _) | (Op::And | Op::Mul, _, Column::Same(0)) => Some(Column::Same(0)),
-            (Op::Or | Op::Xor | Op::Add, Column::Same(0), other)
-            | (Op::Or | Op::Xor | Op::Add, other, Column::Same(0)) => Some(other.clone()),
-            (Op::DivSigned | Op::RemSigned | Op::DivUnsigned | Op::RemUnsigned, _, &Column::Same(divisor)) => {
+        match (op, left.form(), right.form()) {
+            (Op::And | Op::Mul, Form::Same(0), _) | (Op::And | Op::Mul, _, Form::Same(0)) => Some(Column::word(0)),
+            (Op::Or | Op::Xor | Op::Add, Form::Same(0), _) => Some(right.clone()),
+            (Op::Or | Op::Xor | Op::Add, _, Form::Same(0)) => Some(left.clone()),
+            (Op::DivSigned | Op::RemSigned | Op::DivUnsigned | Op::RemUnsigned, _, Form::Same(divisor)) => {
                 let closed = ramp::apply(op, kernel, left, right, self.frame.rows);
                 closed.or_else(|| divide::by_word(&self.frame, op, left, divisor))
             }
-            (_, Column::Stored(_), _) | (_, _, Column::Stored(_)) => None,
+            (_, Form::Stored(_), _) | (_, _, Form::Stored(_)) => None,
             _ => ramp::apply(op, kernel, left, right, self.frame.rows),
         }
     }
 }
 
-/// Applies a function to columns that belong to no value.
+/// Whether it is worth asking for a way around an operation's kernel. Those on floats have none.
+pub fn has_shortcuts(op: Op) -> bool {
+    op <= Op::MulOverflows || matches!(op, Op::Philox | Op::Draw)
+}
+
+/// Applies a formula to columns that belong to no value.
+#[inline]
 pub fn run<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame, arguments: [&Column; I]) -> [Column; O] {
-    let mut call = Call::EMPTY;
-    let stored = arguments.map(|column| column.same().is_none().then(|| frame.stored(column)));
-    for (place, (column, stored)) in arguments.iter().zip(&stored).enumerate() {
-        match stored {
-            Some(stored) => call.inputs[place] = stored.start().as_ptr(),
-            None => call.same[place] = column.at(0),
+    run_kernel(frame, Kernel::new::<I, O, F>(), arguments).0
+}
+
+/// A kernel's results, and whether it ran to the end.
+#[inline(always)]
+fn run_kernel<const I: usize, const O: usize>(
+    frame: &Frame,
+    kernel: Kernel,
+    arguments: [&Column; I],
+) -> ([Column; O], bool) {
+    let (mut operands, mut ramps) = ([Operand::NONE; I], [const { None }; I]);
+    for ((operand, ramp), column) in operands.iter_mut().zip(&mut ramps).zip(arguments) {
+        match column.form() {
+            Form::Same(word) => operand.word = word,
+            Form::Stored(words) => operand.words = words.as_ptr(),
+            Form::Ramp(_) => operand.words = ramp.insert(frame.stored(column)).as_ptr(),
         }
     }
     let tiles: [Tile; O] = std::array::from_fn(|_| Tile::new());
-    call.outputs.iter_mut().zip(&tiles).for_each(|(output, tile)| *output = tile.start().as_ptr());
+    let outputs = tiles.each_ref().map(|tile| tile.start().as_ptr());
     // SAFETY: a stored column covers the frame's padded rows, and the outputs are new tiles.
-    unsafe { (Kernel::new::<I, O, F>().tile)(frame, &call) };
-    tiles.map(Column::from)
+    let finished = unsafe { (kernel.tile)(frame, &operands, &outputs) };
+    (tiles.map(Column::from), finished)
 }

@@ -11,6 +11,7 @@ use crate::ir::{Carried, Value};
 use smallvec::SmallVec;
 
 impl Walker {
+    #[inline(never)]
     pub(super) fn when(&mut self, node: &When, planes: &[Words]) -> Walk {
         if self[node.condition].same().is_some_and(|word| word != 0) {
             return self.block(&node.body, planes);
@@ -33,6 +34,7 @@ impl Walker {
         Ok(())
     }
 
+    #[inline(never)]
     pub(super) fn repeat(&mut self, node: &Loop, planes: &[Words]) -> Walk {
         for word in &node.carried {
             self[word.current] = self[word.first].clone();

@@ -31,7 +31,7 @@ pub fn by_word(frame: &Frame, op: Op, column: &Column, divisor: u32) -> Option<C
     let signed = matches!(op, Op::DivSigned | Op::RemSigned);
     let magnitude = if signed { (divisor as i32).unsigned_abs() } else { divisor };
     let Divisor { multiplier, bits } = (divisor != 0).then(|| Divisor::new(magnitude))?;
-    let arguments = [column, &Column::Same(divisor), &Column::Same(multiplier), &Column::Same(bits)];
+    let arguments = [column, &Column::word(divisor), &Column::word(multiplier), &Column::word(bits)];
     let [result] = match op {
         Op::DivSigned => run::<4, 1, Divide<true, false>>(frame, arguments),
         Op::RemSigned => run::<4, 1, Divide<true, true>>(frame, arguments),

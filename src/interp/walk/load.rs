@@ -4,27 +4,28 @@ use super::Walker;
 use super::divide::Divisor;
 use crate::interp::memory::Words;
 use crate::interp::simd::vectorised;
-use crate::interp::tile::{Column, Frame, Ramp, Stored, Tile};
+use crate::interp::tile::{Column, Form, Frame, Ramp, Tile};
 use crate::ir::{Shift, Value};
 
 impl Walker {
     #[inline]
     pub(super) fn load(&self, plane: &Words, row: &Column) -> Column {
-        match *row {
-            Column::Same(row) => Column::Same(plane.get(row as usize).copied().unwrap_or(0)),
-            Column::Ramp(Ramp { first, stride: 1 }) if first as usize + self.frame.rows <= plane.len() => {
+        match row.form() {
+            Form::Same(row) => Column::word(plane.get(row as usize).copied().unwrap_or(0)),
+            Form::Ramp(Ramp { first, stride: 1 }) if first as usize + self.frame.rows <= plane.len() => {
                 self.load_consecutive(plane, first as usize)
             }
             _ => self.frame.look_up(plane, row),
         }
     }
 
+    #[inline]
     fn load_consecutive(&self, plane: &Words, first: usize) -> Column {
         let rows = self.frame.rows;
         if self.owns_chunks {
             // SAFETY: the rows are in the plane, which has a spare chunk after them and outlives
             // the tile. A pass writes a plane in place only if each row reads just its own word.
-            return Column::Stored(unsafe { Stored::in_place(plane.start().add(first), rows) });
+            return unsafe { Column::in_place(plane.start().add(first), rows) };
         }
         let mut tile = Tile::new();
         // SAFETY: as above, and only the rows themselves are read.
@@ -32,20 +33,21 @@ impl Walker {
         tile.into()
     }
 
+    #[inline(never)]
     pub(super) fn load_neighbour(&self, plane: &Words, row: &Column, stencil: &Stencil) -> Column {
         let rows = self.frame.rows;
-        match *row {
-            Column::Ramp(Ramp { first, stride: 1 }) if stencil.suits_lines(first, rows, plane.len()) => {
-                let start = stencil.cell(first);
-                match stencil.consecutive(start, rows) {
+        match row.form() {
+            Form::Ramp(Ramp { first, stride: 1 }) if stencil.suits_lines(first, rows, plane.len()) => {
+                match stencil.consecutive(stencil.cell(first), rows) {
                     Some(first) => self.load_consecutive(plane, first),
-                    None => stencil.copy_lines(plane, start, rows).into(),
+                    None => stencil.copy_lines(plane, first, rows).into(),
                 }
             }
             _ => self.load(plane, &stencil.rows(&self.frame, row)),
         }
     }
 
+    #[inline(never)]
     pub(super) fn pick(&self, index: Value, options: &[Value]) -> Column {
         let option = |index: u32| options.get(index as usize).map(|&option| &self[option]);
         if let Some(index) = self[index].same() {
@@ -88,7 +90,7 @@ impl Stencil {
     /// The row of each row's neighbour.
     pub fn rows(&self, frame: &Frame, row: &Column) -> Column {
         if let Some(row) = row.same() {
-            return Column::Same(self.neighbour(self.cell(row)));
+            return Column::word(self.neighbour(self.cell(row)));
         }
         let (rows, mut tile) = (frame.stored(row), Tile::new());
         let (rows, neighbours) = (&rows[..frame.padded()], &mut tile[..frame.padded()]);
@@ -136,6 +138,7 @@ impl Stencil {
     }
 
     /// The first neighbour of `rows` cells from `start`, if the rest are known to follow it.
+    #[inline(always)]
     fn consecutive(&self, start: Cell, rows: usize) -> Option<usize> {
         let ([width, height, _], [dx, dy, _]) = (self.shift.extent.map(i64::from), self.shift.offset.map(i64::from));
         let [x, y, _] = start.map(i64::from);
@@ -145,8 +148,9 @@ impl Stencil {
         (stays_in_line || whole_lines_move).then(|| self.neighbour(start) as usize)
     }
 
-    /// The words of the neighbours of `rows` cells from `cell`, copied a line at a time.
-    fn copy_lines(&self, plane: &[u32], mut cell: Cell, rows: usize) -> Tile {
+    /// The words of the neighbours of `rows` rows from `first`, copied a line at a time.
+    fn copy_lines(&self, plane: &[u32], first: u32, rows: usize) -> Tile {
+        let mut cell = self.cell(first);
         let ([width, height, _], dx) = (self.shift.extent, self.shift.offset[0]);
         let mut tile = Tile::new();
         let mut rest = &mut tile[..rows];

@@ -8,6 +8,7 @@ mod nested;
 mod ramp;
 mod random;
 
+pub use apply::has_shortcuts;
 pub use load::Stencil;
 
 use super::code::{Each, Node};

@@ -12,6 +12,7 @@ use smallvec::SmallVec;
 type Results = SmallVec<[Tile; 4]>;
 
 impl Walker {
+    #[inline(never)]
     pub(super) fn nested(&mut self, each: &Each, planes: &[Words]) -> Walk {
         let outs = || each.reductions.iter().flat_map(|reduce| &reduce.outs);
         let mut results: Results = outs().map(|_| Tile::new()).collect();
@@ -25,7 +26,7 @@ impl Walker {
             self.across_inner_rows(each, &unsettled, &mut results, planes)?;
         }
         for (&out, tile) in outs().zip(results) {
-            self[out] = if self.frame.rows == 1 { Column::Same(tile[0]) } else { tile.into() };
+            self[out] = if self.frame.rows == 1 { Column::word(tile[0]) } else { tile.into() };
         }
         Ok(())
     }
@@ -48,7 +49,7 @@ impl Walker {
         let start = |reduce: &Reduce| LaneTotals::new(&self.frame, reduce.reduction, reduce.arguments.len());
         let mut totals: SmallVec<[LaneTotals; 4]> = each.reductions.iter().map(start).collect();
         for row in 0..rows {
-            self[each.row] = Column::Same(row);
+            self[each.row] = Column::word(row);
             self.block(&each.body, planes)?;
             for (reduce, totals) in each.reductions.iter().zip(&mut totals) {
                 totals.add(&self.frame, &self.columns(&reduce.arguments), &self[reduce.keep]);
@@ -71,7 +72,7 @@ impl Walker {
         let mut totals = Total::for_each(&each.reductions);
         for lane in lanes.lanes() {
             for (&value, original) in each.free.iter().zip(&originals) {
-                self[value] = Column::Same(original.at(lane));
+                self[value] = Column::word(original.at(lane));
             }
             let rows = row_counts.at(lane);
             for start in (0..rows).step_by(TILE) {

@@ -3,16 +3,15 @@
 //! This is what keeps an index such as `row + 1` readable in place, settles its bounds and overflow
 //! checks from the tile's two ends, and finds a tile's cells with two divisions.
 
-use crate::interp::tile::{Column, Kernel, MOST_INPUTS, MOST_OUTPUTS, Ramp};
+use crate::interp::tile::{Column, Form, Kernel, Operand, Ramp};
 use crate::ops::Op;
 
 /// The result of a binary operation over `rows` rows, if it is a ramp or the same in all of them.
 pub fn apply(op: Op, kernel: Kernel, left: &Column, right: &Column, rows: usize) -> Option<Column> {
     let (left, right) = (as_ramp(left)?, as_ramp(right)?);
     let at = |lane: usize| {
-        let (mut arguments, mut results) = ([0; MOST_INPUTS], [0; MOST_OUTPUTS]);
-        (arguments[0], arguments[1]) = (left.at(lane), right.at(lane));
-        (kernel.single)(&arguments, &mut results);
+        let mut results = [0];
+        (kernel.single)(&[Operand::word(left.at(lane)), Operand::word(right.at(lane))], &mut results);
         results[0]
     };
     let linear = || Some(Column::ramp(at(0), at(1).wrapping_sub(at(0)), rows));
@@ -25,7 +24,7 @@ pub fn apply(op: Op, kernel: Kernel, left: &Column, right: &Column, rows: usize)
         _ => return None,
     };
     let (low, high) = bounds(ramp, rows)?;
-    let ends_agree = || Some(at(0)).filter(|&first| first == at(rows - 1)).map(Column::Same);
+    let ends_agree = || Some(at(0)).filter(|&first| first == at(rows - 1)).map(Column::word);
     match op {
         Op::LtSigned | Op::LeSigned | Op::LtUnsigned | Op::LeUnsigned => ends_agree(),
         Op::DivSigned | Op::DivUnsigned | Op::ShrSigned | Op::ShrUnsigned if right.stride == 0 => ends_agree(),
@@ -41,10 +40,10 @@ pub fn apply(op: Op, kernel: Kernel, left: &Column, right: &Column, rows: usize)
 }
 
 fn as_ramp(column: &Column) -> Option<Ramp> {
-    match column {
-        Column::Same(word) => Some(Ramp { first: *word, stride: 0 }),
-        Column::Ramp(ramp) => Some(*ramp),
-        Column::Stored(_) => None,
+    match column.form() {
+        Form::Same(word) => Some(Ramp { first: word, stride: 0 }),
+        Form::Ramp(ramp) => Some(ramp),
+        Form::Stored(_) => None,
     }
 }
 

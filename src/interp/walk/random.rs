@@ -3,7 +3,7 @@
 use super::{Walker, ramp};
 use crate::interp::code::Apply;
 use crate::interp::simd::vectorised;
-use crate::interp::tile::{Column, Formula, Frame, Ramp, TILE, Tile};
+use crate::interp::tile::{CHUNK, Column, Form, Formula, Frame, Ramp, TILE, Tile};
 use crate::ops::function;
 use crate::philox::{MULTIPLIERS, ROUNDS, next_key};
 use fearless_simd::prelude::*;
@@ -56,11 +56,11 @@ impl Walker {
         {
             return Some(words);
         }
-        let counter = [block_numbers(frame, index), Column::Same(0), step.clone(), part.clone()];
+        let counter = [block_numbers(frame, index), Column::word(0), step.clone(), part.clone()];
         let [x, y, z, w] = self.draws.blocks(frame, counter, [seed, key]);
-        Some(match index {
-            Column::Same(first) => [x, y, z, w][*first as usize % 4].clone(),
-            Column::Ramp(Ramp { first, stride }) if stride % 4 == 0 => [x, y, z, w][*first as usize % 4].clone(),
+        Some(match index.form() {
+            Form::Same(first) => [x, y, z, w][first as usize % 4].clone(),
+            Form::Ramp(Ramp { first, stride }) if stride % 4 == 0 => [x, y, z, w][first as usize % 4].clone(),
             _ => super::apply::run::<5, 1, ChooseWord>(frame, [index, x, y, z, w])[0].clone(),
         })
     }
@@ -68,12 +68,12 @@ impl Walker {
 
 /// The block that each index is in.
 fn block_numbers(frame: &Frame, index: &Column) -> Column {
-    match *index {
-        Column::Same(index) => Column::Same(index / 4),
-        Column::Ramp(ramp) if ramp.stride % 4 == 0 && ramp::bounds(ramp, frame.rows).is_some() => {
-            Column::Ramp(Ramp { first: ramp.first / 4, stride: (ramp.stride as i32 / 4) as u32 })
+    match index.form() {
+        Form::Same(index) => Column::word(index / 4),
+        Form::Ramp(ramp) if ramp.stride % 4 == 0 && ramp::bounds(ramp, frame.rows).is_some() => {
+            Column::ramp(ramp.first / 4, (ramp.stride as i32 / 4) as u32, frame.rows)
         }
-        _ => super::apply::run::<2, 1, function::ShrUnsigned>(frame, [index, &Column::Same(2)])[0].clone(),
+        _ => super::apply::run::<2, 1, function::ShrUnsigned>(frame, [index, &Column::word(2)])[0].clone(),
     }
 }
 
@@ -107,11 +107,11 @@ impl Memory {
 }
 
 fn are_equal(frame: &Frame, left: &Column, right: &Column) -> bool {
-    match (left, right) {
-        (Column::Same(left), Column::Same(right)) => left == right,
-        (Column::Ramp(left), Column::Ramp(right)) => left == right,
-        (Column::Stored(left), Column::Stored(right)) => {
-            left.start() == right.start() || left[..frame.rows] == right[..frame.rows]
+    match (left.form(), right.form()) {
+        (Form::Same(left), Form::Same(right)) => left == right,
+        (Form::Ramp(left), Form::Ramp(right)) => left == right,
+        (Form::Stored(left), Form::Stored(right)) => {
+            left.as_ptr() == right.as_ptr() || left[..frame.rows] == right[..frame.rows]
         }
         _ => false,
     }
@@ -120,16 +120,16 @@ fn are_equal(frame: &Frame, left: &Column, right: &Column) -> bool {
 impl Stretch {
     /// The stream's words at `index`, if they lie so close together that rows share blocks.
     fn words_at(&mut self, frame: &Frame, stream: [u32; 4], index: &Column) -> Option<Column> {
-        let (low, high) = match index {
-            Column::Same(_) => return None,
-            Column::Ramp(ramp) => ramp::bounds(*ramp, frame.rows)?,
-            Column::Stored(indices) => frame.bounds(indices),
+        let (low, high) = match index.form() {
+            Form::Same(_) => return None,
+            Form::Ramp(ramp) => ramp::bounds(ramp, frame.rows)?,
+            Form::Stored(indices) => frame.bounds(indices),
         };
         if (high - low) as usize > 3 * frame.rows {
             return None;
         }
         let (blocks, mut tile) = (low / 4..high / 4 + 1, Tile::new());
-        if let Column::Ramp(Ramp { stride: 1, .. }) = index
+        if let Form::Ramp(Ramp { stride: 1, .. }) = index.form()
             && low % 4 == 0
         {
             consecutive(frame, stream, blocks, &mut tile);
@@ -141,9 +141,9 @@ impl Stretch {
             (self.stream, self.blocks) = (stream, blocks);
         }
         let (words, out) = (&self.words[(low - 4 * self.blocks.start) as usize..], &mut tile[..frame.padded()]);
-        match index {
-            Column::Ramp(Ramp { stride: 1, .. }) => out.copy_from_slice(&words[..out.len()]),
-            Column::Ramp(Ramp { stride: 2, .. }) => vectorised!(frame.isa, _ => {
+        match index.form() {
+            Form::Ramp(Ramp { stride: 1, .. }) => out.copy_from_slice(&words[..out.len()]),
+            Form::Ramp(Ramp { stride: 2, .. }) => vectorised!(frame.isa, _ => {
                 out.iter_mut().zip(words.as_chunks::<2>().0).for_each(|(word, pair)| *word = pair[0]);
             }),
             _ => {
@@ -254,27 +254,32 @@ fn block_kernel<S: Simd, const VARYING: usize, const OUTPUTS: usize>(
     inputs: [&[u32]; VARYING],
     same: [u32; 4],
     key: [u32; 2],
-    outputs: [&mut [u32]; OUTPUTS],
+    mut outputs: [&mut [u32]; OUTPUTS],
 ) {
     let lanes = S::u32s::LEN;
     let mut counter = [S::u64s::splat(simd, 0); 4];
     for word in VARYING..4 {
         counter[word] = S::u64s::splat(simd, same[word].into());
     }
-    for group in 0..inputs[0].len() / (CHAINS / 2 * lanes) {
-        let start = |pair: usize| (group * CHAINS / 2 + pair) * lanes;
-        let mut chains = [counter; CHAINS];
-        for pair in 0..CHAINS / 2 {
-            for word in 0..VARYING {
-                let both: S::u64s = S::u32s::from_slice(simd, &inputs[word][start(pair)..][..lanes]).bitcast();
-                (chains[2 * pair][word], chains[2 * pair + 1][word]) = (both, both >> 32);
+    // Within a chunk every index is a constant. A bounds check would split the chains apart.
+    for chunk in 0..inputs[0].len() / CHUNK {
+        let inputs = inputs.map(|words| &words.as_chunks::<CHUNK>().0[chunk]);
+        let outputs = outputs.each_mut().map(|words| &mut words.as_chunks_mut::<CHUNK>().0[chunk]);
+        for group in 0..CHUNK / (CHAINS / 2 * lanes) {
+            let start = |pair: usize| (group * CHAINS / 2 + pair) * lanes;
+            let mut chains = [counter; CHAINS];
+            for pair in 0..CHAINS / 2 {
+                for word in 0..VARYING {
+                    let both: S::u64s = S::u32s::from_slice(simd, &inputs[word][start(pair)..][..lanes]).bitcast();
+                    (chains[2 * pair][word], chains[2 * pair + 1][word]) = (both, both >> 32);
+                }
             }
-        }
-        let chains = rounds::<S>(chains, key);
-        for pair in 0..CHAINS / 2 {
-            for word in 0..OUTPUTS {
-                let both = joined::<S>(chains[2 * pair][word], chains[2 * pair + 1][word]);
-                both.bitcast::<S::u32s>().store_slice(&mut outputs[word][start(pair)..][..lanes]);
+            let chains = rounds::<S>(chains, key);
+            for pair in 0..CHAINS / 2 {
+                for word in 0..OUTPUTS {
+                    let both = joined::<S>(chains[2 * pair][word], chains[2 * pair + 1][word]);
+                    both.bitcast::<S::u32s>().store_slice(&mut outputs[word][start(pair)..][..lanes]);
+                }
             }
         }
     }
