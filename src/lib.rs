@@ -43,5 +43,6 @@ pub use gpu::{AdapterSummary, Device, GpuOptions, adapters};
 pub use interp::{CpuOptions, SimdLevel};
 pub use program::Program;
 pub use simulation::{
-    DEFAULT_MAX_TURNS, Ended, Engine, Listing, MAX_STEP, Model, Query, Setup, Simulation, parse_size,
+    DEFAULT_MAX_TURNS, Ended, Engine, Listing, MAX_STEP, Model, Probe, Query, Samples, Setup, Simulation, Snapshot,
+    parse_size,
 };

@@ -4,6 +4,8 @@ mod adapters;
 mod arguments;
 mod output;
 mod run;
+mod timing;
+mod watch;
 
 use arguments::{Arguments, Command, Source};
 use clap::Parser;

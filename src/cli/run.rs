@@ -2,6 +2,8 @@
 
 use super::arguments::{Arguments, BackendName, EngineOptions};
 use super::output::{note, print, print_with};
+use super::timing::Timing;
+use super::watch::{Watcher, watch};
 use lusine_interp::{CpuOptions, Device, Ended, Engine, Error, GpuOptions, MAX_STEP, Setup, Simulation};
 use std::time::Instant;
 
@@ -13,18 +15,16 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
         Setup { assertions: options.assertions.clone(), until: options.until.clone(), ..arguments.source.setup() };
     let mut model = arguments.source.model(&setup)?;
     let queries = options.prints.iter().map(|text| model.query("--print", text)).collect::<Result<Vec<_>, _>>()?;
+    let steps = options.steps.unwrap_or(if options.until.is_some() { MAX_STEP } else { DEFAULT_STEPS });
+
+    let mut watchers: Vec<Box<dyn Watcher>> = Vec::new();
+    if options.timing {
+        watchers.push(Box::new(Timing::new(started)));
+    }
+
     let engine = arguments.engine.open()?;
     let mut simulation = Simulation::start(model, |planes| engine.backends(planes))?;
-
-    let steps = options.steps.unwrap_or(if options.until.is_some() { MAX_STEP } else { DEFAULT_STEPS });
-    let mut ended = simulation.step(steps.min(1))?;
-    let first_done = Instant::now();
-    if ended == Ended::AllSteps {
-        ended = simulation.step(steps.saturating_sub(1))?;
-    }
-    if options.timing {
-        note(timing(&simulation, started, first_done));
-    }
+    let ended = watch(&mut simulation, steps, &mut watchers)?;
     if options.until.is_some() {
         let verdict = if ended == Ended::Until { "held at" } else { "had not held by" };
         note(format!("note: --until {verdict} step {}", simulation.steps_done()));
@@ -39,18 +39,8 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
     })
 }
 
-fn timing(simulation: &Simulation, started: Instant, first_done: Instant) -> String {
-    let (first, steps) = ((first_done - started).as_secs_f64() * 1e3, simulation.steps_done());
-    let mut text = format!("timing: {first:.3} ms to the end of {}", if steps == 0 { "init" } else { "step 1" });
-    if steps > 1 {
-        let each = first_done.elapsed().as_secs_f64() / f64::from(steps - 1);
-        text += &format!(", then {:.6} ms a step ({:.1} steps a second)", each * 1e3, each.recip());
-    }
-    text + &format!(", on {}", simulation.describe())
-}
-
 impl EngineOptions {
-    fn open(&self) -> Result<Engine, Error> {
+    pub fn open(&self) -> Result<Engine, Error> {
         let cpu = CpuOptions { threads: self.threads.map(usize::from), simd: self.simd };
         let device = || {
             let device = Device::open(&GpuOptions { adapter: self.adapter.clone(), ..GpuOptions::default() })?;

@@ -164,10 +164,7 @@ impl<'a> Search<'a> {
     }
 
     fn restore(&mut self) -> Result<(), BackendError> {
-        for runner in &mut self.pair {
-            (0..).zip(&self.before).try_for_each(|(plane, words)| runner.backend.write(plane, 0, words))?;
-        }
-        Ok(())
+        self.pair.iter_mut().try_for_each(|runner| runner.load(&self.before))
     }
 
     fn last_statement(&mut self) -> Result<Span, BackendError> {

@@ -3,14 +3,18 @@
 mod explain;
 mod load;
 mod model;
+mod probe;
 mod query;
 mod runner;
 mod setup;
+mod snapshot;
 
 pub use model::{Listing, Model};
+pub use probe::{Probe, Samples};
 pub use query::Query;
 pub(crate) use runner::{Event, Runner};
 pub use setup::{DEFAULT_MAX_TURNS, Engine, Setup, parse_size};
+pub use snapshot::Snapshot;
 
 use crate::backend::{Backend, BackendError, Outcome};
 use crate::conform::lockstep;
@@ -29,6 +33,8 @@ pub struct Simulation {
     runners: Vec<Runner>,
     history: Vec<Event>,
     step: u32,
+    /// The step from which it started. Probes hold nothing of the steps up to it.
+    first_step: u32,
 }
 
 /// Why [`Simulation::step`] returned.
@@ -54,7 +60,7 @@ impl Simulation {
         let step = model.lower(model.lowering(), model.step_job())?.routine;
         let runners = backends(&model.layout.planes)?.into_iter().map(|backend| Runner::new(&model, &step, backend));
         let runners = runners.collect::<Result<_, _>>()?;
-        let mut simulation = Self { model, runners, history: Vec::new(), step: 0 };
+        let mut simulation = Self { model, runners, history: Vec::new(), step: 0, first_step: 0 };
         for setting in simulation.model.settings.clone() {
             simulation.perform(Event::Edit(0, Box::new(setting))).map_err(fault_as_bad_input)?;
         }

@@ -6,7 +6,7 @@ use crate::check::Checked;
 use crate::check::program::{self as tree, Expr, Statement, StatementKind, Target};
 use crate::error::{Error, Report};
 use crate::ir::layout::Layout;
-use crate::ir::lower::{Job, Lowered, Lowering, Pause};
+use crate::ir::lower::{Job, Lowered, Lowering, Pause, Ring};
 use crate::program::Program;
 use crate::source::{Diagnostic, Sources};
 use crate::stack::with_deep_stack;
@@ -22,6 +22,7 @@ pub struct Model {
     /// The host's settings. Loading takes out those of records, and the rest run before `init`.
     pub(super) settings: Vec<Statement>,
     pub(crate) pause: Pause,
+    pub(super) rings: Vec<Ring>,
     assertions: Vec<Expr>,
     until: Option<Expr>,
     max_turns: u32,
@@ -48,6 +49,7 @@ impl Model {
             listed: Vec::new(),
             settings: Vec::new(),
             pause: Pause { fuel: pause.start, last: pause.start + 1 },
+            rings: Vec::new(),
             assertions: Vec::new(),
             until: None,
             max_turns: setup.max_turns,
@@ -95,7 +97,7 @@ impl Model {
     }
 
     pub(crate) fn step_job(&self) -> Job<'_> {
-        Job::Step { assertions: &self.assertions, until: self.until.as_ref() }
+        Job::Step { assertions: &self.assertions, rings: &self.rings, until: self.until.as_ref() }
     }
 
     pub(crate) fn lowering(&self) -> Lowering<'_> {

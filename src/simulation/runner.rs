@@ -1,6 +1,6 @@
 //! One backend, and the events that bring it to a state.
 
-use super::Model;
+use super::{Model, Snapshot};
 use crate::backend::{Backend, BackendError, Outcome, Prepared};
 use crate::check::program::Statement;
 use crate::error::Error;
@@ -12,15 +12,18 @@ use std::ops::Range;
 #[derive(Clone)]
 pub(crate) enum Event {
     Init,
+    Restore(Snapshot),
     Steps(Range<u32>),
     /// The host runs a statement after this step.
     Edit(u32, Box<Statement>),
 }
 
 impl Event {
+    /// The code that it runs.
     pub fn job<'a>(&'a self, model: &'a Model) -> Job<'a> {
         match self {
             Event::Init => Job::Init,
+            Event::Restore(_) => unreachable!("a restore runs no code, so it neither faults nor differs"),
             Event::Steps(_) => model.step_job(),
             Event::Edit(_, statement) => Job::Execute(statement),
         }
@@ -31,7 +34,7 @@ impl Event {
         match self {
             Event::Init => 0..1,
             Event::Steps(steps) => steps.clone(),
-            Event::Edit(step, _) => *step..step + 1,
+            Event::Edit(step, _) | Event::Restore(Snapshot { step, .. }) => *step..step + 1,
         }
     }
 }
@@ -49,11 +52,19 @@ impl Runner {
     }
 
     pub fn run(&mut self, model: &Model, event: &Event) -> Result<Outcome, Error> {
-        if let Event::Steps(steps) = event {
-            return Ok(self.backend.run(self.step, steps.clone())?);
-        }
-        let routine = model.lower(model.lowering(), event.job(model))?.routine;
-        Ok(self.run_once(&routine, event.steps().start)?.0)
+        Ok(match event {
+            Event::Steps(steps) => self.backend.run(self.step, steps.clone())?,
+            Event::Restore(snapshot) => {
+                self.load(&snapshot.planes)?;
+                Outcome::Finished
+            }
+            _ => self.run_once(&model.lower(model.lowering(), event.job(model))?.routine, event.steps().start)?.0,
+        })
+    }
+
+    /// Overwrites every state plane.
+    pub fn load(&mut self, planes: &[Vec<u32>]) -> Result<(), BackendError> {
+        (0..).zip(planes).try_for_each(|(plane, words)| self.backend.write(plane, 0, words))
     }
 
     /// Runs a routine that is not kept, and gives its outputs.

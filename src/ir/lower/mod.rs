@@ -9,11 +9,13 @@ mod convert;
 mod expression;
 mod faults;
 mod index;
+mod probe;
 mod reduce;
 mod resize;
 mod state;
 
 pub use faults::{FaultSite, Phrase};
+pub use probe::Ring;
 
 use super::build::{Builder, Emit};
 use super::layout::Layout;
@@ -53,9 +55,10 @@ pub struct Pause {
 #[derive(Clone, Copy)]
 pub enum Job<'a> {
     Init,
-    /// Runs `main`, then faults unless every assertion holds, then stops if `until` holds.
+    /// Runs `main`, faults unless every assertion holds, takes samples, and stops if `until` holds.
     Step {
         assertions: &'a [Expr],
+        rings: &'a [Ring],
         until: Option<&'a Expr>,
     },
     Execute(&'a Statement),
@@ -131,9 +134,10 @@ impl Lowerer<'_> {
         let program = self.settings.program;
         match job {
             Job::Init => self.entry(program.init),
-            Job::Step { assertions, until } => {
+            Job::Step { assertions, rings, until } => {
                 self.entry(program.main);
                 assertions.iter().for_each(|condition| self.assert(condition, None, condition.span));
+                rings.iter().for_each(|ring| self.sample(ring));
                 if let Some(until) = until {
                     let condition = self.holds_everywhere(until);
                     self.builder.command(Inst::Stop { condition });
