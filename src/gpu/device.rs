@@ -96,10 +96,10 @@ impl Device {
         &self.0.target
     }
 
-    /// Loses the device, as a driver's reset would.
+    /// wgpu's own device, for tests and benchmarks.
     #[doc(hidden)]
-    pub fn lose(&self) {
-        self.0.queue.device.destroy();
+    pub fn wgpu(&self) -> &wgpu::Device {
+        &self.0.queue.device
     }
 
     pub(super) fn queue(&self) -> &Queue {

@@ -120,7 +120,7 @@ fn a_dropped_submission_is_an_error() {
 #[test]
 fn a_lost_device_is_an_error() {
     let device = open(GpuOptions::default());
-    device.lose();
+    device.wgpu().destroy();
     assert!(matches!(counters().try_run(&device, 1), Err(BackendError::Device(_))));
 }
 

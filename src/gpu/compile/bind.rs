@@ -8,6 +8,7 @@ use super::layout::Packer;
 use super::{Layout, Target};
 use crate::backend::BackendError;
 use crate::gpu::plan::{Span, Transfer};
+use crate::gpu::shader::WORKGROUP;
 use crate::ir::{Each, Effect, Inst, Plane, Value};
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -180,10 +181,13 @@ impl Bindings {
     }
 }
 
+/// One workgroup of threads that take four rows each.
+const SHORTEST_WINDOW: u32 = 4 * WORKGROUP;
+
 /// The longest window with which every windowed plane fits in one staging buffer.
 fn staged_window(views: &Views, layout: &Layout, limit: u32) -> Option<u32> {
     let lengths: Vec<u32> = views.0.iter().filter(|(_, view)| !view.whole).map(|(p, _)| layout.length(*p)).collect();
     let Some(&shortest) = lengths.iter().min() else { return Some(limit) };
     let share = limit / (lengths.len() as u32).next_power_of_two();
-    (share >= 64).then(|| share.min(shortest.clamp(64, limit).next_power_of_two()))
+    (share >= SHORTEST_WINDOW).then(|| share.min(shortest.clamp(SHORTEST_WINDOW, limit).next_power_of_two()))
 }

@@ -86,7 +86,7 @@ impl<'a> Kernels<'a> {
         let target = self.builder.target;
         let bindings = self.bind(&Views::of_pass(each, &self.builder.layout))?;
         let row = Cost::of_row(&each.body, &each.effects, target);
-        let long = (row + Cost::of_totals(&each.effects)).is_long();
+        let long = (row.repeated(fewest_rows(each).into()) + Cost::of_totals(&each.effects)).is_long();
         let (mut accumulators, key_words) = self.accumulators(each, &targets);
         let keys = accumulators.iter().flatten().map(Accumulator::end).max().unwrap_or(self.free_start());
         let rows_each = if long { 1 } else { rows_each(each, row).min(bindings.window / WORKGROUP) };
@@ -267,7 +267,11 @@ fn rows_each(each: &Each, row: Cost) -> u32 {
     let reduces = each.effects.iter().any(|effect| matches!(effect, Effect::Reduce { .. }));
     let wanted = if reduces { (each.capacity >> 14).min(256) } else { (each.capacity / BUSY_THREADS).min(16) };
     let affordable = (Cost::FIXED_TURNS / 2 / (row.turns + 1)).min(Cost::INVOCATION_WORK / 64 / row.work.max(1));
-    floor_to_power(wanted.min(clamp_to_u32(affordable)).max(1))
+    floor_to_power(wanted.min(clamp_to_u32(affordable)).max(fewest_rows(each)))
+}
+
+fn fewest_rows(each: &Each) -> u32 {
+    if shader::shared_draws(each).is_empty() { 1 } else { 4 }
 }
 
 fn workgroups(rows: u32, rows_each: u32) -> u32 {

@@ -17,6 +17,8 @@ pub struct Code<'a> {
     pub suspension_points: u32,
     /// The functions that operations with recipes have become.
     pub recipes: BTreeMap<Op, String>,
+    /// The Philox block that has been computed for each of some draws.
+    pub draw_blocks: FxHashMap<Value, String>,
     /// Whether any float operation was native.
     pub watches: bool,
     lines: Vec<(usize, Line)>,
@@ -45,6 +47,7 @@ impl<'a> Code<'a> {
             resumable,
             suspension_points: 0,
             recipes: BTreeMap::new(),
+            draw_blocks: FxHashMap::default(),
             watches: false,
             lines: Vec::new(),
             scopes: vec![0],

@@ -4,10 +4,12 @@ use super::code::Code;
 use super::sums::{result, term};
 use super::{Accumulator, Context, Floats, Shader, WORKGROUP, sum_words};
 use crate::ir::{Each, Effect, Inst, Number, Scatter, Value};
+use crate::ops::Op;
 use rustc_hash::FxHashSet;
 use std::fmt::Write;
 
-/// A pass. The threads of a workgroup take neighbouring rows, `ROWS_EACH` times over.
+/// A pass. The threads of a workgroup take neighbouring rows, or neighbouring fours of rows if they
+/// share draws, until each has had `ROWS_EACH`.
 pub fn pass(
     context: &Context,
     each: &Each,
@@ -16,32 +18,57 @@ pub fn pass(
     long: bool,
 ) -> Shader {
     let mut code = Code::new(*context, floats, long);
+    let draws = if long { Vec::new() } else { shared_draws(each) };
+    let run = if draws.is_empty() { 1 } else { 4 };
     let rows = code.name(each.rows);
     code.line(format!("let end_row = min({rows}, params.end_row);"));
-    code.line(format!(
-        "let first_row = params.first_row + (thread / {WORKGROUP}u) * ({WORKGROUP}u * ROWS_EACH) + thread % {WORKGROUP}u;"
-    ));
+    code.line(format!("let lane = thread % {WORKGROUP}u;"));
+    code.line(format!("let first_row = params.first_row + (thread - lane) * ROWS_EACH + lane * {run}u;"));
     code.line("if first_row >= end_row { return; }");
     let totals = code.start_totals(&each.effects);
-    code.braces("for (; turn < ROWS_EACH; turn++)", |code| {
-        code.define(each.row, format!("first_row + turn * {WORKGROUP}u"));
+    let row = |code: &mut Code| {
+        code.define(each.row, format!("first_row + turn / {run}u * {}u + turn % {run}u", run * WORKGROUP));
         code.row_ends.insert(each.row, each.capacity.into());
         code.line(format!("if {} >= end_row {{ break; }}", each.row));
         code.block(&each.body, |code| {
-            if code.watches {
-                code.line("if suspect() { break; }");
-            }
+            code.line(format!("if failed != 0u{} {{ break; }}", if code.watches { " || suspect()" } else { "" }));
             code.effects(each, &totals, accumulators);
         });
-        if each.body.iter().any(|inst| inst.any(&|inst| matches!(inst, Inst::Check { .. }))) {
-            code.line("if failed != 0u { break; }");
-        }
-    });
+    };
+    if draws.is_empty() {
+        code.braces("for (; turn < ROWS_EACH; turn++)", row);
+    } else {
+        code.braces("while turn < ROWS_EACH", |code| {
+            code.line(format!("let block = first_row / 4u + turn / 4u * {WORKGROUP}u;"));
+            draws.iter().for_each(|(arguments, out)| code.draw_block(arguments, *out));
+            code.line("let end_turn = (turn | 3u) + 1u;");
+            code.braces("for (; turn < end_turn; turn++)", row);
+            code.line("if turn < end_turn { break; }");
+        });
+    }
     if code.watches {
         code.line("if suspect() { failed = 0u; reasons |= defer_rows(MARKS + thread, turn); }");
     }
     code.give_totals(&each.effects, &totals, accumulators);
     finish(code, WORKGROUP)
+}
+
+/// The arguments and result of each draw in which only the index varies, as the row. Four rows of such
+/// a draw come from one Philox block. A small pass shares none, as it needs a thread for every row.
+pub fn shared_draws(each: &Each) -> Vec<(&[Value], Value)> {
+    let outside: FxHashSet<Value> = free_values(&each.body).into_iter().filter(|&value| value != each.row).collect();
+    let mut draws = Vec::new();
+    for inst in each.body.iter().filter(|_| each.capacity >= 1 << 16) {
+        inst.walk(&mut |inst| {
+            if let Inst::Apply { op: Op::Draw, arguments, outs } = inst
+                && arguments[3] == each.row
+                && [0, 1, 2, 4].iter().all(|&index| outside.contains(&arguments[index]))
+            {
+                draws.push((&arguments[..], outs[0]));
+            }
+        });
+    }
+    draws
 }
 
 /// Single code, after collecting the reductions of the pass before it.

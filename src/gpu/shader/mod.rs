@@ -8,7 +8,7 @@ mod memory;
 mod ops;
 mod sums;
 
-pub(super) use entry::{FOLD_THREADS, fold, free_values, pass, serial, settle};
+pub(super) use entry::{FOLD_THREADS, fold, free_values, pass, serial, settle, shared_draws};
 pub(super) use library::link;
 pub(super) use sums::{Accumulator, sum_words};
 

@@ -11,6 +11,8 @@ impl Code<'_> {
         let names = self.names(arguments);
         let expression = if let Some(verb) = arithmetic(op) {
             format!("{}_{verb}({})", if self.go_native(arguments) { "native" } else { "soft" }, names.join(", "))
+        } else if let Some(block) = self.draw_blocks.get(&outs[0]) {
+            format!("word_of({block}, {})", names[3])
         } else if let Some(template) = primitive(op) {
             fill(template, &names)
         } else {
@@ -18,6 +20,14 @@ impl Code<'_> {
             format!("op_{op:?}({})", names.join(", "))
         };
         self.define_all(outs, expression);
+    }
+
+    /// Computes ahead the Philox block, number `block`, that a `Draw` will take its word from.
+    pub fn draw_block(&mut self, arguments: &[Value], out: Value) {
+        let [seed, step, key, part] = [0, 1, 2, 4].map(|index| self.name(arguments[index]));
+        let name = self.fresh("drawn");
+        self.line(format!("let {name} = philox(vec4u(block, 0u, {step}, {part}), vec2u({seed}, {key}));"));
+        self.draw_blocks.insert(out, name);
     }
 
     /// Whether an operation can be native, in which case its operands are now watched. One with a

@@ -146,3 +146,8 @@ fn philox(counter: vec4u, key: vec2u) -> vec4u {
   let bump = vec2u(word(0x9e3779b9u), word(0xbb67ae85u));
   return philox_five_rounds(philox_five_rounds(counter, key, bump), key + 5u * bump, bump);
 }
+
+fn word_of(block: vec4u, index: u32) -> u32 {
+  let pair = select(block.xy, block.zw, (index & 2u) != 0u);
+  return select(pair.x, pair.y, (index & 1u) != 0u);
+}
