@@ -63,7 +63,8 @@ fn time_plain(ours: &Device, entry: &str, workgroups: u32) -> Outcome<f64> {
     let device = ours.wgpu();
     let module = device.create_shader_module(wgpu::include_wgsl!("plain.wgsl"));
     let usage = wgpu::BufferUsages::STORAGE;
-    let buffer = device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 1 << 27, usage, mapped_at_creation: false });
+    let buffer =
+        device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 1 << 27, usage, mapped_at_creation: false });
     let runner = |entry: &str, workgroups: u32| {
         let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label: None,
@@ -75,7 +76,8 @@ fn time_plain(ours: &Device, entry: &str, workgroups: u32) -> Outcome<f64> {
         });
         let entries = [wgpu::BindGroupEntry { binding: 0, resource: buffer.as_entire_binding() }];
         let layout = pipeline.get_bind_group_layout(0);
-        let group = device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries });
+        let group =
+            device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries });
         move || -> Outcome<()> {
             let mut encoder = device.create_command_encoder(&Default::default());
             let mut pass = encoder.begin_compute_pass(&Default::default());

@@ -94,7 +94,9 @@ impl Audit<'_> {
 
     fn is_or_with_zero(&self, handle: Handle<Expression>) -> bool {
         let expressions = &self.function.expressions;
-        let Expression::Binary { op: BinaryOperator::InclusiveOr, right, .. } = expressions[handle] else { return false };
+        let Expression::Binary { op: BinaryOperator::InclusiveOr, right, .. } = expressions[handle] else {
+            return false;
+        };
         let Expression::Load { pointer } = expressions[right] else { return false };
         let Expression::AccessIndex { base, index: 0 } = expressions[pointer] else { return false };
         matches!(expressions[base], Expression::GlobalVariable(global)

@@ -1,6 +1,10 @@
 //! The GPU backend, on whatever adapter wgpu finds. With none, these tests fail.
 
+mod audit;
+#[path = "../common/cases.rs"]
+mod cases;
 mod defences;
 mod operations;
 mod passes;
+mod programs;
 mod support;

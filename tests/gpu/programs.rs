@@ -121,10 +121,10 @@ fn a_small_program_is_one_shader() {
         struct bin { integer held; };
         table<bin> bins(rows = 20);
         struct { float mean; } seen;
-        integer landed(table<float> u, integer bin) { return count(u) where integer(u * 20.0) == bin; }
+        integer below(table<float> u, float bound) { return count(u) where u < bound; }
         void main() {
           lanes.u = lusine.error.uniform(lusine.error.draw(1, bits(lusine.step()), 2, bits(row(lanes))));
-          bins.held += landed(lanes.u, row(bins));
+          bins.held += below(lanes.u, float(row(bins)) / 20.0);
           seen.mean = mean(lanes.u);
         }";
     let model = Model::load(&Program::from_text("test.lus", text).unwrap(), &Setup::default()).unwrap();
