@@ -129,6 +129,9 @@ pub struct When {
     pub body: Vec<Node>,
     /// The values from outside that the body reads.
     pub free: Vec<Value>,
+    /// Whether the condition's other readers run for the same rows or fewer, and it is 0 or 1. Then
+    /// they can be told when those rows agree.
+    pub shares_verdict: bool,
     /// The body's values that are read after it.
     pub outs: Vec<Value>,
     pub cost: Cost,
@@ -165,6 +168,8 @@ pub struct Each {
 pub struct Reduce {
     pub reduction: Reduction,
     pub arguments: Values,
+    /// For a sum of `float` products, what the one argument is multiplied by.
+    pub factor: Option<Value>,
     pub keep: Value,
     pub outs: Values,
 }

@@ -35,7 +35,7 @@ impl Spread {
 /// Hands `add` a few `f64`s whose exact sum is that of `words`, a tile's worth of whole chunks.
 #[inline]
 pub fn sum_floats(isa: Isa, words: &[u32], mut add: impl FnMut(f64)) {
-    let (total, spread) = vectorised!(isa, simd => sum_all(simd, words));
+    let (total, spread) = vectorised!(isa, simd => sum_all::<_, false>(simd, words, words));
     if spread.is_exact_for(words.len() as u32) {
         return add(total);
     }
@@ -49,13 +49,23 @@ pub fn sum_floats(isa: Isa, words: &[u32], mut add: impl FnMut(f64)) {
     }
 }
 
+/// The sum of the rounded products of two tiles' words, if one `f64` is sure to hold it.
+#[inline]
+pub fn sum_products(isa: Isa, words: &[u32], factors: &[u32]) -> Option<f64> {
+    let (total, spread) = vectorised!(isa, simd => sum_all::<_, true>(simd, words, factors));
+    spread.is_exact_for(words.len() as u32).then_some(total)
+}
+
 #[inline(always)]
-fn sum_all<S: Simd>(simd: S, words: &[u32]) -> (f64, Spread) {
+fn sum_all<S: Simd, const MULTIPLY: bool>(simd: S, words: &[u32], factors: &[u32]) -> (f64, Spread) {
     let lanes = S::u32s::LEN;
     let mut sums = [[S::f64s::splat(simd, 0.0); 2]; 2];
     let (mut greatest, mut below_least) = (S::u32s::splat(simd, 0), S::u32s::splat(simd, u32::MAX));
-    for pair in words.chunks_exact(2 * lanes) {
-        let vectors = [S::u32s::from_slice(simd, &pair[..lanes]), S::u32s::from_slice(simd, &pair[lanes..])];
+    for (pair, factors) in words.chunks_exact(2 * lanes).zip(factors.chunks_exact(2 * lanes)) {
+        let mut vectors = [S::u32s::from_slice(simd, &pair[..lanes]), S::u32s::from_slice(simd, &pair[lanes..])];
+        for (vector, factors) in vectors.iter_mut().zip(factors.chunks_exact(lanes)).filter(|_| MULTIPLY) {
+            *vector = (vector.bitcast::<S::f32s>() * S::u32s::from_slice(simd, factors).bitcast::<S::f32s>()).bitcast();
+        }
         for (sums, vector) in sums.iter_mut().zip(vectors) {
             let (low, high) = vector.bitcast::<S::f32s>().widen();
             *sums = [sums[0] + low, sums[1] + high];

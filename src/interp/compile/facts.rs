@@ -1,6 +1,7 @@
 //! What the compiler knows about each value of a routine.
 
 use crate::ir::{Inst, Routine, Value};
+use crate::ops::Op;
 
 pub struct Facts<'a>(Vec<Fact<'a>>);
 
@@ -13,6 +14,8 @@ struct Fact<'a> {
     /// The depth of the innermost `Each` whose row the value depends on.
     level: u32,
     is_row: bool,
+    /// Whether it is 0 or 1 wherever its instruction ran.
+    is_boolean: bool,
 }
 
 /// Where a value is defined.
@@ -22,8 +25,8 @@ struct Place {
     depth: u32,
     /// Tells blocks apart. The body of a light `When` counts as part of the block around it.
     block: u32,
-    /// Whether the block is the body of a pass.
-    is_pass: bool,
+    /// Whether the block is the body of an `Each`.
+    is_each: bool,
 }
 
 impl<'a> Facts<'a> {
@@ -42,7 +45,7 @@ impl<'a> Facts<'a> {
     fn learn(&mut self, block: &'a [Inst], place: Place, blocks: &mut u32) {
         for inst in block {
             *blocks += u32::from(inst.body().is_some());
-            let inner = Place { block: *blocks, is_pass: false, ..place };
+            let inner = Place { block: *blocks, is_each: false, ..place };
             match inst {
                 Inst::When { body, .. } if place.depth > 0 && super::cost::is_light(body) => {
                     self.learn(body, place, blocks)
@@ -57,21 +60,45 @@ impl<'a> Facts<'a> {
                     self.learn(&repeat.body, inner, blocks);
                 }
                 Inst::Each(each) => {
-                    let inner = Place { depth: place.depth + 1, is_pass: place.depth == 0, ..inner };
+                    let inner = Place { depth: place.depth + 1, is_each: true, ..inner };
                     self.0[each.row.index()] =
                         Fact { place: inner, level: inner.depth, is_row: true, ..Fact::default() };
                     self.learn(&each.body, inner, blocks);
                     inst.outs(&mut |out| self.0[out.index()] = Fact { place, level: place.depth, ..Fact::default() });
                 }
                 _ => {
+                    let is_boolean = self.gives_boolean(inst, place);
                     let mut level = 0;
                     inst.uses(&mut |value| level = level.max(self.level(value)));
                     inst.outs(&mut |out| {
-                        self.0[out.index()] = Fact { definition: Some(inst), place, level, ..Fact::default() }
+                        self.0[out.index()] =
+                            Fact { definition: Some(inst), place, level, is_boolean, ..Fact::default() }
                     });
                 }
             }
         }
+    }
+
+    fn gives_boolean(&self, inst: &Inst, place: Place) -> bool {
+        use Op::*;
+        // A value from another block may have been skipped, and hold any word.
+        let is_boolean = |value: &Value| {
+            self.constant(*value).is_some_and(|word| word <= 1)
+                || self.is_boolean(*value) && self.0[value.index()].place == place
+        };
+        match inst {
+            Inst::Apply {
+                op: Eq | Ne | LtSigned | LeSigned | LtUnsigned | LeUnsigned | FloatEq | FloatLt | FloatLe,
+                ..
+            } => true,
+            Inst::Apply { op: And, arguments, .. } => arguments.iter().any(is_boolean),
+            Inst::Apply { op: Or | Xor, arguments, .. } => arguments.iter().all(is_boolean),
+            _ => false,
+        }
+    }
+
+    pub fn is_boolean(&self, value: Value) -> bool {
+        self.0[value.index()].is_boolean
     }
 
     pub fn definition(&self, value: Value) -> Option<&'a Inst> {
@@ -94,8 +121,8 @@ impl<'a> Facts<'a> {
         self.0[value.index()].place.depth > 0
     }
 
-    pub fn is_directly_in_pass(&self, value: Value) -> bool {
-        self.0[value.index()].place.is_pass
+    pub fn is_directly_in_each(&self, value: Value) -> bool {
+        self.0[value.index()].place.is_each
     }
 
     pub fn is_row(&self, value: Value) -> bool {

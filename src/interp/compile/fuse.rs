@@ -1,13 +1,12 @@
 //! Joins neighbouring operations into one kernel, which keeps what passes between them in registers.
 //!
-//! Each operation still rounds for itself. Every shape below is compiled for every choice of its
-//! operations, so only the commonest are listed.
+//! Every shape is compiled for every choice of its operations, so only the commonest are listed.
 
 use super::facts::Facts;
-use crate::interp::tile::{Formula, Kernel};
+use super::shapes::{Canonical, Chain, Choice, Converted, Dot, Flipped, Pair, Squares, SquaresThen, Tree, WithRoot};
+use crate::interp::tile::Kernel;
 use crate::ir::{Inst, Value};
 use crate::ops::{Op, function};
-use std::marker::PhantomData;
 
 type Fused = (Kernel, Vec<Value>);
 
@@ -21,7 +20,17 @@ pub fn fuse(facts: &Facts, value: Value) -> Option<Fused> {
         (Op::Select, &[condition, chosen, other]) => finder.choice(condition, chosen, other),
         (op, &[left, right]) => {
             let root = Binary { op, left, right };
-            finder.tree(root).or_else(|| finder.chain(root)).or_else(|| finder.pair(root))
+            // The shapes that save most come first.
+            let shapes = [
+                Finder::dot,
+                Finder::squares_then,
+                Finder::tree,
+                Finder::chain,
+                Finder::root,
+                Finder::pair,
+                Finder::converted,
+            ];
+            shapes.into_iter().find_map(|shape| shape(&finder, root))
         }
         _ => None,
     }
@@ -89,8 +98,89 @@ impl Finder<'_> {
         })
     }
 
+    /// The argument of `op`, if that gives `value` and nothing but the fused kernel needs it.
+    fn absorbed_unary(&self, op: Op, value: Value) -> Option<Value> {
+        let Some(Inst::Apply { op: found, arguments, .. }) = self.facts.definition(value) else { return None };
+        (*found == op && self.facts.is_read_once(value) && self.facts.run_together(value, self.root))
+            .then(|| arguments[0])
+    }
+
+    /// As [`Finder::absorbed`], for what a general shape can hold and a special one would not hold better.
     fn arithmetic(&self, value: Value) -> Option<Binary> {
-        self.absorbed(value).filter(|inner| matches!(inner.op, Op::FloatAdd | Op::FloatSub | Op::FloatMul))
+        let inner =
+            self.absorbed(value).filter(|inner| matches!(inner.op, Op::FloatAdd | Op::FloatSub | Op::FloatMul))?;
+        (self.dot(inner).is_none() && self.squares_then(inner).is_none()).then_some(inner)
+    }
+
+    /// The factors of a sum of two or three products, added from left to right.
+    fn products(&self, sum: Binary) -> Option<Vec<Value>> {
+        let product = |value| {
+            self.absorbed(value).filter(|inner| inner.op == Op::FloatMul).map(|inner| [inner.left, inner.right])
+        };
+        let last = product(sum.right).filter(|_| sum.op == Op::FloatAdd)?;
+        if let Some(first) = product(sum.left) {
+            return Some([first, last].concat());
+        }
+        let earlier = self.absorbed(sum.left).filter(|inner| inner.op == Op::FloatAdd)?;
+        Some([product(earlier.left)?, product(earlier.right)?, last].concat())
+    }
+
+    /// The components of a sum of two or three squares.
+    fn squares(&self, sum: Binary) -> Option<Vec<Value>> {
+        self.products(sum)?.chunks(2).map(|factors| (factors[0] == factors[1]).then_some(factors[0])).collect()
+    }
+
+    fn dot(&self, root: Binary) -> Option<Fused> {
+        match self.squares(root) {
+            Some(components) if components.len() == 2 => Some((Kernel::new::<2, 1, Squares>(), components)),
+            Some(components) => Some((Kernel::new::<3, 1, Squares>(), components)),
+            None => self
+                .products(root)
+                .filter(|factors| factors.len() == 6)
+                .map(|factors| (Kernel::new::<6, 1, Dot>(), factors)),
+        }
+    }
+
+    fn squares_then(&self, root: Binary) -> Option<Fused> {
+        let components = self.squares(self.absorbed(root.left)?)?;
+        let kernel = with!(F = root.op, [FloatAdd FloatSub FloatLt FloatLe] => Some(match components.len() {
+            2 => Kernel::new::<3, 1, SquaresThen<F>>(),
+            _ => Kernel::new::<4, 1, SquaresThen<F>>(),
+        }));
+        Some((kernel?, [components, vec![root.right]].concat()))
+    }
+
+    /// Square roots and divisions are slow, but other arithmetic beside them is then free.
+    fn root(&self, root: Binary) -> Option<Fused> {
+        let with_root = |Binary { op, left, right }| {
+            let swapped = || Some([right, self.absorbed_unary(Op::FloatSqrt, left).filter(|_| op == Op::FloatMul)?]);
+            self.absorbed_unary(Op::FloatSqrt, right).map(|square| [left, square]).or_else(swapped)
+        };
+        if let Some(inputs) = with_root(root) {
+            let kernel =
+                with!(F = root.op, [FloatAdd FloatSub FloatMul FloatDiv] => Some(Kernel::new::<2, 1, WithRoot<F>>()));
+            return Some((kernel?, inputs.to_vec()));
+        }
+        type Over = Flipped<function::FloatDiv>;
+        let divisor = self.arithmetic(root.right).filter(|_| root.op == Op::FloatDiv)?;
+        if let Some([factor, square]) = with_root(divisor).filter(|_| divisor.op == Op::FloatMul) {
+            return Some((
+                Kernel::new::<3, 1, Pair<WithRoot<function::FloatMul>, Over>>(),
+                vec![factor, square, root.left],
+            ));
+        }
+        let kernel = with_arithmetic!(F = divisor.op => Some(Kernel::new::<3, 1, Pair<F, Over>>()));
+        Some((kernel?, vec![divisor.left, divisor.right, root.left]))
+    }
+
+    fn converted(&self, root: Binary) -> Option<Fused> {
+        [Op::Uniform, Op::SignedToFloat].into_iter().find_map(|conversion| {
+            let whole = self.absorbed_unary(conversion, root.left)?;
+            let kernel = with!(U = conversion, [Uniform SignedToFloat] => {
+                with!(F = root.op, [FloatAdd FloatSub FloatMul FloatLt] => Some(Kernel::new::<2, 1, Converted<U, F>>()))
+            });
+            Some((kernel?, vec![whole, root.right]))
+        })
     }
 
     /// Each way to see `outer` as a link that follows some arithmetic.
@@ -139,69 +229,5 @@ impl Finder<'_> {
         let kernel =
             with!(F = test.op, [Eq Ne LtSigned LeSigned FloatLt FloatLe] => Some(Kernel::new::<4, 1, Choice<F>>()));
         Some((kernel?, vec![test.left, test.right, chosen, other]))
-    }
-}
-
-/// A function of two words that needs no second try.
-trait Simple: Formula<2, 1> {
-    #[inline(always)]
-    fn word(left: u32, right: u32) -> u32 {
-        Self::of([left, right])[0]
-    }
-}
-
-impl<F: Formula<2, 1>> Simple for F {}
-
-struct Flipped<F>(PhantomData<F>);
-
-impl<F: Simple> Formula<2, 1> for Flipped<F> {
-    #[inline(always)]
-    fn of([a, b]: [u32; 2]) -> [u32; 1] {
-        [F::word(b, a)]
-    }
-}
-
-struct Pair<F, G>(PhantomData<(F, G)>);
-
-impl<F: Simple, G: Simple> Formula<3, 1> for Pair<F, G> {
-    #[inline(always)]
-    fn of([a, b, c]: [u32; 3]) -> [u32; 1] {
-        [G::word(F::word(a, b), c)]
-    }
-}
-
-struct Chain<F, G, H>(PhantomData<(F, G, H)>);
-
-impl<F: Simple, G: Simple, H: Simple> Formula<4, 1> for Chain<F, G, H> {
-    #[inline(always)]
-    fn of([a, b, c, d]: [u32; 4]) -> [u32; 1] {
-        [H::word(G::word(F::word(a, b), c), d)]
-    }
-}
-
-struct Tree<F, G, H>(PhantomData<(F, G, H)>);
-
-impl<F: Simple, G: Simple, H: Simple> Formula<4, 1> for Tree<F, G, H> {
-    #[inline(always)]
-    fn of([a, b, c, d]: [u32; 4]) -> [u32; 1] {
-        [H::word(F::word(a, b), G::word(c, d))]
-    }
-}
-
-struct Choice<F>(PhantomData<F>);
-
-impl<F: Simple> Formula<4, 1> for Choice<F> {
-    #[inline(always)]
-    fn of([a, b, chosen, other]: [u32; 4]) -> [u32; 1] {
-        function::Select::of([F::word(a, b), chosen, other])
-    }
-}
-
-struct Canonical<F>(PhantomData<F>);
-
-impl<const I: usize, F: Formula<I, 1>> Formula<I, 1> for Canonical<F> {
-    #[inline(always)]
-    fn of(arguments: [u32; I]) -> [u32; 1] {
-        function::FloatCanonical::of(F::of(arguments))
     }
 }

@@ -8,6 +8,7 @@ mod facts;
 mod fuse;
 mod rows;
 mod screen;
+mod shapes;
 
 use super::code::{Apply, Pass, Place, Program, Scatter, Single, Write};
 use super::tile::TILE;
@@ -110,13 +111,13 @@ impl<'a> Compiler<'a> {
                     places.push(Place { plane: self.plane(plane), row, value, keep })
                 }
                 Effect::Scatter(scatter) => scatters.push(self.scatter(scatter)),
-                Effect::Reduce { .. } => {}
+                Effect::Reduce { .. } => continue,
             }
             effect.uses(&mut |value| read.push(value));
         }
         read.extend(writes.iter().flat_map(Write::reads));
         let is_long_each = |inst: &Inst| matches!(inst, Inst::Each(inner) if inner.capacity as usize >= TILE / 4);
-        let mut compiled = self.each(each, &read);
+        let mut compiled = self.each(each, read);
         compiled.cost += cost::of_effects(each);
         compiled.spent.extend(writes.iter().filter(|write| write.last.is_some()).map(|write| write.value));
         self.program.passes += 1;
@@ -161,7 +162,7 @@ impl<'a> Compiler<'a> {
     /// The operation that gives a written value, if it can wait until the write.
     fn last_operation(&mut self, value: Value) -> Option<Apply> {
         let Some(Inst::Apply { op, arguments, outs }) = self.facts.definition(value) else { return None };
-        if outs.len() != 1 || !self.facts.is_read_once(value) || !self.facts.is_directly_in_pass(value) {
+        if outs.len() != 1 || !self.facts.is_read_once(value) || !self.facts.is_directly_in_each(value) {
             return None;
         }
         self.needed[value.index()] = false;

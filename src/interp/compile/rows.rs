@@ -4,7 +4,7 @@ use super::{Compiler, cost, fuse, screen};
 use crate::interp::code::{Apply, Each, Loop, Node, Reduce, Screened, When};
 use crate::interp::tile::Kernel;
 use crate::interp::walk::{Stencil, has_shortcuts};
-use crate::ir::{self, Effect, Inst, Value, Values};
+use crate::ir::{self, Effect, Inst, Number, Reduction, Value, Values};
 use crate::ops::Op;
 use rustc_hash::FxHashSet;
 
@@ -41,6 +41,9 @@ impl<'a> Compiler<'a> {
             if let Node::Apply(apply) = &mut node {
                 apply.dying = bits(&apply.inputs, |input| dying.contains(&input));
                 dying = apply.outs.iter().copied().filter(|out| !live.contains(out)).collect();
+            }
+            if let Node::When(when) = &mut node {
+                when.shares_verdict = self.facts.is_boolean(when.condition) && own.contains(&when.condition);
             }
             dying.retain(|value| self.facts.level(*value) > 0);
             body.nodes.extend((!dying.is_empty()).then_some(Node::Release(dying)));
@@ -116,11 +119,7 @@ impl<'a> Compiler<'a> {
             }
             Inst::When { condition, body } => Node::When(Box::new(self.when(*condition, body))),
             Inst::Loop(repeat) => Node::Loop(Box::new(self.repeat(repeat))),
-            Inst::Each(each) => {
-                let mut read = Vec::new();
-                each.effects.iter().for_each(|effect| effect.uses(&mut |value| read.push(value)));
-                Node::Each(Box::new(self.each(each, &read)))
-            }
+            Inst::Each(each) => Node::Each(Box::new(self.each(each, Vec::new()))),
             Inst::Store { .. } | Inst::Stop { .. } | Inst::Scan { .. } | Inst::Order { .. } => {
                 unreachable!("only single code changes planes or stops")
             }
@@ -147,7 +146,7 @@ impl<'a> Compiler<'a> {
         let mut outs = Vec::new();
         block.iter().for_each(|inst| inst.outs(&mut |out| outs.extend(self.needed[out.index()].then_some(out))));
         let Body { nodes, free, .. } = self.body(block, &[], &outs);
-        When { condition, body: nodes, free, outs, cost: cost::of_block(block, &self.facts) }
+        When { condition, body: nodes, free, outs, shares_verdict: false, cost: cost::of_block(block, &self.facts) }
     }
 
     fn repeat(&mut self, repeat: &'a ir::Loop) -> Loop {
@@ -166,18 +165,33 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// Compiles an `Each` whose effects read `read`.
-    pub(super) fn each(&mut self, each: &'a ir::Each, read: &[Value]) -> Each {
-        let reduce = |effect: &Effect| match effect.clone() {
-            Effect::Reduce { reduction, arguments, keep, outs } => Some(Reduce { reduction, arguments, keep, outs }),
-            _ => None,
-        };
-        let Body { nodes, free, spent } = self.body(&each.body, &[each.row], read);
+    fn reduce(&mut self, effect: &Effect) -> Option<Reduce> {
+        let Effect::Reduce { reduction, mut arguments, keep, outs } = effect.clone() else { return None };
+        let (term, mut factor) = (arguments[0], None);
+        if let Some(Inst::Apply { op: Op::FloatMul, arguments: factors, .. }) = self.facts.definition(term)
+            && reduction == Reduction::Sum(Number::Float)
+            && self.facts.is_read_once(term)
+            && self.facts.is_directly_in_each(term)
+            && factors.iter().all(|&factor| self.facts.level(factor) == self.facts.level(term))
+        {
+            self.needed[term.index()] = false;
+            (arguments[0], factor) = (factors[0], Some(factors[1]));
+        }
+        Some(Reduce { reduction, arguments, factor, keep, outs })
+    }
+
+    /// Compiles an `Each` whose effects, other than reductions, read `read`.
+    pub(super) fn each(&mut self, each: &'a ir::Each, mut read: Vec<Value>) -> Each {
+        let reductions: Vec<Reduce> = each.effects.iter().filter_map(|effect| self.reduce(effect)).collect();
+        read.extend(
+            reductions.iter().flat_map(|reduce| reduce.arguments.iter().chain(&reduce.factor).chain([&reduce.keep])),
+        );
+        let Body { nodes, free, spent } = self.body(&each.body, &[each.row], &read);
         Each {
             rows: each.rows,
             row: each.row,
             body: nodes,
-            reductions: each.effects.iter().filter_map(reduce).collect(),
+            reductions,
             free,
             spent,
             cost: cost::of_block(&each.body, &self.facts),

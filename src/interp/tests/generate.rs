@@ -82,7 +82,8 @@ impl Generator {
             (Reduction::Least, 2, 2),
             (Reduction::Least, 3, 3),
         ]);
-        let arguments = (0..words).map(|_| self.operand()).collect();
+        let is_float = reduction == Reduction::Sum(Number::Float);
+        let arguments = (0..words).map(|_| if is_float { self.float_tree(1) } else { self.operand() }).collect();
         let keep = if self.dice.below(2) == 0 { self.condition() } else { self.builder.constant(1) };
         Effect::Reduce { reduction, arguments, keep, outs: (0..outs).map(|_| self.builder.value()).collect() }
     }
@@ -160,8 +161,29 @@ impl Generator {
         self.builder.apply(Op::FloatCanonical, &[value])
     }
 
+    /// A sum of products, which are often squares.
+    fn dot(&mut self) -> Value {
+        let (length, squares) = (2 + self.dice.below(2), self.dice.below(2) == 0);
+        let mut sum = None;
+        for _ in 0..length {
+            let left = self.operand();
+            let right = if squares { left } else { self.operand() };
+            let product = self.builder.apply(Op::FloatMul, &[left, right]);
+            sum = Some(sum.map_or(product, |sum| self.builder.apply(Op::FloatAdd, &[sum, product])));
+        }
+        sum.unwrap()
+    }
+
     fn float_tree(&mut self, depth: u32) -> Value {
         use Op::*;
+        match self.dice.below(8) {
+            0 => return self.dot(),
+            1 => {
+                let whole = self.operand();
+                return self.builder.apply(self.dice.pick(&[Uniform, SignedToFloat]), &[whole]);
+            }
+            _ => {}
+        }
         let op =
             self.dice.pick(&[FloatAdd, FloatAdd, FloatSub, FloatSub, FloatMul, FloatMul, FloatDiv, FloatSqrt, Exp]);
         let argument =

@@ -220,9 +220,12 @@ impl Frame {
                     entries.swizzle_dyn(bytes.to_bytes()).store_array(out);
                 }
             });
+        } else if self.count < self.rows / 4 {
+            self.active.lanes().for_each(|lane| words[lane] = table[last.min(indices[lane] as usize)]);
         } else {
-            for (out, &index) in words[..self.rows].iter_mut().zip(indices) {
-                *out = table[last.min(index as usize)];
+            let groups = words.as_chunks_mut::<8>().0.iter_mut().zip(indices.as_chunks::<8>().0);
+            for (words, indices) in groups.take(self.rows.div_ceil(8)) {
+                (0..8).for_each(|place| words[place] = table[last.min(indices[place] as usize)]);
             }
         }
         tile.into()

@@ -28,6 +28,7 @@ impl Walker {
                 (2, 1) => self.apply_shaped::<2, 1>(node, destination),
                 (3, 1) => self.apply_shaped::<3, 1>(node, destination),
                 (4, 1) => self.apply_shaped::<4, 1>(node, destination),
+                (6, 1) => self.apply_shaped::<6, 1>(node, destination),
                 _ => self.apply_shaped::<MOST_INPUTS, MOST_OUTPUTS>(node, destination),
             }
         }

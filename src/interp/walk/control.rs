@@ -17,6 +17,9 @@ impl Walker {
             return self.block(&node.body, planes);
         }
         let taken = self.frame.keeping(&self[node.condition]);
+        if node.shares_verdict && (taken.count == 0 || taken.count == self.frame.count) {
+            self[node.condition] = Column::word(u32::from(taken.count > 0));
+        }
         if taken.count == 0 {
             self.release(&node.outs);
             return Ok(());

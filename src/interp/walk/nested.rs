@@ -1,15 +1,21 @@
 //! An `Each` inside another, with either the inner or the outer rows across the tile.
 
+use super::apply::run;
 use super::{Walk, Walker};
+use crate::backend::FailedCheck;
 use crate::interp::code::{Each, Reduce};
 use crate::interp::combine::{LaneTotals, Total};
 use crate::interp::memory::Words;
 use crate::interp::tile::{Column, Frame, Mask, TILE, Tile};
 use crate::ir::Value;
+use crate::ops::function;
 use smallvec::SmallVec;
 
 /// The results of all of an `Each`'s reductions, a tile for each word.
 type Results = SmallVec<[Tile; 4]>;
+
+/// How many outer rows take an inner tile in turn, while its columns are in the nearest cache.
+const TAKING_TURNS: usize = 16;
 
 impl Walker {
     #[inline(never)]
@@ -45,14 +51,14 @@ impl Walker {
         rows: u32,
         results: &mut [Tile],
         planes: &[Words],
-    ) -> Result<Mask, Box<crate::backend::FailedCheck>> {
+    ) -> Result<Mask, Box<FailedCheck>> {
         let start = |reduce: &Reduce| LaneTotals::new(&self.frame, reduce.reduction, reduce.arguments.len());
         let mut totals: SmallVec<[LaneTotals; 4]> = each.reductions.iter().map(start).collect();
         for row in 0..rows {
             self[each.row] = Column::word(row);
             self.block(&each.body, planes)?;
             for (reduce, totals) in each.reductions.iter().zip(&mut totals) {
-                totals.add(&self.frame, &self.columns(&reduce.arguments), &self[reduce.keep]);
+                self.with_terms(reduce, |terms| totals.add(&self.frame, terms, &self[reduce.keep]));
             }
             self.release(&each.spent);
         }
@@ -69,23 +75,21 @@ impl Walker {
     fn across_inner_rows(&mut self, each: &Each, lanes: &Mask, results: &mut [Tile], planes: &[Words]) -> Walk {
         let (outer, row_counts) = (self.frame, self[each.rows].clone());
         let originals: SmallVec<[Column; 8]> = each.free.iter().map(|&value| self[value].clone()).collect();
-        let mut totals = Total::for_each(&each.reductions);
-        for lane in lanes.lanes() {
-            for (&value, original) in each.free.iter().zip(&originals) {
-                self[value] = Column::word(original.at(lane));
+        let is_long = row_counts.same().is_some_and(|rows| rows as usize > TILE);
+        let group_length = if is_long { TAKING_TURNS.min(outer.count) } else { 1 };
+        let mut group: SmallVec<[_; 1]> = (0..group_length).map(|_| (0, Total::for_each(&each.reductions))).collect();
+        let mut lanes = lanes.lanes();
+        loop {
+            let length = group.iter_mut().zip(&mut lanes).map(|((lane, _), next)| *lane = next).count();
+            if length == 0 {
+                break;
             }
-            let rows = row_counts.at(lane);
-            for start in (0..rows).step_by(TILE) {
-                let tile = start..rows.min(start + TILE as u32);
-                if let Err(check) = self.tile(each, tile.clone(), planes) {
-                    return Err(if self.explaining { self.first_failure(each, tile, planes) } else { check });
+            self.run_inner_rows(each, row_counts.at(group[0].0), &originals, &mut group[..length], planes)?;
+            for (lane, totals) in &mut group[..length] {
+                let mut results = results.iter_mut();
+                for total in totals {
+                    total.finish().into_iter().zip(&mut results).for_each(|(word, tile)| tile[*lane] = word);
                 }
-                self.reduce(&each.reductions, &mut totals);
-                self.release(&each.spent);
-            }
-            let mut results = results.iter_mut();
-            for total in &mut totals {
-                total.finish().into_iter().zip(&mut results).for_each(|(word, tile)| tile[lane] = word);
             }
         }
         self.frame = outer;
@@ -93,11 +97,52 @@ impl Walker {
         Ok(())
     }
 
+    /// Runs `rows` inner rows for each outer row in `group`, whose free values are in `outer`.
+    fn run_inner_rows(
+        &mut self,
+        each: &Each,
+        rows: u32,
+        outer: &[Column],
+        group: &mut [(usize, SmallVec<[Total; 4]>)],
+        planes: &[Words],
+    ) -> Walk {
+        for start in (0..rows).step_by(TILE) {
+            let tile = start..rows.min(start + TILE as u32);
+            for (lane, totals) in &mut *group {
+                each.free.iter().zip(outer).for_each(|(&value, column)| self[value] = Column::word(column.at(*lane)));
+                if let Err(check) = self.tile(each, tile.clone(), planes) {
+                    return Err(if self.explaining { self.first_failure(each, tile, planes) } else { check });
+                }
+                self.reduce(&each.reductions, totals);
+                self.release(&each.spent);
+            }
+        }
+        Ok(())
+    }
+
     /// Adds the tile's rows to `totals`.
     #[inline]
     pub fn reduce(&self, reductions: &[Reduce], totals: &mut [Total]) {
         for (reduce, total) in reductions.iter().zip(totals) {
-            self.with_kept(reduce.keep, |kept| total.add(kept, &self.columns(&reduce.arguments)));
+            self.with_kept(reduce.keep, |kept| {
+                if !reduce
+                    .factor
+                    .is_some_and(|factor| total.add_products(kept, &self[reduce.arguments[0]], &self[factor]))
+                {
+                    self.with_terms(reduce, |terms| total.add(kept, terms));
+                }
+            });
+        }
+    }
+
+    /// Hands `add` the words of each row's term.
+    #[inline]
+    fn with_terms(&self, reduce: &Reduce, add: impl FnOnce(&[&Column])) {
+        let first = &self[reduce.arguments[0]];
+        match reduce.factor {
+            Some(factor) => add(&run::<2, 1, function::FloatMul>(&self.frame, [first, &self[factor]]).each_ref()),
+            None if reduce.arguments.len() == 1 => add(&[first]),
+            None => add(&self.columns(&reduce.arguments)),
         }
     }
 
