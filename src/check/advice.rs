@@ -13,6 +13,7 @@ pub(super) const TYPES: Foreign = &[
     ("f64", "write `double`"),
     ("f16", "write `half`"),
     ("boolean", "write `bool`"),
+    ("mut", "a value that changes is declared with `var`"),
     ("auto", "write `let` or `var`, with no type"),
     ("vec2 vec2f float2", "write `vector<float, 2>`, or name it once with `using vec2 = vector<float, 2>;`"),
     ("vec3 vec3f float3", "write `vector<float, 3>`, or name it once with `using vec3 = vector<float, 3>;`"),

@@ -116,7 +116,7 @@ impl Checker {
         Ok(Some(id))
     }
 
-    /// `callee(items)` in an expression. The program's own names hide the library's.
+    /// `callee(items)` in an expression. The program's own functions hide the library's.
     pub(super) fn call(&mut self, callee: &tree::Type, items: &[Item], span: Span) -> Outcome<Expr> {
         let TypeKind::Named(path) = &callee.kind else {
             return self.resolve_type(callee).and_then(|ty| self.construct(&ty, items, span));
@@ -126,14 +126,11 @@ impl Checker {
             let (call, rows) = self.call_of(id, items, span)?;
             return Ok(Expr::new(ExprKind::Call(call), result, rows, span));
         }
-        // A struct is built with braces, so one named `cell` or `row` leaves the library's function in reach.
-        let (name, ty) = (path.text(), self.find_type(path));
-        if !matches!(ty, Some(Ok(Type::Scalar(_) | Type::Vector(..))))
-            && let Some(outcome) = self.library_call(&name, items, span)
-        {
-            return outcome;
-        }
-        ty.unwrap_or_else(|| Err(self.unknown_function(path))).and_then(|ty| self.construct(&ty, items, span))
+        // Types have their own name space, so one named `cell` or `row` leaves the library's function in reach.
+        self.library_call(&path.text(), items, span).unwrap_or_else(|| {
+            let ty = self.find_type(path).unwrap_or_else(|| Err(self.unknown_function(path)))?;
+            self.construct(&ty, items, span)
+        })
     }
 
     fn unknown_function(&mut self, path: &Path) -> Failure {

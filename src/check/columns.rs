@@ -14,7 +14,7 @@ pub(super) struct Filter {
     condition: Expr,
     /// Whether it limits reductions. If not, it picks the rows that a statement assigns to, and only watches them.
     limits: bool,
-    /// Whether a reduction over its table has been seen.
+    /// Whether a reduction has been seen that is over its table, or that a caller could make so.
     pub reduced: bool,
     /// A reduction over its table that has no `where` of its own.
     pub bare: Option<Span>,
@@ -190,11 +190,11 @@ impl Checker {
             })?;
         }
         for place in 0..self.body.filters.len() {
-            if self.same_table(self.body.filters[place].condition.rows, Some(rows)) {
-                let filter = &mut self.body.filters[place];
-                filter.reduced = true;
-                filter.bare = filter.bare.or(conditions.is_empty().then_some(span));
-            }
+            let Some(other) = self.body.filters[place].condition.rows else { continue };
+            let same = self.same_table(Some(rows), Some(other));
+            let filter = &mut self.body.filters[place];
+            filter.reduced |= same || matches!((rows, other), (Rows::Parameter(_), _) | (_, Rows::Parameter(_)));
+            filter.bare = filter.bare.or((same && conditions.is_empty()).then_some(span));
         }
         Ok(conditions)
     }

@@ -23,6 +23,7 @@ impl Checker {
             _ if scalar.words() != 1 => None,
             ExprKind::Literal(words) => Some(words[0]),
             ExprKind::Constant(id) => self.constants[*id].done()?.words[0],
+            ExprKind::Local(id) => self.body.locals.all[*id].word,
             ExprKind::Words(whole, words) => self.fold_words(whole)[words[0]],
             ExprKind::Element(whole, index) => *self.fold_words(whole).get(self.fold(index)? as usize)?,
             ExprKind::Choose(condition, yes, no) => self.fold(if self.fold(condition)? != 0 { yes } else { no }),

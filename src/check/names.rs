@@ -233,6 +233,8 @@ pub(super) struct Locals {
 pub(super) struct Local {
     pub name: Name,
     pub role: Role,
+    /// The value of a `let` that is a constant scalar, which may serve as a length.
+    pub word: Option<u32>,
     /// `None` if its definition has an error.
     shape: Option<(Type, Option<Rows>)>,
 }
@@ -259,7 +261,7 @@ impl Locals {
     /// A name may hide one of an outer block, but not one of its own.
     pub fn define(&mut self, name: &Name, role: Role, shape: Option<(Type, Option<Rows>)>) -> Outcome<LocalId> {
         let (id, earlier) = (self.all.len(), self.find(&name.text));
-        self.all.push(Local { name: name.clone(), role, shape });
+        self.all.push(Local { name: name.clone(), role, word: None, shape });
         self.visible.entry(name.text.clone()).or_default().push(id);
         self.in_scope.push(id);
         match earlier.filter(|&earlier| earlier >= self.block_start) {

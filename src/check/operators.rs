@@ -9,6 +9,9 @@ use super::types::{Scalar, Type};
 use crate::source::Span;
 use crate::syntax::tree::{self, Sign};
 
+/// An operand that has been checked before its turn, with its place among the links.
+type Ahead = (usize, Expr);
+
 impl Checker {
     pub(super) fn signed(
         &mut self,
@@ -56,17 +59,8 @@ impl Checker {
                 Some((_, operand)) => operand,
                 None => self.right_operand(*operator, &ty, syntax)?,
             };
-            let left = (place == 0).then_some(first);
-            ty = operate(*operator, (&ty, span), &operand).map_err(|failure| {
-                let divided = place > 0 && links[place - 1].0 == Binary::Divide && ty == Type::INTEGER;
-                let whole_division =
-                    divided && place == 1 && Flexible::of(first).and(Flexible::of(&links[0].1)).is_some();
-                failure.maybe_hint(
-                    (literal_advice(syntax, &operand.ty, &ty))
-                        .or_else(|| literal_advice(left?, &ty, &operand.ty))
-                        .or_else(|| whole_division.then(|| WHOLE_DIVISION.to_owned())),
-                )
-            })?;
+            ty = operate(*operator, (&ty, span), &operand)
+                .map_err(|failure| failure.maybe_hint(chain_advice(first, &links[..=place], &ty, &operand.ty)))?;
             rows = self.join((rows, span), (operand.rows, operand.span))?;
             span = span.to(syntax.span);
             checked.push(Link { operator: *operator, operand, ty: ty.clone(), span });
@@ -75,13 +69,13 @@ impl Checker {
     }
 
     /// The type that a chain's first operand needs. Leading literals follow the operand after them, which is
-    /// therefore checked ahead of its turn and given back with its place.
+    /// therefore checked ahead of its turn.
     fn leading_need(
         &mut self,
         first: &tree::Expr,
         links: &[(Binary, tree::Expr)],
         need: Option<&Type>,
-    ) -> Outcome<(Option<Type>, Option<(usize, Expr)>)> {
+    ) -> Outcome<(Option<Type>, Option<Ahead>)> {
         let Some((lead, run)) = Flexible::lead(first, links) else { return Ok((need.cloned(), None)) };
         let need_of = |kind: fn(Scalar) -> bool| need.filter(|need| need.component().is_some_and(kind)).cloned();
         let Some((operator, next)) = links.get(run) else {
@@ -105,6 +99,18 @@ impl Checker {
     pub(super) fn right_operand(&mut self, operator: Binary, left: &Type, syntax: &tree::Expr) -> Outcome<Expr> {
         let count = Type::with_components(Scalar::Integer, left.components());
         self.expression(syntax, Some(if is_shift(operator) { &count } else { left }))
+    }
+}
+
+/// Why the literals on one side of a chain's last operator did not take the type of the other side.
+fn chain_advice(first: &tree::Expr, links: &[(Binary, tree::Expr)], left: &Type, right: &Type) -> Option<String> {
+    let whole = |operand| Flexible::of(operand) == Some(Flexible::Whole);
+    let of_whole =
+        |syntax, found: &Type, wanted| literal_advice(syntax, found, wanted).filter(|_| *found == Type::INTEGER);
+    match links {
+        [(_, last)] => of_whole(last, right, left).or_else(|| of_whole(first, left, right)),
+        [(Binary::Divide, second), _] if whole(first) && whole(second) => Some(WHOLE_DIVISION.to_owned()),
+        _ => of_whole(&links.last()?.1, right, left),
     }
 }
 

@@ -64,7 +64,9 @@ impl Checker {
         let value = self.report(value);
         let shape = value.as_ref().ok().map(|value| (value.ty.clone(), value.rows));
         let local = self.body.locals.define(name, if mutable { Role::Var } else { Role::Let }, shape)?;
-        Ok(StatementKind::Define(local, value?))
+        let value = value?;
+        self.body.locals.all[local].word = self.fold(&value).filter(|_| !mutable);
+        Ok(StatementKind::Define(local, value))
     }
 
     fn defined_value(

@@ -100,7 +100,7 @@ impl Builder<'_> {
 
     pub(super) fn type_name(&self, pair: Pair) -> Type {
         let span = self.span(&pair);
-        let kind = self.nested(span, || self.type_kind(Parts::of(pair)));
+        let kind = self.nested(&self.depth, span, || self.type_kind(Parts::of(pair)));
         match kind.unwrap_or(TypeKind::Struct(None, Vec::new())) {
             TypeKind::Named(path) => Type { span: path.span(), kind: TypeKind::Named(path) },
             kind => Type { kind, span },

@@ -24,7 +24,7 @@ impl Builder<'_> {
     pub(super) fn expression(&self, pair: Pair) -> Expr {
         let span = self.span(&pair);
         let mut pairs = pair.into_inner();
-        let built = self.nested(span, || {
+        let built = self.nested(&self.depth, span, || {
             if pairs.len() == 1 {
                 return pairs.next().map(|only| self.primary(only));
             }

@@ -143,7 +143,6 @@ impl Site<'_> {
             "let" | "var" if self.expects(Rule::declaration) => {
                 "outside a function, write `const float x = 1.0;` for a constant, or `float x = 1.0;` for state"
             }
-            "let" if has("mut") => "a value that changes is declared with `var`",
             "assert" if self.before.len() <= 2 && !has("(") => "write `assert(condition, \"why\");`",
             "@" => "there are no attributes; `void main()` runs once a step, over whole tables",
             _ => return None,
@@ -200,7 +199,9 @@ impl Site<'_> {
             "=" | "(" if self.expects(Rule::name) => {
                 "a declaration starts with a type, and a statement belongs in a procedure"
             }
-            ";" if self.expects(Rule::block) => "declarations may come in any order, so there are no prototypes",
+            ";" if self.previous == ")" && self.wanted() == "`{`" => {
+                "declarations may come in any order, so there are no prototypes"
+            }
             ";" if self.expects(Rule::close_brace) => "the entries of a list are separated by `,`",
             "(" if self.expects(Rule::semicolon) && self.before.len() == 2 => {
                 "a function is declared outside any other"

@@ -46,7 +46,8 @@ fn parse<T>(
     let text = sources.contents(source);
     outline::check(text, source)?;
     let pairs = Grammar::parse(rule, text).map_err(|error| vec![mistakes::explain(text, source, 0, &error)])?;
-    let builder = Builder { text, source, depth: Cell::new(0), errors: RefCell::default() };
+    let builder =
+        Builder { text, source, statement_depth: Cell::new(0), depth: Cell::new(0), errors: RefCell::default() };
     let tree = build(&builder, Parts(pairs));
     let errors = builder.errors.into_inner();
     if errors.is_empty() { Ok(tree) } else { Err(errors) }
@@ -56,7 +57,9 @@ fn parse<T>(
 struct Builder<'a> {
     text: &'a str,
     source: u32,
-    /// How many statements, types and expressions enclose the one being built.
+    /// How many statements enclose what is being built.
+    statement_depth: Cell<usize>,
+    /// How many expressions and types do.
     depth: Cell<usize>,
     errors: RefCell<Vec<Diagnostic>>,
 }
@@ -93,15 +96,14 @@ impl Builder<'_> {
     }
 
     /// Builds something one level further in, unless that is too deep.
-    fn nested<T>(&self, span: Span, build: impl FnOnce() -> T) -> Option<T> {
-        // Statements, types and expressions each have a limit's worth of levels.
-        if self.depth.get() > 2 * limits::NESTING {
+    fn nested<T>(&self, depth: &Cell<usize>, span: Span, build: impl FnOnce() -> T) -> Option<T> {
+        if depth.get() > limits::NESTING {
             self.too_deep(span);
             return None;
         }
-        self.depth.set(self.depth.get() + 1);
+        depth.set(depth.get() + 1);
         let built = build();
-        self.depth.set(self.depth.get() - 1);
+        depth.set(depth.get() - 1);
         Some(built)
     }
 

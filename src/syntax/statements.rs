@@ -25,7 +25,7 @@ impl Builder<'_> {
         let pair = Parts::of(pair).first();
         let whole = self.span(&pair);
         let span = Span { end: whole.start + pair.as_str().trim_end().len() as u32, ..whole };
-        let kind = self.nested(span, || match pair.as_rule() {
+        let kind = self.nested(&self.statement_depth, span, || match pair.as_rule() {
             Rule::block => StatementKind::Block(self.block(pair)),
             Rule::branch => self.branch(Parts::of(pair)),
             Rule::for_loop => self.for_loop(Parts::of(pair)),
