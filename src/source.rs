@@ -35,6 +35,11 @@ impl Sources {
         &self.sources[source as usize].name
     }
 
+    /// The name of each text, in the order added.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.sources.iter().map(|source| source.name.as_str())
+    }
+
     /// The whole of one text.
     pub fn contents(&self, source: u32) -> &str {
         &self.sources[source as usize].text

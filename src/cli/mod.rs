@@ -3,6 +3,7 @@
 mod adapters;
 mod arguments;
 mod output;
+mod paths;
 mod run;
 mod timing;
 mod watch;

@@ -2,6 +2,7 @@
 
 use super::arguments::{Arguments, BackendName, EngineOptions};
 use super::output::{note, print, print_with};
+use super::paths::Paths;
 use super::timing::Timing;
 use super::watch::{Watcher, watch};
 use lusine_interp::{CpuOptions, Device, Ended, Engine, Error, GpuOptions, MAX_STEP, Setup, Simulation};
@@ -17,6 +18,8 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
     let queries = options.prints.iter().map(|text| model.query("--print", text)).collect::<Result<Vec<_>, _>>()?;
     let steps = options.steps.unwrap_or(if options.until.is_some() { MAX_STEP } else { DEFAULT_STEPS });
 
+    #[allow(unused, reason = "no option writes a file yet")]
+    let mut paths = Paths::of(&model);
     let mut watchers: Vec<Box<dyn Watcher>> = Vec::new();
     if options.timing {
         watchers.push(Box::new(Timing::new(started)));

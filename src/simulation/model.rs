@@ -10,6 +10,7 @@ use crate::ir::lower::{Job, Lowered, Lowering, Pause, Ring};
 use crate::program::Program;
 use crate::source::{Diagnostic, Sources};
 use crate::stack::with_deep_stack;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// A loaded program: everything about a simulation that needs no backend.
@@ -26,6 +27,7 @@ pub struct Model {
     assertions: Vec<Expr>,
     until: Option<Expr>,
     max_turns: u32,
+    input_files: Vec<PathBuf>,
 }
 
 /// What [`Model::emit`] prints.
@@ -53,6 +55,7 @@ impl Model {
             assertions: Vec::new(),
             until: None,
             max_turns: setup.max_turns,
+            input_files: program.files.clone(),
         };
         for text in &setup.settings {
             let setting = model.setting(text)?;
@@ -64,6 +67,11 @@ impl Model {
         model.assertions = assertions;
         with_deep_stack(|| model.lay_out(setup))??;
         Ok(model)
+    }
+
+    /// The files that it was made from: the program's, and any that were loaded.
+    pub fn input_files(&self) -> &[PathBuf] {
+        &self.input_files
     }
 
     /// Compiles `init` and a step as a run would, so that all errors show.
