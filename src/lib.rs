@@ -28,7 +28,7 @@ pub mod gpu;
 pub mod interp;
 pub mod ir;
 pub mod ops;
-mod panels;
+pub mod panels;
 pub mod philox;
 mod program;
 mod simulation;

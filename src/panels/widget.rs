@@ -1,0 +1,158 @@
+//! Lists what a program's panels draw.
+
+use crate::check::program::{self as tree, Expr, ExprKind, Rows, TableKind, WidgetKind};
+use crate::ir::lower::Job;
+use crate::stack::with_deep_stack;
+use crate::{Error, Model, Probe, Query, Scalar, Type};
+use serde::{Serialize, Serializer};
+use std::ops::Range;
+
+/// The most values that a series keeps, whatever its `steps`.
+const MOST_STEPS: i32 = 100_000;
+
+/// One thing that a panel draws. It serialises as the `Widget` of `web/viewer.js`.
+#[derive(Clone, Debug, Serialize)]
+pub struct Widget {
+    pub panel: String,
+    pub label: String,
+    #[serde(flatten)]
+    pub kind: Kind,
+    pub quantity: Quantity,
+    /// What a series or bars are drawn over, instead of the step or the row.
+    pub against: Option<Quantity>,
+}
+
+/// How a [`Widget`] is drawn.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Kind {
+    Value,
+    Series {
+        /// The series of one panel that have the same chart share axes.
+        chart: String,
+        /// How many of the latest values it shows.
+        steps: u32,
+        /// That of the quantity, then that of `against` if there is one. Each samples every step.
+        #[serde(skip)]
+        probes: Vec<Probe>,
+    },
+    Bars,
+    Points,
+    Image {
+        extent: [u32; 2],
+    },
+}
+
+/// A single value or a column, whose value in each row is one or more scalars of one type.
+#[derive(Clone, Debug, Serialize)]
+pub struct Quantity {
+    /// As the program spells it.
+    pub name: String,
+    #[serde(serialize_with = "by_name")]
+    pub scalar: Scalar,
+    pub components: usize,
+    #[serde(skip)]
+    pub query: Query,
+}
+
+fn by_name<S: Serializer>(scalar: &Scalar, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(scalar.name())
+}
+
+/// The widgets that a program declares, or else its records' fields; then each 2-D lattice with a
+/// `colour` field that is not among them. It adds to the model the probes that the series need.
+pub fn describe(model: &mut Model) -> Result<Vec<Widget>, Error> {
+    let checked = model.checked.clone();
+    let program = checked.program();
+    let listed = || program.widgets.iter().map(|widget| declared(model, widget)).collect::<Result<Vec<_>, _>>();
+    let mut widgets = with_deep_stack(listed)??;
+    if widgets.is_empty() {
+        let records = program.tables.iter().enumerate().filter(|(_, table)| matches!(table.kind, TableKind::Record));
+        for (id, record) in records {
+            let whole = Expr::new(ExprKind::State(id), record.ty.clone(), None, record.span);
+            add_fields(&mut widgets, &record.name, String::new(), &whole, &record.ty, 0);
+        }
+    }
+    for image in (0..program.tables.len()).filter_map(|id| colour_image(model, id)) {
+        let same =
+            |other: &Widget| matches!(other.kind, Kind::Image { .. }) && other.quantity.name == image.quantity.name;
+        if !widgets.iter().any(same) {
+            widgets.push(image);
+        }
+    }
+    Ok(widgets)
+}
+
+fn declared(model: &mut Model, widget: &tree::Widget) -> Result<Widget, Error> {
+    let named = |expr: &Expr| {
+        let name = model.sources.text(expr.span).split_whitespace().collect::<Vec<_>>().join(" ");
+        Quantity { name, scalar: expr.scalar(), components: expr.ty.components(), query: Query(expr.clone()) }
+    };
+    let quantity = named(&widget.quantity);
+    let against = match &widget.kind {
+        WidgetKind::Series { against, .. } | WidgetKind::Bars { against } => against.as_ref().map(named),
+        _ => None,
+    };
+    let or_name = |text: &String| if text.is_empty() { quantity.name.clone() } else { text.clone() };
+    let kind = match (&widget.kind, widget.quantity.rows) {
+        (WidgetKind::Series { chart, steps, .. }, _) => {
+            let steps = (model.work_out(Job::Load(steps))?[0] as i32).clamp(1, MOST_STEPS) as u32;
+            let followed = [&quantity].into_iter().chain(&against);
+            let probes = followed.filter_map(|quantity| model.probe(&quantity.query, 1, steps)).collect();
+            Kind::Series { chart: or_name(chart), steps, probes }
+        }
+        (WidgetKind::Bars { .. }, _) => Kind::Bars,
+        (WidgetKind::Points, _) => Kind::Points,
+        (WidgetKind::Image, Some(Rows::Table(id))) => image_of(model, id),
+        _ => Kind::Value,
+    };
+    Ok(Widget { panel: widget.panel.clone(), label: or_name(&widget.label), kind, quantity, against })
+}
+
+fn image_of(model: &Model, lattice: tree::TableId) -> Kind {
+    let [width, height, _] = model.layout.tables[lattice].extent;
+    Kind::Image { extent: [width, height] }
+}
+
+/// Adds a value for each scalar, vector or array of scalars in the part of a record that starts at `word`.
+fn add_fields(widgets: &mut Vec<Widget>, panel: &str, path: String, whole: &Expr, ty: &Type, word: usize) {
+    let scalar = match ty {
+        Type::Scalar(scalar) | Type::Vector(scalar, _) => *scalar,
+        Type::Array(element, length) => match **element {
+            Type::Scalar(scalar) => scalar,
+            _ => {
+                return (0..*length).for_each(|index| {
+                    let word = word + index * element.words();
+                    add_fields(widgets, panel, format!("{path}[{index}]"), whole, element, word)
+                });
+            }
+        },
+        Type::Struct(declared) => {
+            return declared.fields.iter().for_each(|field| {
+                add_fields(widgets, panel, format!("{path}.{}", field.name), whole, &field.ty, word + field.offset)
+            });
+        }
+    };
+    let (query, components) = (part(whole, ty, word..word + ty.words()), ty.words() / scalar.words());
+    let label = if path.is_empty() { "value" } else { path.trim_start_matches('.') }.to_owned();
+    let quantity = Quantity { name: format!("{panel}{path}"), scalar, components, query };
+    widgets.push(Widget { panel: panel.to_owned(), label, kind: Kind::Value, quantity, against: None });
+}
+
+/// The picture of a table, if it is a 2-D lattice with a `colour` that can be drawn.
+fn colour_image(model: &Model, id: tree::TableId) -> Option<Widget> {
+    let table = &model.tree().tables[id];
+    let (TableKind::Lattice { boundaries, .. }, Type::Struct(cell)) = (&table.kind, &table.ty) else { return None };
+    let field = cell.fields.iter().find(|field| field.name == "colour" && boundaries.len() == 2)?;
+    let scalar = field.ty.component().filter(|_| field.ty.components() != 2)?;
+    let whole = Expr::new(ExprKind::State(id), table.ty.clone(), Some(Rows::Table(id)), table.span);
+    let query = part(&whole, &field.ty, field.offset..field.offset + field.ty.words());
+    let quantity =
+        Quantity { name: format!("{}.colour", table.name), scalar, components: field.ty.components(), query };
+    let (panel, label) = (table.name.clone(), "colour".to_owned());
+    Some(Widget { panel, label, kind: image_of(model, id), quantity, against: None })
+}
+
+fn part(whole: &Expr, ty: &Type, words: Range<usize>) -> Query {
+    Query(Expr::new(ExprKind::Words(whole.clone(), words.collect()), ty.clone(), whole.rows, whole.span))
+}
