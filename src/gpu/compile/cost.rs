@@ -111,10 +111,10 @@ impl Cost {
         Self { work: operations, turns: 0, size: operations }
     }
 
-    /// A loop with this as its body.
+    /// A loop with this as its body. The test that ends it counts as one more turn.
     pub fn repeated(self, turns: u64) -> Self {
         let scale = |figure: u64| figure.saturating_add(1).saturating_mul(turns);
-        Self { work: scale(self.work), turns: scale(self.turns), size: self.size + 4 }
+        Self { work: scale(self.work), turns: scale(self.turns).saturating_add(1), size: self.size + 4 }
     }
 }
 

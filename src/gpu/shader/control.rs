@@ -126,6 +126,9 @@ impl Code<'_> {
     }
 
     /// A loop that is entered if `enter` holds. `finish` ends a turn, and gives the test for another.
+    ///
+    /// The loop is left only at its top. SwiftShader goes on computing for invocations that have left, with zeros for
+    /// their loads, and keeps only the values that a loop carries from turn to turn.
     fn turns(&mut self, turn: Turn, enter: String, finish: impl FnOnce(&mut Self) -> String) {
         let mut enter = enter;
         if turn.points > 0 {
@@ -133,6 +136,7 @@ impl Code<'_> {
             self.suspension_points += 1;
         }
         let (number, charge) = (self.suspension_points, self.charge(&turn));
+        let going = self.fresh("going");
         let end_turn = |code: &mut Self| {
             let again = finish(code);
             if turn.points > 0 {
@@ -140,21 +144,22 @@ impl Code<'_> {
             }
             let spoiled = if code.floats == Floats::Native { " | suspect()" } else { "" };
             if turn.bounded && turn.points == 0 {
-                return code.line(format!("if !({again}) {{ break; }}"));
+                return code.line(format!("{going} = {again};"));
             }
-            code.line(format!("if !({again}) | (failed != 0u){spoiled} {{ break; }}"));
+            code.line(format!("{going} = !(!({again}) | (failed != 0u){spoiled});"));
             if turn.points > 0 {
-                code.line(format!("if turns_left <= 0 {{ paused = {number}u; }}"));
+                code.line(format!("if {going} & (turns_left <= 0) {{ paused = {number}u; }}"));
             }
         };
         self.braces(format!("if {enter}"), |code| {
             if turn.points > 0 {
                 code.line(format!("if paused == {number}u {{ paused = 0u; }}"));
             }
-            code.braces("loop", |code| {
+            code.line(format!("var {going} = true;"));
+            code.braces(format!("while {going}"), |code| {
                 code.block(turn.body, end_turn);
                 if turn.points > 0 {
-                    code.line("if paused != 0u { break; }");
+                    code.line(format!("{going} &= paused == 0u;"));
                 }
             });
         });
