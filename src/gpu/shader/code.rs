@@ -7,6 +7,10 @@ use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
+/// The bits of -0, 1 and -1, which the driver must not see. Mesa takes a choice between a zero and a one
+/// for the conversion of a `bool` to a float, even on integers, and gets the zero's sign wrong.
+const HIDDEN: [u32; 3] = [0x8000_0000, 0x3f80_0000, 0xbf80_0000];
+
 /// A function being written. A value is a `let`, unless it is used outside the block that defines it.
 pub struct Code<'a> {
     pub context: Context<'a>,
@@ -153,6 +157,7 @@ impl<'a> Code<'a> {
         let mut text = String::new();
         for value in &self.imported {
             _ = match leaves.constants.get(value) {
+                Some(word) if HIDDEN.contains(word) => writeln!(text, "  let {value} = {word:#x}u | params.zero;"),
                 Some(word) => writeln!(text, "  let {value} = word({word:#x}u);"),
                 None if leaves.steps.contains(value) => writeln!(text, "  let {value} = params.step;"),
                 None => writeln!(text, "  let {value} = atomicLoad(&work[{}u]);", slots[value]),
