@@ -1,0 +1,113 @@
+//! Generated programs, run on the CPU, on the GPU and on a naive model, and compared after every step.
+//!
+//! The backends share a front end and an optimiser, so only the model can show a mistake there.
+//! A program that shows a difference is shrunk, and saved as a `.lus` file whose path is printed.
+//!
+//! | Variable | Sets | Default |
+//! |---|---|---|
+//! | `LUSINE_SEED` | the first program's seed. The next program has the next seed | 1 |
+//! | `LUSINE_CASES` | how many programs | 700 on the CPU, and 30 on both backends |
+//! | `LUSINE_BACKENDS` | `cpu`, `gpu` or `both` | `cpu`, then `both` |
+//!
+//! A long run: `LUSINE_CASES=5000 LUSINE_BACKENDS=both cargo test --release --test differential -- --nocapture`
+
+mod compare;
+mod generate;
+mod model;
+mod print;
+mod shrink;
+mod tree;
+mod value;
+
+use compare::{Difference, compare};
+use lusine_interp::{CpuOptions, Device, Engine, GpuOptions, SimdLevel};
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
+use shrink::{Programs, Shrinking};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Instant;
+
+/// A run gives up after this many programs have shown a difference.
+const MOST_FAILURES: usize = 10;
+
+#[test]
+fn the_backends_agree_with_the_model() {
+    let number = |name: &str| std::env::var(name).ok().map(|text| text.parse::<u64>().expect(name));
+    let backends = std::env::var("LUSINE_BACKENDS").ok();
+    let mut seed = number("LUSINE_SEED").unwrap_or(1);
+    for backends in backends.as_deref().map_or(vec!["cpu", "both"], |chosen| vec![chosen]) {
+        assert!(["cpu", "gpu", "both"].contains(&backends), "LUSINE_BACKENDS is cpu, gpu or both");
+        let cases = number("LUSINE_CASES").unwrap_or(if backends == "cpu" { 700 } else { 30 });
+        run(seed..seed + cases, backends);
+        seed += cases;
+    }
+}
+
+fn run(seeds: std::ops::Range<u64>, backends: &str) {
+    let device = (backends != "cpu").then(|| Device::open(&GpuOptions::default()).expect("a GPU adapter opens"));
+    let (start, mut endings, mut failures) = (Instant::now(), BTreeMap::new(), 0);
+    for seed in seeds.clone() {
+        let mut engines = if backends == "gpu" { vec![] } else { cpu_engines(seed) };
+        engines.extend(device.clone().map(Engine::Gpu));
+        let mut runner = TestRunner::new(Config {
+            rng_seed: RngSeed::Fixed(seed),
+            max_shrink_iters: u32::MAX - 1,
+            max_shrink_time: 60_000,
+            failure_persistence: None,
+            ..Config::default()
+        });
+        let case = Programs.new_tree(&mut runner).expect("no program is rejected");
+        match compare(&case.current(), &engines) {
+            Ok(ending) => *endings.entry(ending).or_insert(0u64) += 1,
+            Err(difference) => {
+                let culprit = difference.engine.map_or(&[][..], |engine| &engines[engine..=engine]);
+                println!("seed {seed}: {}", shrink_and_save(&mut runner, case, culprit, difference, seed));
+                failures += 1;
+                assert!(failures < MOST_FAILURES, "giving up at seed {seed}");
+            }
+        }
+    }
+    let adapter = device.map_or(String::new(), |device| format!(" ({})", device.summary().name));
+    println!("seeds {seeds:?} on {backends}{adapter} took {:.0?}; their faults: {endings:?}", start.elapsed());
+    assert_eq!(failures, 0, "programs that showed a difference");
+    let (cases, finished) = (seeds.end - seeds.start, endings.get(&None).copied().unwrap_or(0));
+    assert!(cases < 200 || (60..=92).contains(&(100 * finished / cases)), "too few or too many programs fault");
+}
+
+/// One thread, then several, at SIMD levels that change from seed to seed.
+fn cpu_engines(seed: u64) -> Vec<Engine> {
+    let levels = SimdLevel::available();
+    let engine = |(nth, threads): (usize, usize)| {
+        let simd = levels[(seed as usize + nth) % levels.len()];
+        Engine::Cpu(CpuOptions { threads: Some(threads), simd: Some(simd) })
+    };
+    [1, 2 + seed as usize % 5].into_iter().enumerate().map(engine).collect()
+}
+
+/// Saves the smallest program that shows the same symptom on `engines`, and describes it.
+fn shrink_and_save(
+    runner: &mut TestRunner,
+    case: Shrinking,
+    engines: &[Engine],
+    first: Difference,
+    seed: u64,
+) -> String {
+    let original = case.current();
+    let shrunk = runner.run_one(case, |program| match compare(&program, engines) {
+        Err(difference) if difference.symptom == first.symptom => Err(TestCaseError::fail(difference.details)),
+        _ => Ok(()),
+    });
+    let (details, program) = match shrunk {
+        Err(TestError::Fail(details, program)) => (details.to_string(), program),
+        _ => (format!("{}\n(it did not happen again)", first.details), original),
+    };
+    let engine = match engines {
+        [Engine::Cpu(options)] => format!("{options:?}"),
+        [] => "the compiler".into(),
+        _ => "the GPU".into(),
+    };
+    let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("differential-{seed}.lus"));
+    std::fs::write(&path, format!("{program:?}\n// max-turns: {}\n", model::MAX_TURNS)).expect("the program is saved");
+    format!("on {engine}, {details}\nsaved as {}", path.display())
+}
