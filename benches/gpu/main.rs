@@ -24,7 +24,7 @@ fn main() -> Outcome<()> {
     let device = Device::open(&GpuOptions::default())?;
     println!("{}\n\n| Job | ms a step | Against | ms | Ratio |\n|---|---|---|---|---|", device.summary());
     let row = |name: &str, ours: f64, other: &str, theirs: f64| {
-        println!("| {name} | {ours:.2} | {other} | {theirs:.2} | {:.2} |", ours / theirs);
+        println!("| {name} | {ours:.4} | {other} | {theirs:.4} | {:.2} |", ours / theirs);
     };
     for (name, text, workgroups) in JOBS.into_iter().filter(|job| wanted(job.0)) {
         row(name, time(&device, text, &[])?, "plain WGSL", time_plain(&device, name, workgroups)?);

@@ -1,0 +1,1 @@
+"""Runs the interpreter and its peers in turn, and sets each figure beside its target."""

@@ -1,0 +1,204 @@
+"""JAX as its manual teaches: jit, donated state, jax.random and scan.
+
+The default key is the faster one, except in ising, which uses "rbg".
+It runs on the CPU unless JAX_PLATFORMS names a GPU.
+"""
+
+import os
+from collections.abc import Callable
+
+os.environ.setdefault("JAX_PLATFORMS", "cpu")
+os.environ.setdefault("XLA_FLAGS", "--xla_cpu_enable_fast_math=true")
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import problems as pb
+from driver import Workload, main
+from jax import Array, lax, random
+
+f32 = np.float32
+
+Rays = tuple[Array, Array, Array, Array]
+
+
+def stepper(
+    update: Callable[..., object],
+    state: object,
+    result: Callable[..., float],
+    *constants: Array,
+    impl: str = "threefry2x32",
+) -> Workload:
+    """Wrap state = update(state, key, *constants) and result(state, steps)."""
+
+    def keyed(state: object, i: int, *constants: Array) -> object:
+        return update(state, random.fold_in(random.key(1, impl=impl), i), *constants)
+
+    jitted = jax.jit(keyed, donate_argnums=0)
+    state = jax.device_put(state)
+    on_cpu = jax.default_backend() == "cpu"
+
+    def wait() -> None:
+        jax.block_until_ready(state)
+
+    def step(i: int) -> None:
+        nonlocal state
+        state = jitted(state, i, *constants)
+        if on_cpu:  # a GPU is faster when its steps queue up
+            wait()
+
+    return Workload(step, lambda n: result(jax.tree.map(np.array, state), n), wait)
+
+
+def neighbours(a: Array) -> Array:
+    """The sum of the four neighbours on a periodic lattice."""
+    return sum(jnp.roll(a, shift, axis) for axis in (0, 1) for shift in (1, -1))
+
+
+def pi() -> Workload:
+    batch = 1 << 18  # keeps the temporaries small
+
+    def throw(key: Array) -> Array:
+        x, y = random.uniform(key, (2, batch))
+        return jnp.sum(x * x + y * y < 1)
+
+    def update(_: Array, key: Array) -> Array:
+        return lax.map(throw, random.split(key, pb.DARTS // batch)).sum()
+
+    return stepper(update, np.int32(0), lambda hits, _: 4 * int(hits) / pb.DARTS)
+
+
+def ink() -> Workload:
+    def update(p: Array, key: Array) -> Array:
+        return p + pb.INK_SIGMA * random.normal(key, p.shape)
+
+    return stepper(
+        update,
+        np.zeros((2, pb.PARTICLES), f32),
+        lambda p, n: (p * p).sum(dtype=float) / pb.PARTICLES / n,
+    )
+
+
+def options() -> Workload:
+    def advance(carry: tuple[Array, Array], key: Array) -> tuple[tuple[Array, Array], None]:
+        spot, total = carry
+        spot *= jnp.exp(pb.DRIFT + pb.SHOCK * random.normal(key, spot.shape))
+        return (spot, total + spot), None
+
+    def update(_: Array, key: Array) -> Array:
+        start = jnp.full(pb.PATHS, pb.SPOT, f32), jnp.zeros(pb.PATHS)
+        (_, total), _ = lax.scan(advance, start, random.split(key, pb.DATES))
+        return jnp.maximum(total / pb.DATES - pb.STRIKE, 0).mean() * pb.DISCOUNT
+
+    return stepper(update, f32(0), lambda price, _: price)
+
+
+def ising() -> Workload:
+    def update(spins: Array, key: Array) -> Array:
+        u = random.uniform(key, spins.shape)  # each site uses its own once
+        parity = (jnp.arange(pb.SIDE)[:, None] + jnp.arange(pb.SIDE)) & 1
+        for colour in range(2):
+            e = spins * neighbours(spins)  # half of dE
+            flip = (e <= 0) | (u < jnp.where(e == 2, pb.ACCEPT_4, pb.ACCEPT_8))
+            spins = jnp.where(flip & (parity == colour), -spins, spins)
+        return spins
+
+    start = np.ones((pb.SIDE, pb.SIDE), np.int32)
+    return stepper(update, start, lambda spins, _: spins.mean(), impl="rbg")
+
+
+def heat() -> Workload:
+    def update(t: Array, _: Array) -> Array:
+        around = t[:-2, 1:-1] + t[2:, 1:-1] + t[1:-1, :-2] + t[1:-1, 2:]
+        own = t[1:-1, 1:-1]
+        t = jnp.pad(own + pb.DIFFUSION * (around - 4 * own), 1)
+        t = t.at[0].set(t[-2]).at[-1].set(t[1])
+        return t.at[:, 0].set(t[:, -2]).at[:, -1].set(t[:, 1])
+
+    start = np.pad(pb.heat_start(), 1, mode="wrap")  # with a halo
+    return stepper(update, start, lambda t, _: t[1, 1])
+
+
+def histogram() -> Workload:
+    def update(bins: Array, _: Array, keys: Array, weights: Array) -> Array:
+        at = jnp.zeros_like(bins).at[keys]
+        return at.add(weights, mode="promise_in_bounds", wrap_negative_indices=False)
+
+    return stepper(
+        update,
+        np.zeros(pb.BINS, f32),
+        lambda bins, _: bins.sum(dtype=float) / pb.ROWS,
+        *jax.device_put(pb.histogram_rows()),
+    )
+
+
+def nbody() -> Workload:
+    def update(state: tuple[Array, Array], _: Array) -> tuple[Array, Array]:
+        p, v = state
+
+        def pull(own: Array) -> Array:
+            dx, dy, dz = (p[c] - own[c] for c in range(3))
+            w = lax.rsqrt(dx * dx + dy * dy + dz * dz + pb.SOFTENING) ** 3
+            return jnp.stack([jnp.sum(w * d) for d in (dx, dy, dz)])
+
+        v += lax.map(pull, p.T, batch_size=256).T * (pb.DT / pb.BODIES)
+        return p + v * pb.DT, v
+
+    p = pb.body_positions()
+    return stepper(
+        update,
+        (p, np.zeros_like(p)),
+        lambda state, _: np.square(state[1]).sum(dtype=float) / pb.BODIES,
+    )
+
+
+def dot(a: Array, b: Array) -> Array:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def trace(key: Array, spheres: Array) -> Array:
+    """The radiance of one path per pixel, indexed [channel, pixel]."""
+    n = pb.PIXELS**2
+
+    def bounce(rays: Rays, key: Array) -> tuple[Rays, None]:
+        o, d, throughput, light = rays  # an ended ray has zero throughput
+        d *= lax.rsqrt(dot(d, d) + 1e-20)
+        nearest, hit = jnp.full(n, 1e30, f32), jnp.full(n, -1)
+        for k in range(pb.SPHERES):
+            to_centre = spheres[k, :3, None] - o
+            mid = dot(to_centre, d)
+            disc = mid * mid - (dot(to_centre, to_centre) - spheres[k, 3] ** 2)
+            t = mid - jnp.sqrt(jnp.abs(disc))
+            closer = (disc > 0) & (t > pb.T_MIN) & (t < nearest)
+            nearest, hit = jnp.where(closer, t, nearest), jnp.where(closer, k, hit)
+        miss, sphere = hit < 0, spheres.T[:, hit]
+        light += throughput * jnp.where(miss, jnp.array(pb.SKY)[:, None], sphere[7])
+        throughput = jnp.where(miss, 0, throughput * sphere[4:7])
+        o = jnp.where(miss, o, o + nearest * d)
+        u, v = random.uniform(key, (2, n))
+        z, phi = 1 - 2 * u, 2 * jnp.pi * v
+        r = jnp.sqrt(jnp.abs(1 - z * z))
+        unit = jnp.stack([r * jnp.cos(phi), r * jnp.sin(phi), z])
+        return (o, (o - sphere[:3]) / sphere[3] + unit, throughput, light), None
+
+    keys = random.split(key, pb.BOUNCES + 1)
+    u, v = random.uniform(keys[0], (2, n))
+    py, px = jnp.divmod(jnp.arange(n), pb.PIXELS)
+    x, y = (px + u) / pb.PIXELS - 0.5, 0.5 - (py + v) / pb.PIXELS
+    o = jnp.broadcast_to(jnp.array(pb.CAMERA)[:, None], (3, n))
+    rays = o, jnp.stack([x, y, -jnp.ones(n)]), jnp.ones((3, n)), jnp.zeros((3, n))
+    return lax.scan(bounce, rays, keys[1:])[0][3]
+
+
+def tracer() -> Workload:
+    return stepper(
+        lambda image, key, spheres: image + trace(key, spheres),
+        np.zeros((3, pb.PIXELS**2), f32),
+        lambda image, n: image[1].mean(dtype=float) / n,
+        jax.device_put(pb.sphere_table()),
+    )
+
+
+if __name__ == "__main__":
+    workloads = (pi, ink, options, ising, heat, histogram, nbody, tracer)
+    main("jax_plain", {w.__name__: w for w in workloads})

@@ -1,0 +1,87 @@
+"""Sizes, constants and starting data, the same for every peer."""
+
+import math
+import os
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Ints = NDArray[np.int32]
+
+CORES = os.cpu_count() or 1
+
+DARTS = 1 << 24
+
+PARTICLES = 1 << 22
+INK_SIGMA = 0.01
+
+PATHS = 1 << 18
+DATES = 64
+SPOT = 100.0
+STRIKE = 100.0
+RATE = 0.05
+VOL = 0.2
+DRIFT = (RATE - VOL**2 / 2) / DATES  # one year in all
+SHOCK = VOL / math.sqrt(DATES)
+DISCOUNT = math.exp(-RATE)
+
+SIDE = 2048  # of the ising and heat lattices
+BETA = 0.44
+ACCEPT_4 = math.exp(-4 * BETA)
+ACCEPT_8 = math.exp(-8 * BETA)
+DIFFUSION = 0.2
+
+ROWS = 1 << 24
+BINS = 4096
+
+BODIES = 4096
+SOFTENING = 0.01
+DT = 0.001
+
+PIXELS = 512  # per side
+BOUNCES = 6
+T_MIN = 1e-3
+CAMERA = (0.0, 1.0, 4.0)
+SKY = (0.5, 0.6, 0.8)
+SPHERES = 9
+
+# Polynomials, highest power first, for compilers that cannot vectorise libm.
+# All are accurate to a few float32 roundings.
+LOG_POLY = (2 / 7, 2 / 5, 2 / 3, 2.0)  # log((1+s)/(1-s))/s in s^2, |s| < 0.172
+# sin(pi*h)/h and cos(pi*h) in h^2, and 2^h, each fitted on |h| <= 1/2.
+SIN_POLY = (0.07765766, -0.5982913, 2.5500774, -5.1677103, 3.1415927)
+COS_POLY = (0.21968961, -1.3318765, 4.058411, -4.934793, 0.99999994)
+EXP2_POLY = (0.0013390867, 0.009666374, 0.05550357, 0.24022348, 0.6931472, 1.0)
+
+PHILOX_M0, PHILOX_M1 = 0xD2511F53, 0xCD9E8D57
+PHILOX_W0, PHILOX_W1 = 0x9E3779B9, 0xBB67AE85
+# The ten round keys of Philox4x32-10 for the key (1, 2).
+PHILOX_KEYS = tuple(((1 + r * PHILOX_W0) % 2**32, (2 + r * PHILOX_W1) % 2**32) for r in range(10))
+
+
+def heat_start() -> Floats:
+    """The starting temperatures, indexed [y, x]."""
+    i = np.arange(32)
+    tile = 1 + (i[None, :] * 7 + i[:, None] * 13) % 32 / 32
+    return np.tile(tile.astype(np.float32), (SIDE // 32, SIDE // 32))
+
+
+def histogram_rows() -> tuple[Ints, Floats]:
+    """The key and weight columns."""
+    rng = np.random.default_rng(1)
+    return rng.integers(BINS, size=ROWS, dtype=np.int32), rng.random(ROWS, np.float32)
+
+
+def body_positions() -> Floats:
+    """The starting positions, indexed [axis, body]."""
+    return np.random.default_rng(1).random((3, BODIES), np.float32)
+
+
+def sphere_table() -> Floats:
+    """One row per sphere: centre (3), radius, albedo (3), emission."""
+    rows: list[tuple[float, ...]] = [(0, -100, 0, 100, 0.7, 0.7, 0.7, 0), (0, 4, 0, 1, 0, 0, 0, 8)]
+    for k in range(7):
+        centre = (-1.8 + 0.6 * k, 0.3, -(k % 2) * 0.8)
+        rows.append((*centre, 0.3, 0.2 + 0.1 * k, 0.5, 0.8 - 0.1 * k, 0))
+    return np.array(rows, np.float32)
