@@ -47,6 +47,10 @@ pub struct GpuOptions {
 /// The turns between suspensions where the driver has no cap.
 const UNCAPPED_TURNS: u32 = 1 << 18;
 
+/// A software adapter runs about this many threads to their end before it starts the next, so they
+/// should read memory in order.
+const SOFTWARE_LANES: u32 = 8;
+
 impl Device {
     /// Opens the best adapter that the options allow, and tests it.
     pub fn open(options: &GpuOptions) -> Result<Self, BackendError> {
@@ -61,6 +65,9 @@ impl Device {
         };
         let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))
             .map_err(|error| BackendError::Device(format!("{summary} could not be opened: {error}")))?;
+        if summary.software {
+            target.lanes = SOFTWARE_LANES;
+        }
         let queue = Queue::new(device, queue, options.drop_submission);
         let report = self_test::run(&queue, &target)?;
         target.native = !options.soft_float && (report.floats_are_sound() || options.ignore_self_test);

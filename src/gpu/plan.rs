@@ -138,7 +138,7 @@ pub mod halt {
     pub const CAPPED: u32 = 1;
     pub const FAULT: u32 = 2;
     pub const STOP: u32 = 4;
-    /// Some loops have used up their turns. Issue the dispatch again, as resuming.
+    /// Some loops have used up their budget. Issue the dispatch again, as resuming.
     pub const SUSPENDED: u32 = 8;
     /// Some rows need the replay. Issue it, as recovering, and from now on after this shader every time.
     pub const SUSPECT: u32 = 16;

@@ -54,6 +54,7 @@ struct Issued {
     cursor: Cursor,
     shader: usize,
     flags: u32,
+    workgroups: u32,
 }
 
 impl Runner {
@@ -100,7 +101,8 @@ impl Runner {
             }
             let halted = batch.get(status.halted as usize - 1).ok_or_else(|| failure("its memory was corrupted"))?;
             cursor = halted.cursor.clone();
-            if let Some(outcome) = self.recover(&mut cursor, halted.shader, status.reasons)? {
+            let reasons = self.scout(halted, status.reasons)?;
+            if let Some(outcome) = self.recover(&mut cursor, halted.shader, reasons)? {
                 return Ok(outcome);
             }
         }
@@ -144,8 +146,9 @@ impl Runner {
             Entry::Replay => (None, flag::RECOVERING),
             Entry::ResumeReplay => (None, flag::RESUMING),
         };
-        batch.extend(first_flags.map(|flags| Issued { cursor: cursor.clone(), shader: dispatch.shader, flags }));
-        batch.extend(replay.map(|shader| Issued { cursor: cursor.clone(), shader, flags: replay_flags }));
+        let issued = |shader, flags| Issued { cursor: cursor.clone(), shader, flags, workgroups: dispatch.workgroups };
+        batch.extend(first_flags.map(|flags| issued(dispatch.shader, flags)));
+        batch.extend(replay.map(|shader| issued(shader, replay_flags)));
     }
 
     /// Runs a batch, and reads the status and any loop's flag.
@@ -190,13 +193,25 @@ impl Runner {
             let pass = open.get_or_insert_with(|| encoder.begin_compute_pass(&Default::default()).forget_lifetime());
             pass.set_pipeline(self.pipelines[issued.shader].as_ref().expect("only compiled shaders are issued"));
             pass.set_bind_group(0, &self.groups[&dispatch.buffers], &[(index * PARAMS_STRIDE) as u32]);
-            pass.dispatch_workgroups(dispatch.workgroups, 1, 1);
+            pass.dispatch_workgroups(issued.workgroups, 1, 1);
             if !dispatch.after.is_empty() {
                 open = None;
                 copy(&mut encoder, &self.buffers, &dispatch.after);
             }
         }
         encoder
+    }
+
+    /// On a software adapter, takes the first workgroup of a suspended dispatch to its end alone. If every
+    /// row loops for ever, the fault then comes after one workgroup's turns. Gives all reasons so far.
+    fn scout(&self, halted: &Issued, mut reasons: u32) -> Result<u32, BackendError> {
+        let first = [Issued { cursor: halted.cursor.clone(), flags: flag::RESUMING, workgroups: 1, ..*halted }];
+        let mut latest = if self.device.summary().software && halted.workgroups > 1 { reasons } else { 0 };
+        while latest & !halt::SUSPECT == halt::SUSPENDED {
+            latest = self.execute(&first, None)?.0.reasons;
+            reasons |= latest;
+        }
+        Ok(reasons)
     }
 
     /// Acts on the reasons for which `shader` halted. Gives the outcome, if the run is over.
@@ -220,8 +235,8 @@ impl Runner {
             return Ok(Some(Outcome::Stopped { step }));
         }
         if let Some(replay) = dispatch.replay.filter(|_| reasons & halt::SUSPECT != 0) {
-            let layout = queue.layout(dispatch.buffers.len() + 1);
-            self.pipelines[replay] = Some(queue.pipeline(&self.plan.shaders[replay], &layout));
+            let compile = || queue.pipeline(&self.plan.shaders[replay], &queue.layout(dispatch.buffers.len() + 1));
+            self.pipelines[replay].get_or_insert_with(compile);
         }
         cursor.entry = match (reasons & halt::SUSPENDED != 0, shader == dispatch.shader) {
             (true, true) => Entry::Resume,

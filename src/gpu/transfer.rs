@@ -91,7 +91,7 @@ impl Queue {
         let descriptor = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(source.into()) };
         let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
         // SAFETY: every loop in our shaders ends: it has a fixed number of turns, or counts down the
-        // thread's `turns_left`. Bounds checks stay on.
+        // thread's `budget`. Bounds checks stay on.
         let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
         let layout =
             wgpu::PipelineLayoutDescriptor { label: None, bind_group_layouts: &[Some(layout)], immediate_size: 0 };

@@ -104,6 +104,67 @@ fn a_plane_past_one_default_binding_is_right_at_both_ends() {
 }
 
 #[test]
+fn a_million_endless_loops_fault_as_soon_as_one_does() {
+    let text = "
+        struct item { bits n; };
+        table<item> items(rows = 1000000);
+        bits spin(bits n) { var x = n; while (x != 1) { x += 2; } return x; } // fault: 1000000
+        void main() { items.n = spin(items.n); }";
+    Case::split("test.lus", text)[0].check(Engine::Gpu(PLAIN.clone())).unwrap();
+}
+
+#[test]
+fn rows_share_philox_blocks_even_when_some_are_replayed() {
+    let text = "
+        struct item { float x; };
+        table<item> items(rows = 65539);
+        void main() {
+          let u = lusine.error.uniform(lusine.error.draw(1, bits(lusine.step()), 2, bits(row(items))));
+          items.x += u * (row(items) % 37 == 2 ? 1e-30 : 1.0);
+        }";
+    for device in [&WORST, &CRAMPED] {
+        assert_agrees(device, text, None, "items.x");
+    }
+}
+
+#[test]
+fn a_row_keeps_its_last_turn_while_its_neighbours_go_on() {
+    let text = "
+        struct item { integer n; integer last; };
+        table<item> items(rows = 300);
+        integer last_seen(integer turns) {
+          var last = 0;
+          for (i in 0..turns) { last = items.n[i]; }
+          return last;
+        }
+        void init() { items.n = row(items) + 1; }
+        void main() { items.last = last_seen(row(items) % 7); }";
+    assert_agrees(&PLAIN, text, None, "items.last");
+}
+
+#[test]
+fn nested_loops_of_every_length_stay_under_a_cap() {
+    for (outer, inner) in [("19000", "1"), ("9000", "3"), ("item * 40", "(i + item) % 8 / 7 * 40")] {
+        let text = "
+            struct item { bits n; };
+            table<item> items(rows = 17);
+            bits stirred(bits n, integer item) {
+              var x = n;
+              for (i in 0..(OUTER)) { for (j in 0..(INNER)) { x = bits(long(x + 77) * 1000003 / long(j + 3)); } }
+              return x;
+            }
+            void init() { items.n = stirred(items.n, row(items)); }
+            void main() {}";
+        start(
+            &text.replace("OUTER", outer).replace("INNER", inner),
+            Engine::Both(Default::default(), PLAIN.clone()),
+            None,
+        )
+        .unwrap_or_else(|error| panic!("{error}"));
+    }
+}
+
+#[test]
 fn a_gather_past_all_the_bindings_is_refused() {
     let text = "
         struct item { integer n; };

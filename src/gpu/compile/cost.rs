@@ -1,6 +1,7 @@
 //! Bounds on what instructions cost, with every float operation in software.
 
 use super::Target;
+use crate::gpu::plan::SUBMISSION_COST;
 use crate::gpu::shader::sum_words;
 use crate::ir::{Effect, Inst, Reduction};
 use crate::ops::{Op, Step};
@@ -17,6 +18,8 @@ pub struct Cost {
     pub turns: u64,
     /// Operations written out, which is what compiling costs.
     pub size: u64,
+    /// Loops written out. A software driver takes a turn of each even when no thread enters it.
+    loops: u64,
 }
 
 impl Cost {
@@ -25,6 +28,11 @@ impl Cost {
 
     /// The most work for one invocation of one dispatch: some tens of milliseconds.
     pub const INVOCATION_WORK: u64 = 1 << 24;
+
+    /// The work that each of some threads may do in one dispatch before it suspends itself.
+    pub fn budget(threads: u32) -> u64 {
+        (SUBMISSION_COST / u64::from(threads.max(1))).min(Self::INVOCATION_WORK)
+    }
 
     /// Whether a shader of this cost must be able to suspend its loops.
     pub fn is_long(self) -> bool {
@@ -108,13 +116,14 @@ impl Cost {
     }
 
     pub fn plain(operations: u64) -> Self {
-        Self { work: operations, turns: 0, size: operations }
+        Self { work: operations, size: operations, ..Self::default() }
     }
 
-    /// A loop with this as its body. The test that ends it counts as one more turn.
+    /// A loop with this as its body. To a driver that counts turns, the test that ends it is one more.
     pub fn repeated(self, turns: u64) -> Self {
         let scale = |figure: u64| figure.saturating_add(1).saturating_mul(turns);
-        Self { work: scale(self.work), turns: scale(self.turns).saturating_add(1), size: self.size + 4 }
+        let turns = scale(self.turns).saturating_add(1 + self.loops);
+        Self { work: scale(self.work), turns, size: self.size + 4, loops: self.loops + 1 }
     }
 }
 
@@ -123,7 +132,7 @@ impl Add for Cost {
 
     fn add(self, other: Self) -> Self {
         let (work, turns) = (self.work.saturating_add(other.work), self.turns.saturating_add(other.turns));
-        Self { work, turns, size: self.size + other.size }
+        Self { work, turns, size: self.size + other.size, loops: self.loops + other.loops }
     }
 }
 

@@ -57,8 +57,7 @@ impl<'a> Kernels<'a> {
     pub fn serial(&mut self, serial: &Serial) -> Result<Dispatch, BackendError> {
         let bindings = self.bind(&serial.views)?;
         let collected = std::mem::take(&mut self.uncollected);
-        let geometry =
-            Geometry { threads: 1, rows_each: 1, marks: self.free_start(), turns: self.turns(serial.cost, 1) };
+        let geometry = Geometry { threads: 1, rows_each: 1, marks: self.free_start() };
         let shader = shader::serial(&self.context(&bindings), &serial.body, &collected, serial.cost.is_long());
         let shader = self.add(&shader, &geometry)?;
         let cost = serial.cost.work.min(Cost::INVOCATION_WORK).saturating_mul(IDLE_THREADS);
@@ -97,18 +96,18 @@ impl<'a> Kernels<'a> {
         let replay = first.may_defer.then(|| generate(Floats::Replay));
         let saved_words = first.saved_words.max(replay.as_ref().map_or(0, |replay| replay.saved_words));
 
-        let work = if long { row.size * 1024 } else { row.work.max(1) * u64::from(rows_each) };
+        // A thread that can be suspended should seldom need to be.
+        let work = if long { (16 * row.size).max(1 << 18) } else { row.work.max(1) * u64::from(rows_each) };
         let room = target.binding_words.saturating_sub(keys).min(1 << 23) / (key_words + 1 + saved_words);
         let most = if key_words > 0 { BUSY_THREADS } else { MOST_THREADS };
         let limit = room.min(most).min(bindings.window / rows_each).min(clamp_to_u32(SUBMISSION_COST / work));
         let window = floor_to_power(limit.max(WORKGROUP)) * rows_each;
         let threads = workgroups(window.min(each.capacity), rows_each) * WORKGROUP;
-        let geometry =
-            Geometry { threads, rows_each, marks: keys + threads * key_words, turns: self.turns(row, threads) };
+        let geometry = Geometry { threads, rows_each, marks: keys + threads * key_words };
 
         let shader = self.add(&first, &geometry)?;
         let replay = replay.map(|replay| self.add(&replay, &geometry)).transpose()?;
-        let work = if long { row.size * u64::from(geometry.turns) } else { work };
+        let work = if long { Cost::budget(threads) } else { work };
         let dispatch = |rows: Range<u32>| {
             let workgroups = workgroups(rows.end - rows.start, rows_each);
             let cost = work * u64::from(workgroups * WORKGROUP).max(IDLE_THREADS);
@@ -185,12 +184,6 @@ impl<'a> Kernels<'a> {
             Dispatch { workgroups, cost, ..self.dispatch(shader, &bindings, rows) }
         };
         Ok(windows(sums.targets.clone(), bindings.window.min(MOST_THREADS)).map(dispatch).collect())
-    }
-
-    /// How many turns each of some threads may take in one dispatch.
-    fn turns(&self, cost: Cost, threads: u32) -> u32 {
-        let work = (SUBMISSION_COST / u64::from(threads.max(1))).min(Cost::INVOCATION_WORK);
-        clamp_to_u32(work / cost.size.max(1)).clamp(1, self.builder.target.turns)
     }
 
     fn free_start(&self) -> u32 {

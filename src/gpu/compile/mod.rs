@@ -18,6 +18,7 @@ pub(super) use cost::Cost;
 pub(super) use layout::Layout;
 
 use super::plan::{Command, Phase, Plan};
+use super::shader::WORKGROUP;
 use crate::backend::BackendError;
 use crate::ir::{Plane, Routine};
 use builder::Builder;
@@ -56,6 +57,8 @@ pub struct Target {
     pub int64: bool,
     /// The most loop turns that an invocation takes before it suspends itself.
     pub turns: u32,
+    /// How many threads take neighbouring rows: a power of two, at most a workgroup.
+    pub lanes: u32,
     /// WGSL whose items replace the library's, for tests.
     #[doc(hidden)]
     pub replacements: String,
@@ -69,7 +72,15 @@ impl Target {
 impl Default for Target {
     fn default() -> Self {
         let turns = Self::TURNS_UNDER_A_CAP;
-        Self { binding_words: 1 << 25, bindings: 8, native: true, int64: false, turns, replacements: String::new() }
+        Self {
+            binding_words: 1 << 25,
+            bindings: 8,
+            native: true,
+            int64: false,
+            turns,
+            lanes: WORKGROUP,
+            replacements: String::new(),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Instructions as statements, and loops that can be suspended and resumed.
 //!
-//! In a resumable shader, `paused` is 0 while code runs. A loop that has used up the thread's turns
+//! In a resumable shader, `paused` is 0 while code runs. A loop that has used up the thread's budget
 //! sets it to the loop's number, and everything after is skipped. The next dispatch restores the
 //! variables and skips everything again, until it reaches that loop.
 
@@ -89,7 +89,7 @@ impl Code<'_> {
                 code.assign(word.current, first);
             }
         });
-        let turn = Turn { body: &repeat.body, effects: &[], points, bounded: repeat.turns.is_some() };
+        let turn = Turn { body: &repeat.body, effects: &[], points };
         self.turns(turn, "true".into(), |code| {
             let (again, next) = (code.fresh("again"), code.fresh("next"));
             let condition = code.name(repeat.again);
@@ -117,7 +117,7 @@ impl Code<'_> {
         });
         // `rows` is arbitrary in a row that has faulted or is suspect.
         let more = format!("{} < min({}, {}u)", each.row, self.name(each.rows), each.capacity);
-        self.turns(Turn { body: &each.body, effects: &each.effects, points, bounded: true }, more.clone(), |code| {
+        self.turns(Turn { body: &each.body, effects: &each.effects, points }, more.clone(), |code| {
             code.effects(each, &totals, &[]);
             code.line(format!("{}++;", each.row));
             more
@@ -127,58 +127,46 @@ impl Code<'_> {
 
     /// A loop that is entered if `enter` holds. `finish` ends a turn, and gives the test for another.
     ///
-    /// The loop is left only at its top. SwiftShader goes on computing for invocations that have left, with zeros for
-    /// their loads, and keeps only the values that a loop carries from turn to turn.
+    /// Its only exit is at its head. When a thread leaves a loop elsewhere, SwiftShader can overwrite
+    /// what that thread computed in its last turn while its neighbours go on.
     fn turns(&mut self, turn: Turn, enter: String, finish: impl FnOnce(&mut Self) -> String) {
-        let mut enter = enter;
+        let (going, number) = (self.fresh("going"), self.suspension_points + 1);
         if turn.points > 0 {
-            enter = format!("((paused == 0u) & ({enter})) | {}", self.resuming(turn.points));
-            self.suspension_points += 1;
+            self.line(format!("var {going} = ((paused == 0u) & ({enter})) | {};", self.resuming(turn.points)));
+            self.line(format!("if paused == {number}u {{ paused = 0u; }}"));
+            self.suspension_points = number;
+        } else {
+            self.line(format!("var {going} = {enter};"));
         }
-        let (number, charge) = (self.suspension_points, self.charge(&turn));
-        let going = self.fresh("going");
         let end_turn = |code: &mut Self| {
             let again = finish(code);
-            if turn.points > 0 {
-                code.line(format!("turns_left -= {charge};"));
-            }
-            let spoiled = if code.floats == Floats::Native { " | suspect()" } else { "" };
-            if turn.bounded && turn.points == 0 {
+            if turn.points == 0 {
                 return code.line(format!("{going} = {again};"));
             }
-            code.line(format!("{going} = !(!({again}) | (failed != 0u){spoiled});"));
-            if turn.points > 0 {
-                code.line(format!("if {going} & (turns_left <= 0) {{ paused = {number}u; }}"));
-            }
+            let charge = code.charge(turn.body, turn.effects);
+            code.line(format!("budget -= vec2i({}, {});", charge.turns + 1, charge.work.min(Cost::INVOCATION_WORK)));
+            let sound = if code.floats == Floats::Native { " & !suspect()" } else { "" };
+            code.line(format!("{going} = ({again}) & (failed == 0u){sound};"));
+            code.line(format!(
+                "if {going} & (min(budget.x, budget.y) <= 0) {{ paused = {number}u; {going} = false; }}"
+            ));
         };
-        self.braces(format!("if {enter}"), |code| {
-            if turn.points > 0 {
-                code.line(format!("if paused == {number}u {{ paused = 0u; }}"));
-            }
-            code.line(format!("var {going} = true;"));
-            code.braces(format!("while {going}"), |code| {
-                code.block(turn.body, end_turn);
-                if turn.points > 0 {
-                    code.line(format!("{going} &= paused == 0u;"));
-                }
-            });
+        self.braces(format!("while {going}"), |code| {
+            code.line(format!("{going} = false;"));
+            code.block(turn.body, end_turn);
         });
     }
 
-    /// The turns that one turn of a loop takes, with those of the loops in it that cannot be suspended.
-    fn charge(&self, turn: &Turn) -> u64 {
-        1 + self.fixed_turns(turn.body) + Cost::of_row(&[], turn.effects, self.context.target).turns
-    }
-
-    fn fixed_turns(&self, block: &[Inst]) -> u64 {
-        let turns = |inst: &Inst| match inst {
-            _ if !self.resumable => 0,
-            _ if self.points_in(inst) == 0 => Cost::of(inst, self.context.target).turns,
-            Inst::When { body, .. } => self.fixed_turns(body),
-            Inst::Each(each) => 1 + Cost::of_totals(&each.effects).turns,
-            _ => 1,
+    /// What one turn of a loop costs. The loops in it that can be suspended pay for their own turns,
+    /// but the first is counted here too, as a software driver takes it even when no thread enters.
+    fn charge(&self, body: &[Inst], effects: &[Effect]) -> Cost {
+        let target = self.context.target;
+        let cost = |inst: &Inst| match inst {
+            _ if self.points_in(inst) == 0 => Cost::of(inst, target),
+            Inst::Each(each) => self.charge(&each.body, &each.effects).repeated(1) + Cost::of_totals(&each.effects),
+            _ => self.charge(inst.body().map_or(&[], Vec::as_slice), &[]).repeated(1),
         };
-        block.iter().map(turns).sum()
+        body.iter().map(cost).sum::<Cost>() + Cost::of_row(&[], effects, target)
     }
 }
 
@@ -187,8 +175,6 @@ impl Code<'_> {
 struct Turn<'a> {
     body: &'a [Inst],
     effects: &'a [Effect],
-    /// How many loops that can be suspended it is, or holds.
+    /// How many loops that can be suspended it is, or holds. With none, its turns are few and fixed.
     points: u32,
-    /// Whether it ends soon enough whatever its values are.
-    bounded: bool,
 }

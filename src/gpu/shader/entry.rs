@@ -8,7 +8,7 @@ use crate::ops::Op;
 use rustc_hash::FxHashSet;
 use std::fmt::Write;
 
-/// A pass. The threads of a workgroup take neighbouring rows, or neighbouring fours of rows if they
+/// A pass. Neighbouring threads take neighbouring rows, or neighbouring fours of rows if they
 /// share draws, until each has had `ROWS_EACH`.
 pub fn pass(
     context: &Context,
@@ -19,15 +19,15 @@ pub fn pass(
 ) -> Shader {
     let mut code = Code::new(*context, floats, long);
     let draws = if long { Vec::new() } else { shared_draws(each) };
-    let run = if draws.is_empty() { 1 } else { 4 };
+    let (lanes, run) = (context.target.lanes, if draws.is_empty() { 1 } else { 4 });
     let rows = code.name(each.rows);
     code.line(format!("let end_row = min({rows}, params.end_row);"));
-    code.line(format!("let lane = thread % {WORKGROUP}u;"));
+    code.line(format!("let lane = thread % {lanes}u;"));
     code.line(format!("let first_row = params.first_row + (thread - lane) * ROWS_EACH + lane * {run}u;"));
     code.line("if first_row >= end_row { return; }");
     let totals = code.start_totals(&each.effects);
     let row = |code: &mut Code| {
-        code.define(each.row, format!("first_row + turn / {run}u * {}u + turn % {run}u", run * WORKGROUP));
+        code.define(each.row, format!("first_row + turn / {run}u * {}u + turn % {run}u", run * lanes));
         code.row_ends.insert(each.row, each.capacity.into());
         code.line(format!("if {} >= end_row {{ break; }}", each.row));
         code.block(&each.body, |code| {
@@ -39,7 +39,7 @@ pub fn pass(
         code.braces("for (; turn < ROWS_EACH; turn++)", row);
     } else {
         code.braces("while turn < ROWS_EACH", |code| {
-            code.line(format!("let block = first_row / 4u + turn / 4u * {WORKGROUP}u;"));
+            code.line(format!("let block = first_row / 4u + turn / 4u * {lanes}u;"));
             draws.iter().for_each(|(arguments, out)| code.draw_block(arguments, *out));
             code.line("let end_turn = (turn | 3u) + 1u;");
             code.braces("for (; turn < end_turn; turn++)", row);
@@ -154,7 +154,7 @@ fn finish(code: Code, workgroup: u32) -> Shader {
     }
     text += &code.declarations();
     if code.resumable {
-        text += "  var paused = 0u;\n  var turns_left = i32(TURNS);\n";
+        text += "  var paused = 0u;\n  var budget = vec2i(vec2u(TURN_BUDGET, WORK_BUDGET));\n";
         _ = writeln!(text, "  let saves = SAVES + thread * {}u;\n  if flagged(FLAG_RESUMING) {{", saved.len());
         text += "    if atomicLoad(&work[saves]) == 0u { return; }\n";
         saved.iter().enumerate().for_each(|(index, word)| _ = writeln!(text, "    {word} = take(saves + {index}u);"));

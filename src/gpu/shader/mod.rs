@@ -12,7 +12,7 @@ pub(super) use entry::{FOLD_THREADS, fold, free_values, pass, serial, settle, sh
 pub(super) use library::link;
 pub(super) use sums::{Accumulator, sum_words};
 
-use super::compile::{Bindings, Leaves, Target};
+use super::compile::{Bindings, Cost, Leaves, Target};
 use crate::ir::Value;
 use rustc_hash::FxHashMap;
 
@@ -32,8 +32,14 @@ pub struct Shader {
 impl Shader {
     /// The complete source.
     pub fn link(&self, geometry: &Geometry, target: &Target) -> String {
-        let Geometry { threads, rows_each, marks, turns } = geometry;
-        let constants = [("ROWS_EACH", *rows_each), ("MARKS", *marks), ("SAVES", marks + threads), ("TURNS", *turns)];
+        let Geometry { threads, rows_each, marks } = *geometry;
+        let constants = [
+            ("ROWS_EACH", rows_each),
+            ("MARKS", marks),
+            ("SAVES", marks + threads),
+            ("TURN_BUDGET", target.turns),
+            ("WORK_BUDGET", Cost::budget(threads) as u32),
+        ];
         let used = constants.iter().filter(|(name, _)| self.text.contains(name));
         let header: String = used.map(|(name, value)| format!("const {name} = {value}u;\n")).collect();
         link(&(header + &self.text), target)
@@ -48,8 +54,6 @@ pub struct Geometry {
     pub rows_each: u32,
     /// The address of a word for each thread, which marks its first suspect row. Saved variables follow.
     pub marks: u32,
-    /// The turns that a thread may take before it suspends itself.
-    pub turns: u32,
 }
 
 /// What a shader needs to know of the rest of the routine.
