@@ -30,6 +30,11 @@ impl Sources {
         self.sources.len() as u32 - 1
     }
 
+    /// How many texts there are.
+    pub fn count(&self) -> u32 {
+        self.sources.len() as u32
+    }
+
     /// The name that a text was added under.
     pub fn name(&self, source: u32) -> &str {
         &self.sources[source as usize].name

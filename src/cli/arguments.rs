@@ -27,6 +27,8 @@ pub struct Arguments {
     pub engine: EngineOptions,
     #[command(flatten)]
     pub run: RunOptions,
+    #[command(flatten)]
+    pub panels: super::panels::PanelOptions,
 }
 
 #[derive(Subcommand)]

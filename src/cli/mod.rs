@@ -3,6 +3,9 @@
 mod adapters;
 mod arguments;
 mod output;
+mod panels;
+mod panels_live;
+mod panels_progress;
 mod paths;
 mod run;
 mod timing;

@@ -1,7 +1,8 @@
 //! Runs a program and shows its results.
 
 use super::arguments::{Arguments, BackendName, EngineOptions};
-use super::output::{note, print, print_with};
+use super::output::{note, print_with};
+use super::panels::Showing;
 use super::paths::Paths;
 use super::timing::Timing;
 use super::watch::{Watcher, watch};
@@ -18,23 +19,26 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
     let queries = options.prints.iter().map(|text| model.query("--print", text)).collect::<Result<Vec<_>, _>>()?;
     let steps = options.steps.unwrap_or(if options.until.is_some() { MAX_STEP } else { DEFAULT_STEPS });
 
-    #[allow(unused, reason = "no option writes a file yet")]
     let mut paths = Paths::of(&model);
-    let mut watchers: Vec<Box<dyn Watcher>> = Vec::new();
+    let showing = Showing::new(&arguments.panels, queries.is_empty(), &mut model, &mut paths)?;
+    // The live display is first, so that it has gone before another watcher has its say at the end.
+    let mut watchers: Vec<Box<dyn Watcher>> = showing.live(steps).into_iter().collect();
     if options.timing {
         watchers.push(Box::new(Timing::new(started)));
     }
 
     let engine = arguments.engine.open()?;
-    let mut simulation = Simulation::start(model, |planes| engine.backends(planes))?;
-    let ended = watch(&mut simulation, steps, &mut watchers)?;
+    let started = Simulation::start(model, |planes| engine.backends(planes));
+    let mut simulation = started.or_else(|failure| showing.report(None, Err(failure)))?;
+    let ended = watch(&mut simulation, steps, &mut watchers);
+    let ended = showing.report(Some(&mut simulation), ended)?;
     if options.until.is_some() {
         let verdict = if ended == Ended::Until { "held at" } else { "had not held by" };
         note(format!("note: --until {verdict} step {}", simulation.steps_done()));
     }
 
     if queries.is_empty() {
-        return print(simulation.show_panels()?);
+        return showing.print(&mut simulation);
     }
     queries.iter().try_for_each(|query| {
         let data = simulation.evaluate(query)?;

@@ -14,6 +14,7 @@ const LIBRARIES: &str = concat!(
     include_str!("../../web/vendor/uPlot.iife.min.js"),
     ";\n",
     include_str!("../../web/viewer.js"),
+    include_str!("../../web/viewer-charts.js"),
 );
 
 /// A page with an empty body, in which `script` runs as a module. The script has the globals of

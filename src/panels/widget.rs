@@ -3,7 +3,7 @@
 use crate::check::program::{self as tree, Expr, ExprKind, Rows, TableKind, WidgetKind};
 use crate::ir::lower::Job;
 use crate::stack::with_deep_stack;
-use crate::{Error, Model, Probe, Query, Scalar, Type};
+use crate::{Data, Error, Model, Probe, Query, Scalar, Type};
 use serde::{Serialize, Serializer};
 use std::ops::Range;
 
@@ -67,11 +67,7 @@ pub fn describe(model: &mut Model) -> Result<Vec<Widget>, Error> {
     let listed = || program.widgets.iter().map(|widget| declared(model, widget)).collect::<Result<Vec<_>, _>>();
     let mut widgets = with_deep_stack(listed)??;
     if widgets.is_empty() {
-        let records = program.tables.iter().enumerate().filter(|(_, table)| matches!(table.kind, TableKind::Record));
-        for (id, record) in records {
-            let whole = Expr::new(ExprKind::State(id), record.ty.clone(), None, record.span);
-            add_fields(&mut widgets, &record.name, String::new(), &whole, &record.ty, 0);
-        }
+        widgets.extend(record_fields(model).into_iter().map(|field| field.widget));
     }
     for image in (0..program.tables.len()).filter_map(|id| colour_image(model, id)) {
         let same =
@@ -114,29 +110,49 @@ fn image_of(model: &Model, lattice: tree::TableId) -> Kind {
     Kind::Image { extent: [width, height] }
 }
 
-/// Adds a value for each scalar, vector or array of scalars in the part of a record that starts at `word`.
-fn add_fields(widgets: &mut Vec<Widget>, panel: &str, path: String, whole: &Expr, ty: &Type, word: usize) {
-    let scalar = match ty {
-        Type::Scalar(scalar) | Type::Vector(scalar, _) => *scalar,
+/// A scalar, a vector or an array of scalars in a record.
+pub(super) struct Field {
+    pub widget: Widget,
+    pub host: bool,
+    /// Its value at load.
+    pub initial: Data,
+}
+
+/// Every field of every record, in order.
+pub(super) fn record_fields(model: &Model) -> Vec<Field> {
+    let mut fields = Vec::new();
+    let records = model.tree().tables.iter().enumerate().filter(|(_, table)| matches!(table.kind, TableKind::Record));
+    for (id, record) in records {
+        let whole = Expr::new(ExprKind::State(id), record.ty.clone(), None, record.span);
+        visit(&record.ty, String::new(), 0, record.host, &mut |ty, scalar, path, word, host| {
+            let (words, components) = (word..word + ty.words(), ty.words() / scalar.words());
+            let planes = model.layout.tables[id].default[words.clone()].iter().map(|word| vec![*word]).collect();
+            let (name, query) = (format!("{}{path}", record.name), part(&whole, ty, words));
+            let label = if path.is_empty() { "value" } else { path.trim_start_matches('.') }.to_owned();
+            let quantity = Quantity { name, scalar, components, query };
+            let widget = Widget { panel: record.name.clone(), label, kind: Kind::Value, quantity, against: None };
+            fields.push(Field { widget, host, initial: Data { ty: ty.clone(), rows: None, planes } });
+        });
+    }
+    fields
+}
+
+/// Gives `found` each part of a value that is a [`Field`], with its path, its first word and whether it is `host`.
+fn visit(ty: &Type, path: String, word: usize, host: bool, found: &mut impl FnMut(&Type, Scalar, String, usize, bool)) {
+    match ty {
+        Type::Scalar(scalar) | Type::Vector(scalar, _) => found(ty, *scalar, path, word, host),
         Type::Array(element, length) => match **element {
-            Type::Scalar(scalar) => scalar,
-            _ => {
-                return (0..*length).for_each(|index| {
-                    let word = word + index * element.words();
-                    add_fields(widgets, panel, format!("{path}[{index}]"), whole, element, word)
-                });
-            }
+            Type::Scalar(scalar) => found(ty, scalar, path, word, host),
+            _ => (0..*length).for_each(|index| {
+                visit(element, format!("{path}[{index}]"), word + index * element.words(), host, found)
+            }),
         },
         Type::Struct(declared) => {
-            return declared.fields.iter().for_each(|field| {
-                add_fields(widgets, panel, format!("{path}.{}", field.name), whole, &field.ty, word + field.offset)
-            });
+            for field in &declared.fields {
+                visit(&field.ty, format!("{path}.{}", field.name), word + field.offset, host || field.host, found);
+            }
         }
-    };
-    let (query, components) = (part(whole, ty, word..word + ty.words()), ty.words() / scalar.words());
-    let label = if path.is_empty() { "value" } else { path.trim_start_matches('.') }.to_owned();
-    let quantity = Quantity { name: format!("{panel}{path}"), scalar, components, query };
-    widgets.push(Widget { panel: panel.to_owned(), label, kind: Kind::Value, quantity, against: None });
+    }
 }
 
 /// The picture of a table, if it is a 2-D lattice with a `colour` that can be drawn.

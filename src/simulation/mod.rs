@@ -6,6 +6,7 @@ mod model;
 mod probe;
 mod query;
 mod runner;
+mod sample;
 mod setup;
 mod snapshot;
 

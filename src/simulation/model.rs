@@ -16,6 +16,8 @@ use std::sync::Arc;
 /// A loaded program: everything about a simulation that needs no backend.
 pub struct Model {
     pub(crate) sources: Sources,
+    /// How many of the sources are the program and its imports. They come before the host's expressions.
+    pub(crate) program_sources: u32,
     pub(crate) checked: Arc<Checked>,
     pub(crate) layout: Layout,
     /// The state planes that do not start as their default throughout, each with its first words.
@@ -46,6 +48,7 @@ impl Model {
         let pause = layout.add_planes(2, 1);
         let mut model = Self {
             sources: program.sources.clone(),
+            program_sources: program.sources.count(),
             checked: program.checked.clone(),
             layout,
             listed: Vec::new(),

@@ -37,7 +37,7 @@ impl Simulation {
         Ok(Data { ty: expr.ty.clone(), rows: expr.rows.map(|_| rows), planes })
     }
 
-    fn read_stored(&mut self, table: TableId, words: &[usize]) -> Result<(usize, Vec<Vec<u32>>), Error> {
+    pub(super) fn read_stored(&mut self, table: TableId, words: &[usize]) -> Result<(usize, Vec<Vec<u32>>), Error> {
         let (layout, backend) = (&self.model.layout.tables[table], &mut self.runners[0].backend);
         let rows = match layout.count {
             Some(plane) => backend.read(&[Part { plane, rows: 0..1 }])?[0][0],
@@ -72,7 +72,7 @@ impl Simulation {
 }
 
 /// The table and the words of its rows that an expression names, if it computes nothing.
-fn stored(expr: &Expr) -> Option<(TableId, Vec<usize>)> {
+pub(super) fn stored(expr: &Expr) -> Option<(TableId, Vec<usize>)> {
     match &*expr.kind {
         ExprKind::State(table) => Some((*table, (0..expr.ty.words()).collect())),
         ExprKind::Words(whole, words) => {
