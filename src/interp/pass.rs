@@ -1,9 +1,8 @@
 //! Runs a pass: deals its tiles to threads, and carries out each tile's effects.
 
 use super::code::{Pass, Place, Write};
-use super::combine::{Contributions, Targets, Total};
+use super::combine::{Contributions, Targets, Terms, Total};
 use super::memory::Words;
-use super::prefetch::Streams;
 use super::single::{Halt, Machine, Workspace};
 use super::threads::Threads;
 use super::tile::{CHUNK, Column, Frame, TILE};
@@ -70,7 +69,6 @@ struct Job<'a> {
     planes: &'a [Words],
     /// For each write, the plane that takes the new words.
     destinations: SmallVec<[&'a Words; 8]>,
-    streams: Streams<'a>,
     targets: &'a [Targets],
     next_row: AtomicUsize,
     /// The first row of the lowest tile known to fail.
@@ -180,13 +178,17 @@ impl<'a> Job<'a> {
             words.filter(|words| schedule.rows <= words.len()).expect("a written plane has a word for each row")
         };
         let destinations: SmallVec<[&Words; 8]> = pass.writes.iter().map(destination).collect();
-        let is_read = |write: &Write| {
-            !write.gathered && pass.streams.binary_search_by_key(&write.plane, |stream| stream.0).is_ok()
-        };
-        let only_written = pass.writes.iter().zip(&destinations).filter(|(write, _)| !is_read(write));
-        let read = pass.streams.iter().map(|&(plane, lead)| (&planes[plane], lead));
-        let streams = Streams::new(schedule.rows, read.chain(only_written.map(|(_, &plane)| (plane, 0))));
-        Job { pass, schedule, planes, destinations, streams, targets, next_row: 0.into(), failed_row: u32::MAX.into() }
+        Job { pass, schedule, planes, destinations, targets, next_row: 0.into(), failed_row: u32::MAX.into() }
+    }
+
+    /// The planes that the pass goes through in order, each with how far ahead of the row it reaches.
+    fn streams(&self) -> Vec<(&Words, usize)> {
+        let Pass { streams, writes, .. } = self.pass;
+        let is_read =
+            |write: &Write| !write.gathered && streams.binary_search_by_key(&write.plane, |stream| stream.0).is_ok();
+        let only_written = writes.iter().zip(&self.destinations).filter(|(write, _)| !is_read(write));
+        let read = streams.iter().map(|&(plane, lead)| (&self.planes[plane], lead));
+        read.chain(only_written.map(|(_, &plane)| (plane, 0))).collect()
     }
 
     fn into_failed_tile(self) -> Option<Range<u32>> {
@@ -199,6 +201,7 @@ impl<'a> Job<'a> {
     fn work(&self, walker: &mut Walker, tally: &mut Tally) {
         let Schedule { rows, threads, tile, batch } = self.schedule;
         walker.owns_chunks = tile % CHUNK == 0;
+        walker.prefetcher.start_pass(rows, &if rows > TILE { self.streams() } else { Vec::new() });
         if threads == 1 {
             return self.run_batch(walker, tally, 0..rows);
         }
@@ -215,7 +218,7 @@ impl<'a> Job<'a> {
         let mut start = rows.start;
         while start < rows.end.min(self.failed_row.load(Ordering::Relaxed) as usize) {
             let end = rows.end.min(start + self.schedule.tile);
-            self.streams.fetch(end..rows.end.min(end + self.schedule.tile));
+            walker.prefetcher.start_tile(end..rows.end.min(end + self.schedule.tile));
             match walker.tile(&self.pass.each, start as u32..end as u32, self.planes) {
                 Ok(()) => self.effects(walker, tally, start),
                 Err(_) => _ = self.failed_row.fetch_min(start as u32, Ordering::Relaxed),
@@ -230,14 +233,9 @@ impl<'a> Job<'a> {
         walker.reduce(&pass.each.reductions, &mut tally.totals);
         for ((scatter, targets), contributions) in pass.scatters.iter().zip(self.targets).zip(&mut tally.contributions)
         {
+            let terms = Terms { words: &walker.columns(&scatter.arguments), subtract: scatter.subtract };
             walker.with_kept(scatter.keep, |kept| {
-                contributions.add(
-                    targets,
-                    kept,
-                    &walker[scatter.row],
-                    &walker.columns(&scatter.arguments),
-                    scatter.subtract,
-                );
+                contributions.add(targets, kept, &walker[scatter.row], terms, &walker.prefetcher)
             });
         }
         pass.places.iter().for_each(|place| self.place(walker, place));

@@ -1,42 +1,77 @@
-//! Asks for the next tile's words while this tile is worked on.
+//! Asks for the next tile's words a few at a time, while this tile is worked on.
 //!
-//! A walker reads each column in a short burst and then leaves memory idle, which is a pattern that
-//! the processor's own prefetchers follow poorly.
+//! A walker reads each column in a short burst and then leaves memory idle, a pattern that the
+//! processor's own prefetchers follow poorly. Asking for a whole tile at once is little better,
+//! because the requests then hold up this tile's reads.
 
 use super::memory::Words;
-use smallvec::SmallVec;
+use super::tile::{CHUNK, TILE};
+use std::cell::Cell;
 use std::ops::Range;
 
 /// Passes that move fewer words than this find them in cache anyway.
 const CACHED_WORDS: usize = 1 << 18;
 const LINE_WORDS: usize = 16;
 
-/// The planes that a pass goes through in order, each with how far ahead of the row it reaches.
-pub struct Streams<'a>(SmallVec<[(&'a Words, usize); 8]>);
+/// The rows of the next tile that have not been asked for yet.
+#[derive(Default)]
+pub struct Prefetcher {
+    /// The address of the word that row 0 needs, in each plane that the pass goes through in order.
+    streams: Vec<usize>,
+    next: Cell<usize>,
+    end: usize,
+    /// How many rows to ask for at each chance.
+    share: usize,
+    /// How many chances there have been since the tile began.
+    chances: Cell<usize>,
+}
 
-impl<'a> Streams<'a> {
-    pub fn new(rows: usize, streams: impl Iterator<Item = (&'a Words, usize)> + Clone) -> Streams<'a> {
-        let is_large = rows > super::tile::TILE && rows * streams.clone().count() > CACHED_WORDS;
-        Streams(if is_large { streams.collect() } else { SmallVec::new() })
+impl Prefetcher {
+    /// Starts a pass over `rows` rows, which reads each plane some way ahead of the row.
+    pub fn start_pass(&mut self, rows: usize, streams: &[(&Words, usize)]) {
+        self.streams.clear();
+        if rows * streams.len() > CACHED_WORDS {
+            self.streams
+                .extend(streams.iter().map(|(plane, lead)| plane.start().addr().get() + lead * size_of::<u32>()));
+        }
+        (self.next, self.end) = (0.into(), 0);
     }
 
+    /// Starts a tile, and spreads the rows of the `next` over as many chances as the last one had.
     #[inline]
-    pub fn fetch(&self, rows: Range<usize>) {
-        for &(plane, lead) in &self.0 {
-            let (mut row, end) = (rows.start + lead, plane.len().min(rows.end + lead));
-            while row < end {
-                fetch_line(plane.start().as_ptr().wrapping_add(row));
-                row += LINE_WORDS;
+    pub fn start_tile(&mut self, next: Range<usize>) {
+        if !self.streams.is_empty() {
+            self.fetch(TILE);
+            self.share = TILE.div_ceil(self.chances.take().clamp(1, TILE)).next_multiple_of(CHUNK / 2);
+            (self.next, self.end) = (next.start.into(), next.end);
+        }
+    }
+
+    /// Offers a chance to ask for more.
+    #[inline(always)]
+    pub fn advance(&self) {
+        self.chances.set(self.chances.get() + 1);
+        if self.next.get() < self.end {
+            self.fetch(self.share);
+        }
+    }
+
+    fn fetch(&self, rows: usize) {
+        let rows = self.next.get()..self.end.min(self.next.get() + rows);
+        self.next.set(rows.end);
+        for stream in &self.streams {
+            for line in 0..rows.len().div_ceil(LINE_WORDS) {
+                fetch_line(stream + (rows.start + line * LINE_WORDS) * size_of::<u32>());
             }
         }
     }
 }
 
 #[inline(always)]
-fn fetch_line(_word: *const u32) {
+fn fetch_line(_address: usize) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch is only a hint, and is harmless at any address.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_word.cast());
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(std::ptr::without_provenance(_address));
     }
 }

@@ -6,7 +6,7 @@ use crate::backend::BackendError;
 use crate::interp::memory::Words;
 use crate::interp::simd::{Isa, vectorised};
 use crate::ir::Number;
-use std::mem::MaybeUninit;
+use bytemuck::Pod;
 
 /// The sum of the contributions to each of some targets.
 ///
@@ -25,7 +25,7 @@ pub struct Bins {
 }
 
 /// How many floating terms are added before any is checked.
-const BATCH: usize = 512;
+pub const BATCH: usize = 128;
 const HUGE_SCALE: u32 = 64;
 /// In the first floating layer, marks a target with no contribution. No term is -0, so no sum is.
 const UNTOUCHED: u64 = 1 << 63;
@@ -36,20 +36,20 @@ impl Bins {
     }
 
     pub fn is_used(&self) -> bool {
-        self.is_used
+        self.is_used || self.error.is_some()
     }
 
-    /// Adds terms to targets, and drops those whose targets are out of range. If memory runs out,
-    /// [`Bins::finish`] says so.
+    /// Adds terms to targets, and drops those whose targets are out of range. `is_exact` promises
+    /// that no addition rounds. If memory runs out, [`Bins::finish`] says so.
     #[inline]
-    pub fn add(&mut self, targets: &[u32], terms: &[u64]) {
-        if let Err(error) = self.start().and_then(|()| self.try_add(targets, terms)) {
+    pub fn add(&mut self, targets: &[u32], terms: &[u64], is_exact: bool) {
+        let started = if self.is_used { Ok(()) } else { self.start() };
+        if let Err(error) = started.and_then(|()| self.try_add(targets, terms, is_exact)) {
             self.error = Some(error);
         }
     }
 
     fn start(&mut self) -> Result<(), BackendError> {
-        self.is_used = true;
         while self.layers.len() < if self.number == Number::Long { 2 } else { 1 } {
             let mut layer = Words::zeroed(2 * self.targets)?;
             if is_floating(self.number) {
@@ -57,58 +57,55 @@ impl Bins {
             }
             self.layers.push(layer);
         }
+        self.is_used = true;
         Ok(())
     }
 
-    fn try_add(&mut self, targets: &[u32], terms: &[u64]) -> Result<(), BackendError> {
+    fn try_add(&mut self, targets: &[u32], terms: &[u64], is_exact: bool) -> Result<(), BackendError> {
+        let (wholes, reals): (&[i64], &[f64]) = (bytemuck::cast_slice(terms), bytemuck::cast_slice(terms));
         match self.number {
-            Number::Integer | Number::Bits => add_whole(&mut self.layers[0], targets, terms, |term| term),
+            Number::Integer | Number::Bits => {
+                add_each(&mut self.layers[0], targets, wholes, |_, sum, term| *sum += term)
+            }
             Number::Long => {
-                add_whole(&mut self.layers[0], targets, terms, |term| term & 0xffff_ffff);
-                add_whole(&mut self.layers[1], targets, terms, |term| term >> 32);
+                add_each(&mut self.layers[0], targets, wholes, |_, sum, term| *sum += term & 0xffff_ffff);
+                add_each(&mut self.layers[1], targets, wholes, |_, sum, term| *sum += term >> 32);
+            }
+            Number::Float | Number::Half if is_exact => {
+                add_each(&mut self.layers[0], targets, reals, |_, sum, term| *sum += term)
             }
             Number::Float | Number::Half => {
-                for (targets, terms) in targets.chunks(BATCH).zip(terms.chunks(BATCH)) {
-                    self.add_batch(targets, bytemuck::cast_slice(terms))?;
-                }
+                targets
+                    .chunks(BATCH)
+                    .zip(reals.chunks(BATCH))
+                    .try_for_each(|(targets, terms)| self.add_batch(targets, terms))?;
             }
             Number::Double => {
-                for (&target, &term) in targets.iter().zip(bytemuck::cast_slice::<_, f64>(terms)) {
-                    let is_huge = term.abs() >= HUGE && (target as usize) < self.targets;
-                    if is_huge {
-                        cascade(
-                            &mut self.huge_layers,
-                            self.targets,
-                            0,
-                            target as usize,
-                            term / 2f64.powi(HUGE_SCALE as i32),
-                        )?;
-                    }
-                    add_real(&mut self.layers, &[target], &[if is_huge { 0.0 } else { term }])?;
-                }
+                targets.iter().zip(reals).try_for_each(|(&target, &term)| self.add_double(target as usize, term))?
             }
         }
         Ok(())
+    }
+
+    fn add_double(&mut self, target: usize, mut term: f64) -> Result<(), BackendError> {
+        if target >= self.targets {
+            return Ok(());
+        }
+        if term.abs() >= HUGE {
+            let scaled = std::mem::take(&mut term) / 2f64.powi(HUGE_SCALE as i32);
+            cascade(&mut self.huge_layers, self.targets, 0, target, scaled)?;
+        }
+        cascade(&mut self.layers, self.targets, 0, target, term)
     }
 
     /// Adds plainly, which is all that has to be done a term at a time, and then looks for what
     /// was lost in all the additions at once.
     fn add_batch(&mut self, targets: &[u32], terms: &[f64]) -> Result<(), BackendError> {
-        let sums = self.layers[0].cast_mut::<f64>();
-        let mut olds = [const { MaybeUninit::uninit() }; BATCH];
-        let (targets, olds) = (&targets[..terms.len()], &mut olds[..terms.len()]);
-        let mut add = |old: &mut MaybeUninit<f64>, target: u32, term: f64| match sums.get_mut(target as usize) {
-            Some(sum) => *sum = *old.write(*sum) + term,
-            None => _ = old.write(0.0),
-        };
-        let ((old_groups, old_rest), (target_groups, target_rest), (term_groups, term_rest)) =
-            (olds.as_chunks_mut::<8>(), targets.as_chunks::<8>(), terms.as_chunks::<8>());
-        for ((olds, targets), terms) in old_groups.iter_mut().zip(target_groups).zip(term_groups) {
-            (0..8).for_each(|place| add(&mut olds[place], targets[place], terms[place]));
-        }
-        old_rest.iter_mut().zip(target_rest).zip(term_rest).for_each(|((old, &target), &term)| add(old, target, term));
-        // SAFETY: the loops above wrote each of them.
-        let olds: &[f64] = unsafe { std::slice::from_raw_parts(olds.as_ptr().cast(), olds.len()) };
+        let mut olds = [0.0; BATCH];
+        add_each(&mut self.layers[0], targets, terms, |place, sum, term| {
+            olds[place % BATCH] = std::mem::replace(sum, *sum + term)
+        });
+        let olds = &olds[..terms.len()];
         if vectorised!(self.isa, _ => all_exact(olds, terms)) {
             return Ok(());
         }
@@ -123,10 +120,11 @@ impl Bins {
 
     /// Takes in the sums of other bins for the same targets, and leaves those empty.
     pub fn absorb(&mut self, other: &mut Bins) -> Result<(), BackendError> {
+        other.error.take().map_or(Ok(()), Err)?;
         if !std::mem::take(&mut other.is_used) {
             return Ok(());
         }
-        other.error.take().map_or_else(|| self.start(), Err)?;
+        self.start()?;
         if !is_floating(self.number) {
             for (own, other) in self.layers.iter_mut().zip(&mut other.layers) {
                 own.cast_mut::<i64>()
@@ -139,7 +137,7 @@ impl Bins {
         for (target, sum) in
             other.layers[0].cast_mut::<u64>().iter_mut().enumerate().filter(|(_, sum)| **sum != UNTOUCHED)
         {
-            add_real(&mut self.layers, &[target as u32], &[f64::from_bits(std::mem::replace(sum, UNTOUCHED))])?;
+            cascade(&mut self.layers, self.targets, 0, target, f64::from_bits(std::mem::replace(sum, UNTOUCHED)))?;
         }
         for (own, others) in
             [(&mut self.layers, &mut other.layers[1..]), (&mut self.huge_layers, &mut other.huge_layers)]
@@ -156,10 +154,10 @@ impl Bins {
     /// Adds the sums to the targets' words, a slice for each word of the number, and leaves the
     /// bins empty. Returns the lowest target whose total does not fit.
     pub fn finish(&mut self, planes: &mut [&mut [u32]]) -> Result<Option<usize>, BackendError> {
+        self.error.take().map_or(Ok(()), Err)?;
         if !std::mem::take(&mut self.is_used) {
             return Ok(None);
         }
-        self.error.take().map_or(Ok(()), Err)?;
         match self.number {
             Number::Integer | Number::Bits => return Ok(self.finish_words(planes[0])),
             Number::Long => return Ok(self.finish_longs(planes)),
@@ -256,35 +254,23 @@ pub fn is_floating(number: Number) -> bool {
     matches!(number, Number::Float | Number::Half | Number::Double)
 }
 
+/// Calls `add` with the place, the target's sum and the term, for each term whose target is in range.
 #[inline(always)]
-fn add_whole(layer: &mut Words, targets: &[u32], terms: &[u64], part: impl Fn(i64) -> i64) {
-    let sums = layer.cast_mut::<i64>();
-    for (&target, &term) in targets.iter().zip(terms) {
-        if let Some(sum) = sums.get_mut(target as usize) {
-            *sum += part(term as i64);
-        }
+fn add_each<T: Pod>(layer: &mut Words, targets: &[u32], terms: &[T], mut add: impl FnMut(usize, &mut T, T)) {
+    const UNROLLED: usize = 8;
+    let (sums, targets) = (layer.cast_mut::<T>(), &targets[..terms.len()]);
+    let mut add =
+        |place: usize, target: u32, term: T| sums.get_mut(target as usize).map_or((), |sum| add(place, sum, term));
+    let groups = targets.as_chunks::<UNROLLED>().0.iter().zip(terms.as_chunks::<UNROLLED>().0);
+    for (group, (targets, terms)) in groups.enumerate() {
+        (0..UNROLLED).for_each(|place| add(group * UNROLLED + place, targets[place], terms[place]));
     }
-}
-
-#[inline(always)]
-fn add_real(layers: &mut Vec<Words>, targets: &[u32], terms: &[f64]) -> Result<(), BackendError> {
-    let mut sums = layers[0].cast_mut::<f64>();
-    for (&target, &term) in targets.iter().zip(terms) {
-        let Some(sum) = sums.get_mut(target as usize) else { continue };
-        let lost;
-        (*sum, lost) = two_sum(*sum, term);
-        if lost.abs() > 0.0 {
-            let length = sums.len();
-            cascade(layers, length, 1, target as usize, lost)?;
-            sums = layers[0].cast_mut();
-        }
-    }
-    Ok(())
+    (terms.len() / UNROLLED * UNROLLED..terms.len()).for_each(|place| add(place, targets[place], terms[place]));
 }
 
 /// Adds `term` to a layer, and what that loses to the layers after it. Each loses at least 22 bits
 /// less than the one before, so there are few.
-#[inline(never)]
+#[inline]
 fn cascade(
     layers: &mut Vec<Words>,
     targets: usize,

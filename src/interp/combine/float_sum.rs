@@ -32,6 +32,45 @@ impl Spread {
     }
 }
 
+/// Tells whether `f64`s can add some `float`s exactly in any grouping, as they can if all are
+/// multiples of a power of two that is not too small: counts, say, or uniform draws.
+#[derive(Default)]
+pub struct Grain {
+    /// The word of the least value that any number's lowest set bit has, negated so that zeros lose.
+    fineness: u32,
+    /// At least the sum of all their sizes.
+    bound: f64,
+}
+
+impl Grain {
+    /// Takes in more numbers, and says whether all so far add exactly.
+    pub fn admits(&mut self, isa: Isa, words: &[u32]) -> bool {
+        if !self.is_coarse_enough() {
+            return false;
+        }
+        let (greatest, below_finest) = vectorised!(isa, _ => {
+            let (mut greatest, mut below_finest) = (0, u32::MAX);
+            for &word in words {
+                let size = word & 0x7fff_ffff;
+                // For a power of two this is not one, but it is no greater, which errs on the safe side.
+                let lowest_bit = f32::from_bits(size) - f32::from_bits(size & size.wrapping_sub(1));
+                greatest = greatest.max(size);
+                below_finest = below_finest.min(lowest_bit.to_bits().wrapping_sub(1));
+            }
+            (greatest, below_finest)
+        });
+        self.fineness = self.fineness.max(!below_finest);
+        self.bound += f64::from(f32::from_bits(greatest)) * words.len() as f64;
+        self.is_coarse_enough()
+    }
+
+    /// Keeps a bit in hand for the rounding of `bound`.
+    fn is_coarse_enough(&self) -> bool {
+        let finest = f64::from(f32::from_bits((!self.fineness).wrapping_add(1)));
+        self.bound.is_finite() && self.bound <= finest * (1u64 << (f64::MANTISSA_DIGITS - 1)) as f64
+    }
+}
+
 /// Hands `add` a few `f64`s whose exact sum is that of `words`, a tile's worth of whole chunks.
 #[inline]
 pub fn sum_floats(isa: Isa, words: &[u32], mut add: impl FnMut(f64)) {

@@ -12,7 +12,7 @@ mod total;
 pub use lanes::LaneTotals;
 pub use order::order;
 pub use scan::scan;
-pub use scatter::{Contributions, Targets};
+pub use scatter::{Contributions, Targets, Terms};
 pub use total::Total;
 
 use crate::ir::Number;

@@ -3,12 +3,13 @@
 //! If there are few targets, each thread has bins for them all. Otherwise there is one set of bins,
 //! in shards that fit the cache, and a thread queues its terms until a shard is worth locking.
 
-use super::bins::{Bins, is_floating};
-use super::float_sum::sum_floats;
+use super::bins::{BATCH, Bins, is_floating};
+use super::float_sum::{Grain, sum_floats};
 use super::join;
 use super::total::sum_words;
 use crate::backend::BackendError;
 use crate::interp::memory::Words;
+use crate::interp::prefetch::Prefetcher;
 use crate::interp::simd::{Isa, vectorised};
 use crate::interp::threads::Threads;
 use crate::interp::tile::{Column, Frame, TILE};
@@ -37,8 +38,18 @@ pub struct Contributions {
     own: Bins,
     /// For each shard.
     queues: Vec<Queue>,
-    /// Room for a tile's terms, in the form that [`Bins`] takes.
+    /// Room for some terms, in the form that [`Bins`] takes.
     terms: Vec<u64>,
+    /// Of all the `float`s in `own`.
+    grain: Grain,
+    /// Whether `grain` shows that adding the tile's terms will lose nothing.
+    is_exact: bool,
+}
+
+/// What each row contributes.
+pub struct Terms<'a> {
+    pub words: &'a [&'a Column],
+    pub subtract: bool,
 }
 
 #[derive(Clone, Default)]
@@ -62,15 +73,19 @@ impl Targets {
     /// Adds every thread's contributions to `planes`. Returns the lowest target that overflows.
     pub fn finish<'a>(
         &mut self,
-        mut contributions: impl Iterator<Item = &'a mut Contributions>,
+        contributions: impl Iterator<Item = &'a mut Contributions>,
         planes: &mut [Words],
         threads: &Threads,
     ) -> Result<Option<u32>, BackendError> {
         if self.shards.is_empty() {
-            let Some(first) = contributions.next() else { return Ok(None) };
-            contributions.try_for_each(|other| first.own.absorb(&mut other.own))?;
+            let mut owns = contributions.map(|contributions| {
+                contributions.grain = Grain::default();
+                &mut contributions.own
+            });
+            let Some(first) = owns.next() else { return Ok(None) };
+            owns.try_for_each(|other| first.absorb(other))?;
             let mut planes: SmallVec<[&mut [u32]; 2]> = planes.iter_mut().map(|plane| &mut plane[..]).collect();
-            return Ok(first.own.finish(&mut planes)?.map(|target| target as u32));
+            return Ok(first.finish(&mut planes)?.map(|target| target as u32));
         }
         let mut queues: Vec<_> = contributions.map(|contributions| contributions.queues.iter_mut()).collect();
         let mut parts: Vec<_> = planes.iter_mut().map(|plane| plane.chunks_mut(SHARD)).collect();
@@ -93,7 +108,7 @@ impl Targets {
 
 impl Queue {
     fn empty_into(&mut self, bins: &mut Bins) {
-        bins.add(&self.targets, &self.terms);
+        bins.add(&self.targets, &self.terms, false);
         self.targets.clear();
         self.terms.clear();
     }
@@ -105,38 +120,46 @@ impl Contributions {
         Contributions {
             own: Bins::new(targets.isa, targets.number, targets.length),
             queues,
-            terms: Vec::with_capacity(TILE),
+            terms: Vec::with_capacity(BATCH),
+            grain: Grain::default(),
+            is_exact: false,
         }
     }
 
     /// Takes in the active rows of a tile.
-    pub fn add(&mut self, targets: &Targets, frame: &Frame, target: &Column, arguments: &[&Column], subtract: bool) {
-        let (packed, target) = (frame.packed(), frame.pack(target));
-        let rows = packed.stored(&target);
+    pub fn add(&mut self, targets: &Targets, frame: &Frame, target: &Column, terms: Terms, prefetcher: &Prefetcher) {
+        let (packed, Terms { words, subtract }) = (frame.packed(), terms);
+        let rows = packed.stored(&frame.pack(target));
+        let words: SmallVec<[_; 2]> = words.iter().map(|column| packed.filled(&frame.pack(column), 0)).collect();
+        let (low, high) = (&words[0][..packed.padded()], &words[words.len() - 1][..packed.padded()]);
+        self.is_exact = matches!(targets.number, Number::Float | Number::Half)
+            && self.queues.is_empty()
+            && self.grain.admits(frame.isa, low);
         let is_one_target = rows[0] == rows[packed.rows - 1] && packed.comparing(&rows, rows[0], false).count == 0;
-        if is_one_target && arguments.len() == 1 {
-            self.sum_terms(targets.number, frame, arguments[0], subtract);
-        } else {
-            let words: SmallVec<[_; 2]> = arguments.iter().map(|column| packed.stored(&frame.pack(column))).collect();
-            self.terms.resize(packed.rows, 0);
-            widen(frame.isa, targets.number, [&words[0], &words[words.len() - 1]], subtract, &mut self.terms);
+        if is_one_target && words.len() == 1 {
+            self.sum_terms(targets, low, subtract);
+            return self.deliver(targets, &rows);
+        }
+        for start in (0..packed.rows).step_by(BATCH) {
+            prefetcher.advance();
+            self.terms.resize(BATCH.min(packed.rows - start), 0);
+            widen(frame.isa, targets.number, [&low[start..], &high[start..]], subtract, &mut self.terms);
+            self.deliver(targets, &rows[start..]);
             if subtract && targets.number == Number::Long {
                 // The least `long` has no negative. So every term is one short, and gets another of 1.
-                self.deliver(targets, &rows);
                 self.terms.fill(1);
+                self.deliver(targets, &rows[start..]);
             }
         }
-        self.deliver(targets, &rows);
     }
 
-    /// Makes a few terms with the same sum as the active rows.
-    fn sum_terms(&mut self, number: Number, frame: &Frame, column: &Column, subtract: bool) {
+    /// Makes a few terms with the same sum as `words`.
+    fn sum_terms(&mut self, targets: &Targets, words: &[u32], subtract: bool) {
         self.terms.clear();
-        if is_floating(number) {
-            let words = &frame.filled(column, 0)[..frame.padded()];
-            sum_floats(frame.isa, words, |sum| self.terms.push(real_term(sum, subtract)));
+        if is_floating(targets.number) {
+            sum_floats(targets.isa, words, |sum| self.terms.push(real_term(sum, subtract)));
         } else {
-            let sum = sum_words(frame, column, true);
+            let sum = sum_words(targets.isa, words, true);
             self.terms.push(if subtract { -sum } else { sum } as u64);
         }
     }
@@ -144,7 +167,7 @@ impl Contributions {
     /// Sends each term to the target in the same place of `rows`.
     fn deliver(&mut self, targets: &Targets, rows: &[u32]) {
         if self.queues.is_empty() {
-            return self.own.add(&rows[..self.terms.len()], &self.terms);
+            return self.own.add(&rows[..self.terms.len()], &self.terms, self.is_exact);
         }
         let full = (QUEUED / self.queues.len()).clamp(16, 2 * TILE);
         for (&row, &term) in rows.iter().zip(&self.terms) {

@@ -4,7 +4,7 @@ use super::exact::ExactSum;
 use super::float_sum::{sum_floats, sum_products};
 use super::{Result, join, whole_words};
 use crate::interp::code::Reduce;
-use crate::interp::simd::vectorised;
+use crate::interp::simd::{Isa, vectorised};
 use crate::interp::tile::{Column, Form, Frame};
 use crate::ir::{Number, Reduction};
 use smallvec::SmallVec;
@@ -38,10 +38,10 @@ impl Total {
     pub fn add(&mut self, frame: &Frame, arguments: &[&Column]) {
         match self {
             Total::Whole(Number::Long, total) => {
-                *total += i128::from(sum_words(frame, arguments[0], false))
-                    + (i128::from(sum_words(frame, arguments[1], true)) << 32);
+                *total += i128::from(sum_column(frame, arguments[0], false))
+                    + (i128::from(sum_column(frame, arguments[1], true)) << 32);
             }
-            Total::Whole(_, total) => *total += i128::from(sum_words(frame, arguments[0], true)),
+            Total::Whole(_, total) => *total += i128::from(sum_column(frame, arguments[0], true)),
             Total::Real(Number::Double, total) => {
                 let (low, high) = (frame.filled(arguments[0], 0), frame.filled(arguments[1], 0));
                 low[..frame.rows]
@@ -89,14 +89,19 @@ impl Total {
 }
 
 /// The sum of the active rows' words, read as signed or as unsigned.
-pub fn sum_words(frame: &Frame, column: &Column, signed: bool) -> i64 {
+fn sum_column(frame: &Frame, column: &Column, signed: bool) -> i64 {
+    match column.same() {
+        Some(word) if signed => i64::from(word as i32) * frame.count as i64,
+        Some(word) => i64::from(word) * frame.count as i64,
+        None => sum_words(frame.isa, &frame.filled(column, 0)[..frame.padded()], signed),
+    }
+}
+
+/// The sum of a tile's worth of whole chunks.
+pub fn sum_words(isa: Isa, words: &[u32], signed: bool) -> i64 {
     // Flipping the top bit adds 2^31 to a signed word, and makes it unsigned.
     let bias = u32::from(signed) << 31;
-    if let Some(word) = column.same() {
-        return (i64::from(word ^ bias) - i64::from(bias)) * frame.count as i64;
-    }
-    let words = &frame.filled(column, 0)[..frame.padded()];
-    let (wrapped, upper) = vectorised!(frame.isa, _ => {
+    let (wrapped, upper) = vectorised!(isa, _ => {
         let (mut wrapped, mut upper) = (0u32, 0u32);
         for &word in words {
             wrapped = wrapped.wrapping_add(word);

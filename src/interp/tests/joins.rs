@@ -26,14 +26,16 @@ fn terms(number: Number, rows: u32, dice: &mut Dice) -> [Vec<u32>; 2] {
         Number::Half => (-24, 40),
         _ => (-149, 277),
     };
-    let spread = dice.pick(&[1, 18, 24, 30, 60, range]).min(range);
+    let spread = dice.pick(&[1, 18, 24, 30, 42, 52, 60, range]).min(range);
     let lowest = least + dice.pick(&[0, range - spread, (range - spread) / 2]) as i32;
     let (shift, mut last) = (dice.pick(&[0, 20, 20]), 0.0f64);
+    let is_coarse = dice.below(2) == 0;
     let term = |_| {
         if matches!(number, Number::Integer | Number::Long | Number::Bits) {
             return [dice.word(), dice.word()].map(|word| (word as i32 >> shift) as u32);
         }
         let (power, fraction) = (lowest + dice.below(spread) as i32, f64::from(dice.word()) / 4_294_967_311.0);
+        let fraction = if is_coarse { (fraction * 8.0).floor() / 8.0 } else { fraction };
         let fresh = dice.pick(&[1.0, 1.0 + fraction, -1.0 - fraction, -0.0])
             * 2f64.powi(power / 2)
             * 2f64.powi(power - power / 2);

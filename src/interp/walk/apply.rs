@@ -52,6 +52,7 @@ impl Walker {
             (node.kernel.single)(&operands, &mut results);
             return outs.iter().zip(results).for_each(|(&out, word)| self[out] = Column::word(word));
         }
+        self.prefetcher.advance();
         if node.has_shortcuts && self.shortcut(node) {
             return self.release_dying(node.dying, inputs);
         }
@@ -101,6 +102,7 @@ impl Walker {
         if arguments.iter().all(|column| column.start().is_none()) {
             return false;
         }
+        self.prefetcher.advance();
         let ([result], passed) = run_kernel(&self.frame, screen.kernel, arguments);
         if let Some(&out) = screen.outs.first() {
             self[out] = result;

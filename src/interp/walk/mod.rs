@@ -13,6 +13,7 @@ pub use load::Stencil;
 
 use super::code::{Each, Node};
 use super::memory::Words;
+use super::prefetch::Prefetcher;
 use super::simd::Isa;
 use super::tile::{Column, Frame};
 use crate::backend::FailedCheck;
@@ -25,6 +26,7 @@ pub struct Walker {
     pub frame: Frame,
     /// Whether no other thread writes the chunks that this one's rows lie in.
     pub owns_chunks: bool,
+    pub prefetcher: Prefetcher,
     /// Whether a failure must be the first in row order. Otherwise any will do.
     explaining: bool,
     draws: random::Memory,
@@ -61,6 +63,7 @@ impl Walker {
             columns: vec![Column::default(); values],
             frame: Frame::new(isa, 1),
             owns_chunks: true,
+            prefetcher: Prefetcher::default(),
             explaining: false,
             draws: random::Memory::default(),
             handed: Vec::new(),

@@ -124,6 +124,7 @@ impl Walker {
     #[inline]
     pub fn reduce(&self, reductions: &[Reduce], totals: &mut [Total]) {
         for (reduce, total) in reductions.iter().zip(totals) {
+            self.prefetcher.advance();
             self.with_kept(reduce.keep, |kept| {
                 if !reduce
                     .factor
