@@ -35,6 +35,7 @@ pub enum Single {
     },
     Loop {
         carried: Vec<Carried>,
+        handover: Vec<Move>,
         body: Vec<Single>,
         again: Value,
     },
@@ -95,6 +96,8 @@ pub struct Apply {
     pub kernel: Kernel,
     /// The operation, unless there are several.
     pub op: Option<Op>,
+    /// Whether its arguments are probably the same in every row.
+    pub is_likely_shared: bool,
     /// Whether the operation's result can sometimes be had without the kernel.
     pub has_shortcuts: bool,
     pub inputs: Vec<Value>,
@@ -137,15 +140,24 @@ pub struct When {
     pub cost: Cost,
 }
 
+/// Gives one value the column of another.
+#[derive(Clone, Copy)]
+pub struct Move {
+    pub to: Value,
+    pub from: Value,
+}
+
 pub struct Loop {
     pub carried: Vec<Carried>,
+    /// Made in order, these start the next turn.
+    pub handover: Vec<Move>,
     /// The carried words whose `out` is read.
     pub results: Vec<Carried>,
     pub body: Vec<Node>,
     pub again: Value,
     /// What a turn needs of each row: the carried words, then the values from outside.
     pub state: Vec<Value>,
-    /// The body's values that last to the end of a turn.
+    /// The values that are not needed once the next turn has started.
     pub spent: Vec<Value>,
     /// Of one turn.
     pub cost: Cost,

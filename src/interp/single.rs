@@ -1,6 +1,6 @@
 //! Runs a routine's outermost code, step after step.
 
-use super::code::{Program, Single};
+use super::code::{Move, Program, Single};
 use super::combine;
 use super::memory::{Spares, Words};
 use super::pass::PassState;
@@ -9,7 +9,7 @@ use super::threads::Threads;
 use super::tile::Column;
 use super::walk::Walker;
 use crate::backend::{BackendError, FailedCheck, Outcome};
-use crate::ir::Value;
+use crate::ir::{Carried, Value};
 use std::ops::Range;
 
 /// Everything that a run works on.
@@ -100,7 +100,7 @@ impl Machine<'_> {
                 Single::Stop { condition } if self.word(*condition) != 0 => return Err(Halt::Stopped),
                 Single::When { condition, body } if self.word(*condition) != 0 => self.block(body)?,
                 Single::Stop { .. } | Single::When { .. } => {}
-                Single::Loop { carried, body, again } => self.repeat(carried, body, *again)?,
+                Single::Loop { carried, handover, body, again } => self.repeat(carried, handover, body, *again)?,
                 Single::Pass(pass) => self.pass(pass)?,
                 Single::Scan { rows, input, low, high } => self.scan(self.word(*rows) as usize, *input, *low, *high)?,
                 Single::Order { rows, keys, order } => self.order(self.word(*rows) as usize, keys, *order)?,
@@ -109,11 +109,11 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn repeat(&mut self, carried: &[crate::ir::Carried], body: &[Single], again: Value) -> Result<(), Halt> {
+    fn repeat(&mut self, carried: &[Carried], handover: &[Move], body: &[Single], again: Value) -> Result<(), Halt> {
         carried.iter().for_each(|word| self.workspace.walker[word.current] = Column::word(self.word(word.first)));
         self.block(body)?;
         while self.word(again) != 0 {
-            self.workspace.walker.hand_on(carried, &[]);
+            self.workspace.walker.hand_on(handover, &[]);
             self.block(body)?;
         }
         carried.iter().for_each(|word| self.workspace.walker[word.out] = Column::word(self.word(word.next)));

@@ -209,11 +209,7 @@ impl Bins {
     /// Finishes the targets that have only a first layer.
     fn finish_floats(&mut self, words: &mut [u32]) {
         let (number, sums) = (self.number, self.layers[0].cast_mut::<u64>());
-        vectorised!(self.isa, _ => for (word, sum) in words.iter_mut().zip(sums) {
-            let sum = std::mem::replace(sum, UNTOUCHED);
-            let total = narrow_word(number, odd_sum(f64::from_bits(sum), f32::from_bits(*word).into()));
-            *word = std::hint::select_unpredictable(sum == UNTOUCHED, *word, total);
-        });
+        vectorised!(self.isa, _ => add_rounding(number, words, sums));
     }
 
     /// Finishes one floating target, whatever layers it has.
@@ -235,6 +231,16 @@ impl Bins {
         self.layers[1..].iter_mut().filter_map(take).for_each(|sum| total.add(sum));
         self.huge_layers.iter_mut().filter_map(take).for_each(|sum| total.add_scaled(sum, HUGE_SCALE));
         planes.iter_mut().zip(total.round(self.number)).for_each(|(plane, word)| plane[target] = word);
+    }
+}
+
+/// Adds each sum to its target's word, and empties it.
+#[inline(always)]
+fn add_rounding(number: Number, words: &mut [u32], sums: &mut [u64]) {
+    for (word, sum) in words.iter_mut().zip(sums) {
+        let sum = std::mem::replace(sum, UNTOUCHED);
+        let total = narrow_word(number, odd_sum(f64::from_bits(sum), f32::from_bits(*word).into()));
+        *word = std::hint::select_unpredictable(sum == UNTOUCHED, *word, total);
     }
 }
 

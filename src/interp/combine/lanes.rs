@@ -3,7 +3,7 @@
 use super::float_sum::{Spread, magnitude};
 use super::narrow_word;
 use crate::interp::simd::vectorised;
-use crate::interp::tile::{CHUNK, Column, Frame, Mask, TILE, Tile};
+use crate::interp::tile::{CHUNK, Column, Formula, Frame, Mask, Stored, TILE, Tile};
 use crate::ir::{Number, Reduction};
 use smallvec::SmallVec;
 
@@ -45,9 +45,9 @@ impl LaneTotals {
         };
         match (self.reduction, &mut self.tiles[..]) {
             _ if kept.count == 0 => {}
-            (Reduction::Least, [a]) => lower(frame, [&mut a[..rows]], [&term(0)]),
-            (Reduction::Least, [a, b]) => lower(frame, [&mut a[..rows], b], [&term(0), &term(1)]),
-            (Reduction::Least, [a, b, c]) => lower(frame, [&mut a[..rows], b, c], [&term(0), &term(1), &term(2)]),
+            (Reduction::Least, least @ [_]) => lower::<2, 1>(frame, least, term),
+            (Reduction::Least, least @ [_, _]) => lower::<4, 2>(frame, least, term),
+            (Reduction::Least, least) => lower::<6, 3>(frame, least, term),
             (_, [low, high]) => add_whole(frame, low, high, &term(0)[..rows]),
             (_, [early, late, greatest, below_least]) => {
                 let terms = term(0);
@@ -94,18 +94,29 @@ impl LaneTotals {
     }
 }
 
-fn lower<const WORDS: usize>(frame: &Frame, least: [&mut [u32]; WORDS], terms: [&[u32]; WORDS]) {
-    let rows = least[0].len();
-    let (least, terms) = (least.map(|words| &mut words[..rows]), terms.map(|words| &words[..rows]));
-    vectorised!(frame.isa, _ => for lane in 0..rows {
-        let mut is_less = false;
+/// The lesser of two keys of `WORDS` words each, which are compared first word first.
+struct Lesser;
+
+impl<const BOTH: usize, const WORDS: usize> Formula<BOTH, WORDS> for Lesser {
+    #[inline(always)]
+    fn of(words: [u32; BOTH]) -> [u32; WORDS] {
+        let (mut is_less, mut lesser) = (false, [0; WORDS]);
         for word in (0..WORDS).rev() {
-            is_less = (terms[word][lane] < least[word][lane]) | ((terms[word][lane] == least[word][lane]) & is_less);
+            is_less = (words[word] < words[WORDS + word]) | ((words[word] == words[WORDS + word]) & is_less);
         }
         for word in 0..WORDS {
-            least[word][lane] = std::hint::select_unpredictable(is_less, terms[word][lane], least[word][lane]);
+            lesser[word] = if is_less { words[word] } else { words[WORDS + word] };
         }
+        lesser
+    }
+}
+
+fn lower<const BOTH: usize, const WORDS: usize>(frame: &Frame, least: &mut [Tile], term: impl Fn(usize) -> Stored) {
+    let both: [Column; BOTH] = std::array::from_fn(|word| {
+        least.get(word).map_or_else(|| term(word - WORDS).into(), |tile| tile.clone().into())
     });
+    let lesser = frame.apply::<BOTH, WORDS, Lesser>(both.each_ref());
+    least.iter_mut().zip(lesser).for_each(|(tile, column)| *tile = frame.writable(column));
 }
 
 fn add_whole(frame: &Frame, low: &mut [u32], high: &mut [u32], terms: &[u32]) {
@@ -135,14 +146,14 @@ fn round(
 ) {
     // Each addition is off by at most 2^-53 of `terms` times the largest term. This is four times that.
     let relative_error = f64::from(terms) * f64::from(terms) * 2.0 * f64::EPSILON;
-    let rows = results.len();
-    let (sums, greatest, below_least, doubts) =
-        (&sums[..rows], &spreads[0][..rows], &spreads[1][..rows], &mut doubts[..rows]);
-    vectorised!(frame.isa, _ => for lane in 0..rows {
-        let spread = Spread { greatest: greatest[lane], below_least: below_least[lane] };
-        let error = relative_error * f64::from(f32::from_bits(spread.greatest >> 1));
-        let rounds_alike = narrow_word(number, sums[lane] - error) == narrow_word(number, sums[lane] + error);
-        results[lane] = narrow_word(number, sums[lane]);
-        doubts[lane] = u32::from(!(spread.is_exact_for(terms) | rounds_alike));
+    let rows = sums.iter().zip(spreads[0].iter().zip(spreads[1])).zip(results.iter_mut().zip(doubts));
+    vectorised!(frame.isa, _ => {
+        let (number, terms, relative_error) = (number, terms, relative_error);
+        for ((&sum, (&greatest, &below_least)), (result, doubt)) in rows {
+            let error = relative_error * f64::from(f32::from_bits(greatest >> 1));
+            let rounds_alike = narrow_word(number, sum - error) == narrow_word(number, sum + error);
+            *result = narrow_word(number, sum);
+            *doubt = u32::from(!(Spread { greatest, below_least }.is_exact_for(terms) | rounds_alike));
+        }
     });
 }

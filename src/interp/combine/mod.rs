@@ -1,6 +1,7 @@
 //! Everything that joins rows together, in ways whose results do not depend on the order of work.
 
 mod bins;
+mod double_sum;
 mod exact;
 mod float_sum;
 mod lanes;

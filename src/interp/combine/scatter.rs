@@ -19,6 +19,8 @@ use std::sync::{Mutex, PoisonError};
 
 /// The targets in a shard.
 const SHARD: usize = 1 << 15;
+/// Up to this many terms, sorting them is quicker than going through a shard.
+const FEW_TERMS: usize = SHARD / 64;
 /// The most bins that all threads together keep for themselves.
 const OWN_BINS: usize = 1 << 20;
 /// The most terms that one thread keeps queued, unless there are very many shards.
@@ -89,7 +91,7 @@ impl Targets {
         }
         let mut queues: Vec<_> = contributions.map(|contributions| contributions.queues.iter_mut()).collect();
         let mut parts: Vec<_> = planes.iter_mut().map(|plane| plane.chunks_mut(SHARD)).collect();
-        let mut jobs = Vec::new();
+        let mut jobs: Vec<Job> = Vec::new();
         for (shard, bins) in self.shards.iter_mut().enumerate() {
             let bins = bins.get_mut().unwrap_or_else(PoisonError::into_inner);
             let queues: SmallVec<[&mut Queue; 2]> = queues.iter_mut().filter_map(Iterator::next).collect();
@@ -98,12 +100,60 @@ impl Targets {
                 jobs.push((bins, queues, words, shard * SHARD, Ok(None)));
             }
         }
-        threads.share(&mut jobs, |(bins, queues, words, start, overflow)| {
-            queues.iter_mut().for_each(|queue| queue.empty_into(bins));
-            *overflow = bins.finish(words).map(|target| target.map(|target| (*start + target) as u32));
-        })?;
+        let finish = |(bins, queues, words, start, overflow): &mut Job| {
+            let found = if !bins.is_used() && queues.iter().map(|queue| queue.terms.len()).sum::<usize>() <= FEW_TERMS {
+                finish_few(self.isa, self.number, queues, words)
+            } else {
+                queues.iter_mut().for_each(|queue| queue.empty_into(bins));
+                bins.finish(words)
+            };
+            *overflow = found.map(|target| target.map(|target| (*start + target) as u32));
+        };
+        if jobs.iter().any(|(bins, ..)| bins.is_used()) {
+            threads.share(&mut jobs, finish)?
+        } else {
+            jobs.iter_mut().for_each(finish)
+        }
         jobs.into_iter().find_map(|(.., overflow)| overflow.transpose()).transpose()
     }
+}
+
+/// A shard to finish: its bins, its queues, its words, its first target, and the outcome.
+type Job<'a> = (
+    &'a mut Bins,
+    SmallVec<[&'a mut Queue; 2]>,
+    SmallVec<[&'a mut [u32]; 2]>,
+    usize,
+    Result<Option<u32>, BackendError>,
+);
+
+/// As [`Bins::finish`] for a shard with only a few terms, with bins for just the targets that they hit.
+fn finish_few(
+    isa: Isa,
+    number: Number,
+    queues: &mut [&mut Queue],
+    planes: &mut [&mut [u32]],
+) -> Result<Option<usize>, BackendError> {
+    let mut hit: Vec<u32> = queues
+        .iter()
+        .flat_map(|queue| &queue.targets)
+        .copied()
+        .filter(|&target| (target as usize) < planes[0].len())
+        .collect();
+    hit.sort_unstable();
+    hit.dedup();
+    let mut bins = Bins::new(isa, number, hit.len());
+    for queue in queues {
+        queue.targets.iter_mut().for_each(|target| *target = hit.partition_point(|hit| hit < target) as u32);
+        queue.empty_into(&mut bins);
+    }
+    let mut words: Vec<Vec<u32>> =
+        planes.iter().map(|plane| hit.iter().map(|&target| plane[target as usize]).collect()).collect();
+    let overflow = bins.finish(&mut words.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>())?;
+    for (plane, words) in planes.iter_mut().zip(words) {
+        hit.iter().zip(words).for_each(|(&target, word)| plane[target as usize] = word);
+    }
+    Ok(overflow.map(|place| hit[place] as usize))
 }
 
 impl Queue {

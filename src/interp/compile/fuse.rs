@@ -15,7 +15,6 @@ pub fn fuse(facts: &Facts, value: Value) -> Option<Fused> {
     let Some(Inst::Apply { op, arguments, .. }) = facts.definition(value) else { return None };
     let finder = Finder { facts, root: value };
     match (*op, &arguments[..]) {
-        _ if facts.level(value) == 0 => None,
         (Op::FloatCanonical, &[argument]) => finder.canonical(argument),
         (Op::Select, &[condition, chosen, other]) => finder.choice(condition, chosen, other),
         (op, &[left, right]) => {

@@ -78,9 +78,12 @@ impl<'a> Compiler<'a> {
             &Inst::Store { plane, row, value } => Single::Store { plane: self.plane(plane), row, value },
             &Inst::Stop { condition } => Single::Stop { condition },
             Inst::When { condition, body } => Single::When { condition: *condition, body: self.singles(body) },
-            Inst::Loop(repeat) => {
-                Single::Loop { carried: repeat.carried.clone(), body: self.singles(&repeat.body), again: repeat.again }
-            }
+            Inst::Loop(repeat) => Single::Loop {
+                carried: repeat.carried.clone(),
+                handover: self.handover(&repeat.carried),
+                body: self.singles(&repeat.body),
+                again: repeat.again,
+            },
             Inst::Each(each) => Single::Pass(Box::new(self.pass(each))),
             &Inst::Scan { rows, input, low, high } => Single::Scan {
                 rows,

@@ -1,10 +1,10 @@
 //! Compiles the code that runs for a tile of rows.
 
 use super::{Compiler, cost, fuse, screen};
-use crate::interp::code::{Apply, Each, Loop, Node, Reduce, Screened, When};
+use crate::interp::code::{Apply, Each, Loop, Move, Node, Reduce, Screened, When};
 use crate::interp::tile::Kernel;
 use crate::interp::walk::{Stencil, has_shortcuts};
-use crate::ir::{self, Effect, Inst, Number, Reduction, Value, Values};
+use crate::ir::{self, Carried, Effect, Inst, Number, Reduction, Value, Values};
 use crate::ops::Op;
 use rustc_hash::FxHashSet;
 
@@ -81,7 +81,16 @@ impl<'a> Compiler<'a> {
         plain.reverse();
         let (inputs, outs) = (screen.inputs.to_vec(), screen.out.into_iter().collect());
         Screened {
-            quick: Apply { kernel: screen.kernel, op: None, has_shortcuts: false, inputs, outs, dying: 0, used: 1 },
+            quick: Apply {
+                kernel: screen.kernel,
+                op: None,
+                is_likely_shared: false,
+                has_shortcuts: false,
+                inputs,
+                outs,
+                dying: 0,
+                used: 1,
+            },
             plain,
             free,
         }
@@ -134,6 +143,7 @@ impl<'a> Compiler<'a> {
         Apply {
             kernel,
             op,
+            is_likely_shared: self.facts.level(outs[0]) == 0,
             has_shortcuts: op.is_some_and(has_shortcuts),
             inputs,
             outs: outs.to_vec(),
@@ -153,9 +163,14 @@ impl<'a> Compiler<'a> {
         let results = repeat.carried.iter().copied().filter(|word| self.needed[word.out.index()]).collect();
         let currents: Vec<Value> = repeat.carried.iter().map(|word| word.current).collect();
         let kept: Vec<Value> = repeat.carried.iter().map(|word| word.next).chain([repeat.again]).collect();
-        let Body { nodes, free, spent } = self.body(&repeat.body, &currents, &kept);
+        let Body { nodes, free, mut spent } = self.body(&repeat.body, &currents, &kept);
+        let handover = self.handover(&repeat.carried);
+        spent.extend(handover.iter().map(|step| step.to));
+        let own: FxHashSet<&Value> = currents.iter().collect();
+        spent.retain(|value| !own.contains(value));
         Loop {
             carried: repeat.carried.clone(),
+            handover,
             results,
             body: nodes,
             again: repeat.again,
@@ -163,6 +178,22 @@ impl<'a> Compiler<'a> {
             spent,
             cost: cost::of_block(&repeat.body, &self.facts),
         }
+    }
+
+    /// A word that is handed on from another carried word is first set aside, in a new value.
+    pub(super) fn handover(&mut self, carried: &[Carried]) -> Vec<Move> {
+        let currents: FxHashSet<Value> = carried.iter().map(|word| word.current).collect();
+        let (mut asides, mut moves) = (Vec::new(), Vec::new());
+        for word in carried.iter().filter(|word| word.next != word.current) {
+            let mut from = word.next;
+            if currents.contains(&from) {
+                from = Value(self.program.values as u32);
+                self.program.values += 1;
+                asides.push(Move { to: from, from: word.next });
+            }
+            moves.push(Move { to: word.current, from });
+        }
+        [asides, moves].concat()
     }
 
     fn reduce(&mut self, effect: &Effect) -> Option<Reduce> {

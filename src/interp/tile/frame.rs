@@ -1,6 +1,6 @@
 //! The rows being run, and the kernels that test, pick out and merge columns over them.
 
-use super::{CHUNK, Column, Form, Mask, Stored, Tile};
+use super::{CHUNK, Column, Form, Mask, Ramp, Stored, Tile};
 use crate::interp::simd::{Isa, vectorised};
 use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u32x16};
@@ -192,6 +192,16 @@ impl Frame {
             }
         });
         tile.into()
+    }
+
+    /// The same column, as a ramp if its stored words happen to be one, as a table's ids often are.
+    pub fn simplified(&self, column: &Column) -> Column {
+        let Form::Stored(words) = column.form() else { return column.clone() };
+        let (words, ramp) = (&words[..self.rows], Ramp { first: words[0], stride: words[1].wrapping_sub(words[0]) });
+        let matches = words[self.rows - 1] == ramp.at(self.rows - 1)
+            && vectorised!(self.isa, _ => words.iter().enumerate().fold(0, |any, (lane, word)| any | (word ^ ramp.at(lane))))
+                == 0;
+        if matches { Column::ramp(ramp.first, ramp.stride, self.rows) } else { column.clone() }
     }
 
     /// The least and the greatest of the first `rows` words.

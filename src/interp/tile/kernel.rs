@@ -1,7 +1,8 @@
 //! The one loop that applies a [`Formula`] to every row of a tile.
 
-use super::{CHUNK, Frame};
+use super::{CHUNK, Column, Form, Frame, Tile};
 use crate::interp::simd::vectorised;
+use crate::ir::Value;
 use crate::ops::{Function, Op, Visitor};
 use std::mem::MaybeUninit;
 
@@ -38,6 +39,8 @@ impl<const I: usize, const O: usize, F: Function<I, O>> Formula<I, O> for F {
 #[derive(Clone, Copy)]
 pub struct Kernel {
     pub single: Single,
+    /// Sets the columns of some results and returns true, if each argument is the same in every row.
+    pub shared: fn(&mut [Column], &[Value], &[Value]) -> bool,
     /// Returns false if it stopped at a flag.
     ///
     /// # Safety
@@ -67,7 +70,7 @@ impl Operand {
 
 impl Kernel {
     pub fn new<const I: usize, const O: usize, F: Formula<I, O>>() -> Kernel {
-        Kernel { single: single::<I, O, F>, tile: tile::<I, O, F> }
+        Kernel { single: single::<I, O, F>, shared: shared::<I, O, F>, tile: tile::<I, O, F> }
     }
 
     pub fn of(op: Op) -> Kernel {
@@ -80,6 +83,46 @@ impl Kernel {
         }
         op.visit(Compile)
     }
+}
+
+impl Frame {
+    /// Applies a formula to columns.
+    #[inline]
+    pub fn apply<const I: usize, const O: usize, F: Formula<I, O>>(&self, arguments: [&Column; I]) -> [Column; O] {
+        self.run(Kernel::new::<I, O, F>(), arguments).0
+    }
+
+    /// A kernel's results, and whether it ran to the end.
+    #[inline(always)]
+    pub fn run<const I: usize, const O: usize>(&self, kernel: Kernel, arguments: [&Column; I]) -> ([Column; O], bool) {
+        let (mut operands, mut ramps) = ([Operand::NONE; I], [const { None }; I]);
+        for ((operand, ramp), column) in operands.iter_mut().zip(&mut ramps).zip(arguments) {
+            match column.form() {
+                Form::Same(word) => operand.word = word,
+                Form::Stored(words) => operand.words = words.as_ptr(),
+                Form::Ramp(_) => operand.words = ramp.insert(self.stored(column)).as_ptr(),
+            }
+        }
+        let tiles: [Tile; O] = std::array::from_fn(|_| Tile::new());
+        let outputs = tiles.each_ref().map(|tile| tile.start().as_ptr());
+        // SAFETY: a stored column covers the frame's padded rows, and the outputs are new tiles.
+        let finished = unsafe { (kernel.tile)(self, &operands, &outputs) };
+        (tiles.map(Column::from), finished)
+    }
+}
+
+fn shared<const I: usize, const O: usize, F: Formula<I, O>>(
+    columns: &mut [Column],
+    inputs: &[Value],
+    outs: &[Value],
+) -> bool {
+    let mut arguments = [0; I];
+    for (argument, input) in arguments.iter_mut().zip(&inputs[..I]) {
+        let Some(word) = columns[input.index()].same() else { return false };
+        *argument = word;
+    }
+    outs[..O].iter().zip(F::of(arguments)).for_each(|(out, word)| columns[out.index()] = Column::word(word));
+    true
 }
 
 #[inline(never)]

@@ -2,15 +2,17 @@
 
 use super::{Walker, divide, ramp};
 use crate::interp::code::Apply;
-use crate::interp::tile::{Column, Form, Formula, Frame, Kernel, MOST_INPUTS, MOST_OUTPUTS, Operand, Tile};
+use crate::interp::tile::{Column, Form, Kernel, MOST_INPUTS, MOST_OUTPUTS, Operand, Tile};
 use crate::ops::Op;
 use std::ptr::NonNull;
 
 impl Walker {
     #[inline(always)]
     pub(super) fn apply(&mut self, node: &Apply) {
-        // SAFETY: there is no destination.
-        unsafe { self.apply_into(node, None) }
+        if !(node.is_likely_shared && (node.kernel.shared)(&mut self.columns, &node.inputs, &node.outs)) {
+            // SAFETY: there is no destination.
+            unsafe { self.apply_into(node, None) }
+        }
     }
 
     /// Applies `node`, and may leave its one result at `destination` rather than in a tile.
@@ -103,7 +105,7 @@ impl Walker {
             return false;
         }
         self.prefetcher.advance();
-        let ([result], passed) = run_kernel(&self.frame, screen.kernel, arguments);
+        let ([result], passed) = self.frame.run(screen.kernel, arguments);
         if let Some(&out) = screen.outs.first() {
             self[out] = result;
         }
@@ -145,32 +147,4 @@ impl Walker {
 /// Whether it is worth asking for a way around an operation's kernel. Those on floats have none.
 pub fn has_shortcuts(op: Op) -> bool {
     op <= Op::MulOverflows || matches!(op, Op::Philox | Op::Draw)
-}
-
-/// Applies a formula to columns that belong to no value.
-#[inline]
-pub fn run<const I: usize, const O: usize, F: Formula<I, O>>(frame: &Frame, arguments: [&Column; I]) -> [Column; O] {
-    run_kernel(frame, Kernel::new::<I, O, F>(), arguments).0
-}
-
-/// A kernel's results, and whether it ran to the end.
-#[inline(always)]
-fn run_kernel<const I: usize, const O: usize>(
-    frame: &Frame,
-    kernel: Kernel,
-    arguments: [&Column; I],
-) -> ([Column; O], bool) {
-    let (mut operands, mut ramps) = ([Operand::NONE; I], [const { None }; I]);
-    for ((operand, ramp), column) in operands.iter_mut().zip(&mut ramps).zip(arguments) {
-        match column.form() {
-            Form::Same(word) => operand.word = word,
-            Form::Stored(words) => operand.words = words.as_ptr(),
-            Form::Ramp(_) => operand.words = ramp.insert(frame.stored(column)).as_ptr(),
-        }
-    }
-    let tiles: [Tile; O] = std::array::from_fn(|_| Tile::new());
-    let outputs = tiles.each_ref().map(|tile| tile.start().as_ptr());
-    // SAFETY: a stored column covers the frame's padded rows, and the outputs are new tiles.
-    let finished = unsafe { (kernel.tile)(frame, &operands, &outputs) };
-    (tiles.map(Column::from), finished)
 }

@@ -4,7 +4,7 @@
 //! shorter tile, and their results are unpacked afterwards.
 
 use super::{Walk, Walker};
-use crate::interp::code::{Cost, Loop, When};
+use crate::interp::code::{Cost, Loop, Move, When};
 use crate::interp::memory::Words;
 use crate::interp::tile::{CHUNK, Column, Frame};
 use crate::ir::{Carried, Value};
@@ -54,7 +54,7 @@ impl Walker {
         loop {
             self.block(&node.body, planes)?;
             if self[node.again].same().is_some_and(|word| word != 0) {
-                self.hand_on(&node.carried, &node.spent);
+                self.hand_on(&node.handover, &node.spent);
                 continue;
             }
             let staying = self.frame.keeping(&self[node.again]);
@@ -67,7 +67,7 @@ impl Walker {
                 return Ok(());
             }
             self.frame = staying;
-            self.hand_on(&node.carried, &node.spent);
+            self.hand_on(&node.handover, &node.spent);
             // The rows that stay are likely to run more than one turn.
             let cost = Cost { dense: 2.0 * node.cost.dense, packed: 2.0 * node.cost.packed, ..node.cost };
             if some_leave && self.is_worth_packing(cost, &node.state, node.results.len()) {
@@ -96,14 +96,10 @@ impl Walker {
     }
 
     /// Starts the next turn of a loop.
-    pub fn hand_on(&mut self, carried: &[Carried], spent: &[Value]) {
-        let mut handed = std::mem::take(&mut self.handed);
-        handed.extend(carried.iter().map(|word| self[word.next].clone()));
+    #[inline]
+    pub fn hand_on(&mut self, handover: &[Move], spent: &[Value]) {
+        handover.iter().for_each(|step| self[step.to] = self[step.from].clone());
         self.release(spent);
-        for (word, next) in carried.iter().zip(handed.drain(..)) {
-            self[word.current] = next;
-        }
-        self.handed = handed;
     }
 
     fn is_worth_packing(&self, cost: Cost, free: &[Value], results: usize) -> bool {

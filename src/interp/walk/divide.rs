@@ -1,6 +1,5 @@
 //! Division of a column by one word, through multiplication (Granlund and Montgomery, 1994).
 
-use super::apply::run;
 use crate::interp::tile::{Column, Formula, Frame};
 use crate::ops::Op;
 
@@ -33,10 +32,10 @@ pub fn by_word(frame: &Frame, op: Op, column: &Column, divisor: u32) -> Option<C
     let Divisor { multiplier, bits } = (divisor != 0).then(|| Divisor::new(magnitude))?;
     let arguments = [column, &Column::word(divisor), &Column::word(multiplier), &Column::word(bits)];
     let [result] = match op {
-        Op::DivSigned => run::<4, 1, Divide<true, false>>(frame, arguments),
-        Op::RemSigned => run::<4, 1, Divide<true, true>>(frame, arguments),
-        Op::DivUnsigned => run::<4, 1, Divide<false, false>>(frame, arguments),
-        _ => run::<4, 1, Divide<false, true>>(frame, arguments),
+        Op::DivSigned => frame.apply::<4, 1, Divide<true, false>>(arguments),
+        Op::RemSigned => frame.apply::<4, 1, Divide<true, true>>(arguments),
+        Op::DivUnsigned => frame.apply::<4, 1, Divide<false, false>>(arguments),
+        _ => frame.apply::<4, 1, Divide<false, true>>(arguments),
     };
     Some(result)
 }

@@ -8,7 +8,7 @@ use crate::interp::tile::{Column, Form, Frame, Ramp, Tile};
 use crate::ir::{Shift, Value};
 
 impl Walker {
-    #[inline]
+    #[inline(always)]
     pub(super) fn load(&self, plane: &Words, row: &Column) -> Column {
         match row.form() {
             Form::Same(row) => Column::word(plane.get(row as usize).copied().unwrap_or(0)),
@@ -94,10 +94,15 @@ impl Stencil {
         }
         let (rows, mut tile) = (frame.stored(row), Tile::new());
         let (rows, neighbours) = (&rows[..frame.padded()], &mut tile[..frame.padded()]);
-        vectorised!(frame.isa, _ => for (neighbour, &row) in neighbours.iter_mut().zip(rows) {
-            *neighbour = self.neighbour(self.cell(row));
-        });
+        vectorised!(frame.isa, _ => self.find_all(rows, neighbours));
         tile.into()
+    }
+
+    #[inline(always)]
+    fn find_all(&self, rows: &[u32], neighbours: &mut [u32]) {
+        for (neighbour, &row) in neighbours.iter_mut().zip(rows) {
+            *neighbour = self.neighbour(self.cell(row));
+        }
     }
 
     #[inline(always)]

@@ -30,8 +30,6 @@ pub struct Walker {
     /// Whether a failure must be the first in row order. Otherwise any will do.
     explaining: bool,
     draws: random::Memory,
-    /// Room for the words that one turn of a loop hands to the next.
-    handed: Vec<Column>,
 }
 
 // SAFETY: tiles count their owners without atomics, but all the owners of a tile are in one walker.
@@ -66,7 +64,6 @@ impl Walker {
             prefetcher: Prefetcher::default(),
             explaining: false,
             draws: random::Memory::default(),
-            handed: Vec::new(),
         }
     }
 

@@ -1,6 +1,5 @@
 //! An `Each` inside another, with either the inner or the outer rows across the tile.
 
-use super::apply::run;
 use super::{Walk, Walker};
 use crate::backend::FailedCheck;
 use crate::interp::code::{Each, Reduce};
@@ -141,7 +140,7 @@ impl Walker {
     fn with_terms(&self, reduce: &Reduce, add: impl FnOnce(&[&Column])) {
         let first = &self[reduce.arguments[0]];
         match reduce.factor {
-            Some(factor) => add(&run::<2, 1, function::FloatMul>(&self.frame, [first, &self[factor]]).each_ref()),
+            Some(factor) => add(&self.frame.apply::<2, 1, function::FloatMul>([first, &self[factor]]).each_ref()),
             None if reduce.arguments.len() == 1 => add(&[first]),
             None => add(&self.columns(&reduce.arguments)),
         }

@@ -7,6 +7,7 @@ use crate::interp::tile::{CHUNK, Column, Form, Formula, Frame, Ramp, TILE, Tile}
 use crate::ops::function;
 use crate::philox::{MULTIPLIERS, ROUNDS, next_key};
 use fearless_simd::prelude::*;
+use fearless_simd::u32x16;
 use smallvec::SmallVec;
 
 /// The blocks that a walker made lately. Four consecutive indices share a block, whether they are
@@ -51,6 +52,7 @@ impl Walker {
     pub(super) fn draw(&mut self, node: &Apply) -> Option<Column> {
         let [seed, step, key, index, part] = [0, 1, 2, 3, 4].map(|place| &self.columns[node.inputs[place].index()]);
         let (frame, seed, key) = (&self.frame, seed.same()?, key.same()?);
+        let index = &frame.simplified(index);
         if let (Some(step), Some(part)) = (step.same(), part.same())
             && let Some(words) = self.draws.stretch.words_at(frame, [seed, step, key, part], index)
         {
@@ -61,7 +63,7 @@ impl Walker {
         Some(match index.form() {
             Form::Same(first) => [x, y, z, w][first as usize % 4].clone(),
             Form::Ramp(Ramp { first, stride }) if stride % 4 == 0 => [x, y, z, w][first as usize % 4].clone(),
-            _ => super::apply::run::<5, 1, ChooseWord>(frame, [index, x, y, z, w])[0].clone(),
+            _ => frame.apply::<5, 1, ChooseWord>([index, x, y, z, w])[0].clone(),
         })
     }
 }
@@ -73,7 +75,7 @@ fn block_numbers(frame: &Frame, index: &Column) -> Column {
         Form::Ramp(ramp) if ramp.stride % 4 == 0 && ramp::bounds(ramp, frame.rows).is_some() => {
             Column::ramp(ramp.first / 4, (ramp.stride as i32 / 4) as u32, frame.rows)
         }
-        _ => super::apply::run::<2, 1, function::ShrUnsigned>(frame, [index, &Column::word(2)])[0].clone(),
+        _ => frame.apply::<2, 1, function::ShrUnsigned>([index, &Column::word(2)])[0].clone(),
     }
 }
 
@@ -136,22 +138,23 @@ impl Stretch {
             return Some(tile.into());
         }
         if stream != self.stream || blocks.start < self.blocks.start || blocks.end > self.blocks.end {
-            self.words.resize(4 * TILE, 0);
+            self.words.resize(5 * TILE, 0);
             consecutive(frame, stream, blocks.clone(), &mut self.words);
             (self.stream, self.blocks) = (stream, blocks);
         }
-        let (words, out) = (&self.words[(low - 4 * self.blocks.start) as usize..], &mut tile[..frame.padded()]);
+        let start = 4 * self.blocks.start;
+        let (words, out) = (&self.words[(low - start) as usize..], &mut tile[..frame.padded()]);
         match index.form() {
             Form::Ramp(Ramp { stride: 1, .. }) => out.copy_from_slice(&words[..out.len()]),
-            Form::Ramp(Ramp { stride: 2, .. }) => vectorised!(frame.isa, _ => {
-                out.iter_mut().zip(words.as_chunks::<2>().0).for_each(|(word, pair)| *word = pair[0]);
+            Form::Ramp(Ramp { stride: 2, .. }) => vectorised!(frame.isa, simd => {
+                for (out, both) in out.as_chunks_mut().0.iter_mut().zip(words.as_chunks::<32>().0) {
+                    u32x16::from_slice(simd, &both[..16]).unzip_low(u32x16::from_slice(simd, &both[16..])).store_array(out);
+                }
             }),
             _ => {
-                let indices = frame.stored(index);
-                out[..frame.rows]
-                    .iter_mut()
-                    .zip(&*indices)
-                    .for_each(|(word, index)| *word = words[(index - low) as usize]);
+                return Some(
+                    frame.look_up(&self.words, &frame.apply::<2, 1, function::Sub>([index, &Column::word(start)])[0]),
+                );
             }
         }
         Some(tile.into())
