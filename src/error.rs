@@ -3,6 +3,7 @@
 use crate::backend::BackendError;
 use crate::source::{Diagnostic, Sources, printable};
 use std::fmt::{self, Display, Formatter};
+use std::path::PathBuf;
 
 /// Why a program could not be compiled, loaded or run.
 #[derive(Clone, Debug)]
@@ -17,6 +18,8 @@ pub enum Error {
     Difference(Report),
     /// A backend could not do its work.
     Backend(BackendError),
+    /// A signal ended the run after this step, once its checkpoint had been written.
+    Interrupted { signal: u8, step: u32, checkpoint: PathBuf },
 }
 
 /// Messages about places in a program.
@@ -44,6 +47,7 @@ impl Error {
             Error::Program(_) | Error::Input(_) | Error::Backend(BackendError::Limit(_)) => 2,
             Error::Difference(_) => 3,
             Error::Backend(BackendError::Device(_)) => 4,
+            Error::Interrupted { signal, .. } => 128 | signal,
         }
     }
 
@@ -51,7 +55,7 @@ impl Error {
     pub fn report(&self) -> Option<&Report> {
         match self {
             Error::Program(report) | Error::Difference(report) | Error::Fault(Fault { report, .. }) => Some(report),
-            Error::Input(_) | Error::Backend(_) => None,
+            Error::Input(_) | Error::Backend(_) | Error::Interrupted { .. } => None,
         }
     }
 
@@ -63,6 +67,12 @@ impl Error {
             }
             Error::Input(message) => format!("error: {}", printable(message)),
             Error::Backend(error) => format!("error: {error}"),
+            Error::Interrupted { step, checkpoint, .. } => {
+                format!(
+                    "interrupted after step {step}; go on with --resume {}",
+                    printable(&checkpoint.to_string_lossy())
+                )
+            }
         }
     }
 }

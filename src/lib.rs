@@ -40,11 +40,12 @@ pub use check::types::{Scalar, Type};
 pub use data::{Data, Datum};
 pub use error::{Error, Fault, Report};
 pub use examples::Example;
-pub use files::{check_writable, write_atomically};
+pub use files::{Export, Recording, check_writable, write_atomically};
 pub use gpu::{AdapterSummary, Device, GpuOptions, adapters};
+pub use half::f16;
 pub use interp::{CpuOptions, SimdLevel};
 pub use program::Program;
 pub use simulation::{
-    DEFAULT_MAX_TURNS, Ended, Engine, Listing, MAX_STEP, Model, Probe, Query, Samples, Setup, Simulation, Snapshot,
-    parse_size,
+    DEFAULT_MAX_TURNS, Element, Ended, Engine, Listing, MAX_STEP, Model, Probe, Query, Samples, Setup, Simulation,
+    Snapshot, parse_size,
 };

@@ -1,5 +1,6 @@
 //! The command line's syntax.
 
+use super::files::{FileOptions, name_and_file};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
 use lusine_interp::{DEFAULT_MAX_TURNS, Example, MAX_STEP, SimdLevel, parse_size};
@@ -29,6 +30,8 @@ pub struct Arguments {
     pub run: RunOptions,
     #[command(flatten)]
     pub panels: super::panels::PanelOptions,
+    #[command(flatten)]
+    pub files: FileOptions,
 }
 
 #[derive(Subcommand)]
@@ -78,6 +81,9 @@ pub struct Source {
     /// Size a lattice that declares no size, as in lamps=64x4
     #[arg(long = "size", value_name = "LATTICE=WxH", value_parser = parse_size)]
     pub sizes: Vec<(String, Vec<u32>)>,
+    /// Fill a table, lattice or record from .csv, .npz or .npy, or one column as in drops.at=at.npy
+    #[arg(long = "load", value_name = "TABLE=FILE", value_parser = name_and_file)]
+    pub loads: Vec<(String, PathBuf)>,
     /// How many turns a function's `while` may take
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_TURNS)]
     pub max_turns: u32,

@@ -2,6 +2,8 @@
 
 mod adapters;
 mod arguments;
+mod files;
+mod files_signals;
 mod output;
 mod panels;
 mod panels_live;
@@ -49,6 +51,7 @@ impl Source {
         Setup {
             settings: self.settings.clone(),
             sizes: self.sizes.clone(),
+            loads: self.loads.clone(),
             max_turns: self.max_turns,
             ..Setup::default()
         }
@@ -59,6 +62,8 @@ impl Source {
             (Some(example), _) => Program::from_text(&format!("{}.lus", example.name), example.text)?,
             (None, path) => Program::from_file(path.as_ref().expect("clap requires a file or an example"))?,
         };
-        Model::load(&program, setup)
+        let mut model = Model::load(&program, setup)?;
+        model.take_notes().iter().for_each(|text| note(format!("note: {text}")));
+        Ok(model)
     }
 }

@@ -13,8 +13,12 @@ const DEFAULT_STEPS: u32 = 100;
 
 pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
     let options = &arguments.run;
-    let setup =
-        Setup { assertions: options.assertions.clone(), until: options.until.clone(), ..arguments.source.setup() };
+    let setup = Setup {
+        assertions: options.assertions.clone(),
+        until: options.until.clone(),
+        resume: arguments.files.resume.clone(),
+        ..arguments.source.setup()
+    };
     let mut model = arguments.source.model(&setup)?;
     let queries = options.prints.iter().map(|text| model.query("--print", text)).collect::<Result<Vec<_>, _>>()?;
     let steps = options.steps.unwrap_or(if options.until.is_some() { MAX_STEP } else { DEFAULT_STEPS });
@@ -26,6 +30,7 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
     if options.timing {
         watchers.push(Box::new(Timing::new(started)));
     }
+    watchers.push(Box::new(arguments.files.prepare(&mut model, paths, steps)?));
 
     let engine = arguments.engine.open()?;
     let started = Simulation::start(model, |planes| engine.backends(planes));

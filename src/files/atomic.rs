@@ -1,5 +1,6 @@
 //! Replaces a file in one go, so that a kill at any moment leaves the old one or the new one.
 
+use super::cannot;
 use crate::error::Error;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
@@ -17,7 +18,7 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::R
         let mut out = BufWriter::new(file);
         write(&mut out).and_then(|()| out.flush())
     })
-    .map_err(|error| cannot_write(path, error))
+    .map_err(|error| cannot("write", path, error))
 }
 
 /// Makes sure that [`write_atomically`] could write `path`, and leaves nothing behind. Gives the
@@ -27,16 +28,10 @@ pub fn check_writable(path: &Path) -> Result<Option<PathBuf>, Error> {
         let Some(target) = resolve(path)? else { return Ok(None) };
         draft(&target).map(|_| Some(target))
     };
-    check().map_err(|error| cannot_write(path, error))
+    check().map_err(|error| cannot("write", path, error))
 }
 
-/// An [`Error`] inside `error` is the cause, and passes through.
-pub(super) fn cannot_write(path: &Path, error: io::Error) -> Error {
-    error.downcast().unwrap_or_else(|error| Error::Input(format!("cannot write {}: {error}", path.display())))
-}
-
-/// [`write_atomically`] for writers that seek, or do their own buffering.
-pub(super) fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
+fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     let Some(target) = resolve(path)? else { return write(&mut OpenOptions::new().write(true).open(path)?) };
     let mut draft = draft(&target)?;
     write(draft.as_file_mut())?;

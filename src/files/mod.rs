@@ -1,5 +1,88 @@
 //! Data files: tables in and out as CSV and NumPy, recordings, and checkpoints.
+//!
+//! Nothing here holds a second copy of a table. Values pass in chunks from a [`Source`] to a
+//! backend, and from a [`crate::simulation::View`] to a file.
 
 mod atomic;
+mod checkpoint;
+pub(crate) mod columns;
+mod csv;
+mod export;
+mod given;
+mod import;
+pub(crate) mod number;
+mod numpy;
+mod recording;
+mod source;
 
 pub use atomic::{check_writable, write_atomically};
+pub(crate) use checkpoint::Resumed;
+pub use export::Export;
+pub(crate) use given::{Given, Inputs};
+pub use recording::Recording;
+pub(crate) use source::{Feed, Source, Spill};
+
+use crate::error::Error;
+use std::io;
+use std::path::Path;
+
+/// About this many words are converted at a time: enough to hide a call's cost, and little beside a large table.
+pub(crate) const CHUNK_WORDS: usize = 1 << 18;
+
+/// What a file's extension says that it holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Format {
+    Csv,
+    Npy,
+    Npz,
+    Png,
+}
+
+impl Format {
+    /// The format of a file that is to be the object of `verb`.
+    fn of(path: &Path, verb: &str, allowed: &[Format]) -> Result<Self, Error> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        // Spreadsheets give these endings to text with tabs, which the CSV reader reads.
+        let extension = if verb == "load" && ["tsv", "txt"].contains(&&*extension) { "csv" } else { &extension };
+        allowed.iter().copied().find(|format| format.extension() == extension).ok_or_else(|| {
+            let endings: Vec<_> = allowed.iter().map(|format| format!(".{}", format.extension())).collect();
+            Error::Input(format!("cannot {verb} {}: its name must end in {}", path.display(), endings.join(" or ")))
+        })
+    }
+
+    fn extension(self) -> &'static str {
+        match self {
+            Format::Csv => "csv",
+            Format::Npy => "npy",
+            Format::Npz => "npz",
+            Format::Png => "png",
+        }
+    }
+}
+
+/// Says which file `error` is about. An [`Error`] inside it is the cause, and passes through.
+fn cannot(verb: &str, path: &Path, error: io::Error) -> Error {
+    error.downcast().unwrap_or_else(|error| Error::Input(format!("cannot {verb} {}: {error}", path.display())))
+}
+
+/// Fails with a message about a file's contents.
+fn refuse<T>(why: impl Into<String>) -> io::Result<T> {
+    Err(io::Error::other(why.into()))
+}
+
+/// Some names in backquotes, with a long list cut short.
+fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>) -> String {
+    const MOST: usize = 12;
+    let mut names = names.into_iter();
+    let shown: Vec<_> = names.by_ref().take(MOST).map(|name| quoted(name.as_ref())).collect();
+    match names.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// A text from a file, in backquotes, and cut short if it is long.
+fn quoted(text: &str) -> String {
+    const MOST: usize = 60;
+    text.char_indices().nth(MOST).map_or_else(|| format!("`{text}`"), |(end, _)| format!("`{}...`", &text[..end]))
+}

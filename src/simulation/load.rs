@@ -4,10 +4,12 @@ use super::{Model, Setup};
 use crate::backend::{Backend, Outcome};
 use crate::check::program::{Expr, Item, Table, TableId, TableKind};
 use crate::error::Error;
+use crate::files::{Feed, Given};
 use crate::interp::{Cpu, CpuOptions};
 use crate::ir::layout::TableLayout;
 use crate::ir::lower::{Job, Lowering};
 use crate::source::{Diagnostic, Span};
+use rustc_hash::FxHashMap;
 
 /// The most rows that a table, or cells that a lattice, may have.
 pub const MAX_ROWS: u32 = i32::MAX as u32;
@@ -16,7 +18,7 @@ pub const MAX_ROWS: u32 = i32::MAX as u32;
 const DEFAULT_EXTENT: u32 = 16;
 
 impl Model {
-    pub(super) fn lay_out(&mut self, setup: &Setup) -> Result<(), Error> {
+    pub(super) fn lay_out(&mut self, setup: &Setup, given: FxHashMap<TableId, Given>) -> Result<(), Error> {
         let checked = self.checked.clone();
         let program = checked.program();
         setup.sizes.iter().try_for_each(|(name, extent)| check_size(&program.tables, name, extent))?;
@@ -27,22 +29,24 @@ impl Model {
                 Item::Constant(id) => {
                     self.layout.constants[id] = self.work_out(Job::Load(&program.constants[id].value))?
                 }
-                Item::Table(id) => self.lay_out_table(id, &program.tables[id], setup)?,
+                Item::Table(id) => self.lay_out_table(id, &program.tables[id], setup, given.get(&id))?,
             }
         }
         Ok(())
     }
 
-    fn lay_out_table(&mut self, id: TableId, table: &Table, setup: &Setup) -> Result<(), Error> {
+    fn lay_out_table(&mut self, id: TableId, table: &Table, setup: &Setup, given: Option<&Given>) -> Result<(), Error> {
         let default = self.work_out(Job::Load(&table.default))?;
         let mut layout = TableLayout { rows: 1, capacity: 1, extent: [1; 3], default, ..TableLayout::default() };
         match &table.kind {
             TableKind::Record => {}
             TableKind::Rows { listed, rows, capacity, resizes } => {
-                layout.rows = rows.as_ref().map_or(Ok(listed.len() as u32), |rows| self.row_count(table, rows))?;
+                let declared = || rows.as_ref().map_or(Ok(listed.len() as u32), |rows| self.row_count(table, rows));
+                layout.rows = given.and_then(|given| given.first_rows).map_or_else(declared, Ok)?;
                 layout.capacity =
                     capacity.as_ref().map_or(Ok(layout.rows), |capacity| self.row_count(table, capacity))?;
                 layout.count = resizes.then(|| self.layout.add_planes(1, 1).start);
+                given.map_or(Ok(()), |given| given.check(table, &layout))?;
                 if let Some(capacity) = capacity.as_ref().filter(|_| layout.rows > layout.capacity) {
                     let message = format!(
                         "`{}` starts with {} rows, past its capacity of {}",
@@ -57,19 +61,45 @@ impl Model {
                 let from_host =
                     setup.sizes.iter().rfind(|(name, _)| *name == table.name).map(|(_, extent)| extent.clone());
                 let declared = size.as_ref().map(|size| self.work_out(Job::Load(size))).transpose()?;
-                let extent = declared.or(from_host).unwrap_or_else(|| vec![DEFAULT_EXTENT; boundaries.len()]);
+                let extent = declared
+                    .or(from_host)
+                    .or_else(|| given?.extent.clone())
+                    .unwrap_or_else(|| vec![DEFAULT_EXTENT; boundaries.len()]);
                 layout.rows = self.cell_count(table, &extent, size.as_ref().map_or(table.span, |size| size.span))?;
                 layout.capacity = layout.rows;
                 layout.extent[..extent.len()].copy_from_slice(&extent);
+                given.map_or(Ok(()), |given| given.check(table, &layout))?;
             }
         }
         layout.planes = self.layout.add_planes(table.ty.words(), layout.capacity);
         self.layout.tables[id] = layout;
-        if let TableKind::Rows { listed, .. } = &table.kind {
-            self.list_rows(id, listed)?;
+        // Single columns are laid over as many listed rows. Anything else from a file replaces the list.
+        let stays = |listed: &[Expr]| given.is_none_or(|given| !given.is_whole && given.rows as usize == listed.len());
+        match &table.kind {
+            TableKind::Rows { listed, .. } if !listed.is_empty() && stays(listed) => self.list_rows(id, listed)?,
+            _ => self.notes.extend(given.and_then(|given| given.missing(table))),
         }
+        given.map_or(Ok(()), |given| self.take_in(id, table, given))?;
         for setting in self.take_settings(id) {
             self.layout.tables[id].default = self.work_out(Job::Set(id, &setting))?;
+        }
+        Ok(())
+    }
+
+    /// A record's values are read now, as sizes may depend on them. Rows are read when there is a backend for them.
+    fn take_in(&mut self, id: TableId, table: &Table, given: &Given) -> Result<(), Error> {
+        let layout = &mut self.layout.tables[id];
+        self.loaded.extend(given.first_rows.map(|_| id));
+        self.listed.extend(layout.count.map(|plane| (plane, vec![given.rows])));
+        for source in &given.sources {
+            if matches!(table.kind, TableKind::Record) {
+                source.pour(&mut |word, _, words| {
+                    layout.default[word] = words[0];
+                    Ok(())
+                })?;
+            } else {
+                self.feeds.push(Feed { first_plane: layout.planes.start, source: source.clone() });
+            }
         }
         Ok(())
     }

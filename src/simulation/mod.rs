@@ -8,14 +8,19 @@ mod query;
 mod runner;
 mod sample;
 mod setup;
+mod slices;
 mod snapshot;
+mod view;
 
+pub(crate) use load::MAX_ROWS;
 pub use model::{Listing, Model};
 pub use probe::{Probe, Samples};
 pub use query::Query;
 pub(crate) use runner::{Event, Runner};
 pub use setup::{DEFAULT_MAX_TURNS, Engine, Setup, parse_size};
+pub use slices::Element;
 pub use snapshot::Snapshot;
+pub(crate) use view::View;
 
 use crate::backend::{Backend, BackendError, Outcome};
 use crate::conform::lockstep;
@@ -61,11 +66,12 @@ impl Simulation {
         let step = model.lower(model.lowering(), model.step_job())?.routine;
         let runners = backends(&model.layout.planes)?.into_iter().map(|backend| Runner::new(&model, &step, backend));
         let runners = runners.collect::<Result<_, _>>()?;
-        let mut simulation = Self { model, runners, history: Vec::new(), step: 0, first_step: 0 };
+        let first_step = model.first_step();
+        let mut simulation = Self { model, runners, history: Vec::new(), step: first_step, first_step };
         for setting in simulation.model.settings.clone() {
-            simulation.perform(Event::Edit(0, Box::new(setting))).map_err(fault_as_bad_input)?;
+            simulation.perform(Event::Edit(first_step, Box::new(setting))).map_err(fault_as_bad_input)?;
         }
-        if simulation.model.tree().init.is_some() {
+        if simulation.model.tree().init.is_some() && simulation.model.resumed.is_none() {
             simulation.perform(Event::Init)?;
         }
         Ok(simulation)
@@ -74,6 +80,11 @@ impl Simulation {
     /// The number of the last step that ran: 0 after `init`.
     pub fn steps_done(&self) -> u32 {
         self.step
+    }
+
+    /// Takes the remarks that a user should see and has not yet: see [`Model::take_notes`].
+    pub fn take_notes(&mut self) -> Vec<String> {
+        self.model.take_notes()
     }
 
     /// What it runs on.

@@ -1,14 +1,15 @@
 //! A program whose sizes and initial state are fixed, ready for any backend.
 
 use super::Setup;
-use crate::backend::{Backend, BackendError, Part};
+use crate::backend::{Backend, Part};
 use crate::check::Checked;
 use crate::check::program::{self as tree, Expr, Statement, StatementKind, Target};
 use crate::error::{Error, Report};
+use crate::files::{Feed, Inputs, Resumed};
 use crate::ir::layout::Layout;
 use crate::ir::lower::{Job, Lowered, Lowering, Pause, Ring};
 use crate::program::Program;
-use crate::source::{Diagnostic, Sources};
+use crate::source::{Diagnostic, Sources, printable};
 use crate::stack::with_deep_stack;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -22,6 +23,12 @@ pub struct Model {
     pub(crate) layout: Layout,
     /// The state planes that do not start as their default throughout, each with its first words.
     pub(super) listed: Vec<(u32, Vec<u32>)>,
+    /// What files write over that.
+    pub(super) feeds: Vec<Feed>,
+    /// The tables whose first rows came from a file.
+    pub(crate) loaded: Vec<tree::TableId>,
+    pub(crate) resumed: Option<Resumed>,
+    pub(crate) notes: Vec<String>,
     /// The host's settings. Loading takes out those of records, and the rest run before `init`.
     pub(super) settings: Vec<Statement>,
     pub(crate) pause: Pause,
@@ -42,7 +49,7 @@ pub enum Listing {
 }
 
 impl Model {
-    /// Applies the host's settings, and works out constants, sizes and initial values.
+    /// Applies the host's files and settings, and works out constants, sizes and initial values.
     pub fn load(program: &Program, setup: &Setup) -> Result<Self, Error> {
         let mut layout = Layout::default();
         let pause = layout.add_planes(2, 1);
@@ -52,6 +59,10 @@ impl Model {
             checked: program.checked.clone(),
             layout,
             listed: Vec::new(),
+            feeds: Vec::new(),
+            loaded: Vec::new(),
+            resumed: None,
+            notes: Vec::new(),
             settings: Vec::new(),
             pause: Pause { fuel: pause.start, last: pause.start + 1 },
             rings: Vec::new(),
@@ -68,7 +79,10 @@ impl Model {
         let assertions = setup.assertions.iter().map(|text| condition("--assert", text)).collect::<Result<_, _>>()?;
         model.until = setup.until.as_ref().map(|text| condition("--until", text)).transpose()?;
         model.assertions = assertions;
-        with_deep_stack(|| model.lay_out(setup))??;
+        let Inputs { tables: given, resumed, notes } = Inputs::open(&model.tree().tables, setup)?;
+        (model.resumed, model.notes) = (resumed, notes);
+        model.input_files.extend(setup.loads.iter().map(|(_, path)| path).chain(&setup.resume).cloned());
+        with_deep_stack(|| model.lay_out(setup, given))??;
         Ok(model)
     }
 
@@ -77,8 +91,19 @@ impl Model {
         &self.input_files
     }
 
-    /// Compiles `init` and a step as a run would, so that all errors show.
+    /// The step after which a run of it starts: 0, or that of its checkpoint.
+    pub fn first_step(&self) -> u32 {
+        self.resumed.as_ref().map_or(0, |resumed| resumed.step)
+    }
+
+    /// Takes the remarks that a user should see and has not yet, such as that a file lacked a column.
+    pub fn take_notes(&mut self) -> Vec<String> {
+        self.notes.drain(..).map(|note| printable(&note)).collect()
+    }
+
+    /// Compiles `init` and a step, and reads its files, as a run would, so that all errors show.
     pub fn compile(&self) -> Result<(), Error> {
+        self.feeds.iter().try_for_each(|feed| feed.source.pour(&mut |_, _, _| Ok(())))?;
         [Job::Init, self.step_job()].into_iter().try_for_each(|job| self.lower(self.lowering(), job).map(drop))
     }
 
@@ -153,7 +178,7 @@ impl Model {
     }
 
     /// Gives a backend the state that comes before `init`. A new one, which is all zeros, needs less.
-    pub(super) fn reset(&self, backend: &mut dyn Backend, is_new: bool) -> Result<(), BackendError> {
+    pub(super) fn reset(&self, backend: &mut dyn Backend, is_new: bool) -> Result<(), Error> {
         for table in &self.layout.tables {
             let words = table.planes.clone().zip(table.default.iter().copied());
             for (plane, word) in words.chain(table.count.map(|plane| (plane, table.rows))) {
@@ -162,7 +187,8 @@ impl Model {
                 }
             }
         }
-        self.listed.iter().try_for_each(|(plane, words)| backend.write(*plane, 0, words))
+        self.listed.iter().try_for_each(|(plane, words)| backend.write(*plane, 0, words))?;
+        self.feeds.iter().try_for_each(|feed| feed.write(backend))
     }
 
     /// Every state plane, whole.

@@ -4,6 +4,7 @@ use super::{Model, Snapshot};
 use crate::backend::{Backend, BackendError, Outcome, Prepared};
 use crate::check::program::Statement;
 use crate::error::Error;
+use crate::files::Feed;
 use crate::ir::Routine;
 use crate::ir::lower::Job;
 use std::ops::Range;
@@ -16,6 +17,12 @@ pub(crate) enum Event {
     Steps(Range<u32>),
     /// The host runs a statement after this step.
     Edit(u32, Box<Statement>),
+    /// The host writes this many words after this step.
+    Write {
+        step: u32,
+        feed: Feed,
+        words: usize,
+    },
 }
 
 impl Event {
@@ -23,7 +30,9 @@ impl Event {
     pub fn job<'a>(&'a self, model: &'a Model) -> Job<'a> {
         match self {
             Event::Init => Job::Init,
-            Event::Restore(_) => unreachable!("a restore runs no code, so it neither faults nor differs"),
+            Event::Restore(_) | Event::Write { .. } => {
+                unreachable!("a copy runs no code, so it neither faults nor differs")
+            }
             Event::Steps(_) => model.step_job(),
             Event::Edit(_, statement) => Job::Execute(statement),
         }
@@ -34,7 +43,7 @@ impl Event {
         match self {
             Event::Init => 0..1,
             Event::Steps(steps) => steps.clone(),
-            Event::Edit(step, _) | Event::Restore(Snapshot { step, .. }) => *step..step + 1,
+            Event::Edit(step, _) | Event::Restore(Snapshot { step, .. }) | Event::Write { step, .. } => *step..step + 1,
         }
     }
 }
@@ -46,7 +55,7 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
-    pub fn new(model: &Model, step: &Routine, mut backend: Box<dyn Backend>) -> Result<Self, BackendError> {
+    pub fn new(model: &Model, step: &Routine, mut backend: Box<dyn Backend>) -> Result<Self, Error> {
         model.reset(backend.as_mut(), true)?;
         Ok(Self { step: backend.prepare(step)?, backend })
     }
@@ -58,6 +67,7 @@ impl Runner {
                 self.load(&snapshot.planes)?;
                 Outcome::Finished
             }
+            Event::Write { feed, .. } => feed.write(self.backend.as_mut()).map(|()| Outcome::Finished)?,
             _ => self.run_once(&model.lower(model.lowering(), event.job(model))?.routine, event.steps().start)?.0,
         })
     }

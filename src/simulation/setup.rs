@@ -3,6 +3,7 @@
 use crate::backend::{Backend, BackendError};
 use crate::gpu::{Device, Gpu};
 use crate::interp::{Cpu, CpuOptions};
+use std::path::PathBuf;
 
 /// How many turns a function's `while` may take unless [`Setup::max_turns`] says otherwise.
 pub const DEFAULT_MAX_TURNS: u32 = 1_000_000;
@@ -15,6 +16,11 @@ pub struct Setup {
     pub settings: Vec<String>,
     /// Extents for lattices that declare none.
     pub sizes: Vec<(String, Vec<u32>)>,
+    /// Files to fill state from before `init`, each with the name of a table, a lattice, a record or one of their
+    /// columns. They are `.csv`, `.npy` or `.npz` files, and set their tables' sizes.
+    pub loads: Vec<(String, PathBuf)>,
+    /// A file from [`super::Simulation::checkpoint`] to start from, instead of `loads` and `init`.
+    pub resume: Option<PathBuf>,
     /// Conditions that must hold after every step.
     pub assertions: Vec<String>,
     /// A condition that ends [`super::Simulation::step`] after a step at which it holds.
@@ -38,6 +44,8 @@ impl Default for Setup {
             engine: Engine::Cpu(CpuOptions::default()),
             settings: Vec::new(),
             sizes: Vec::new(),
+            loads: Vec::new(),
+            resume: None,
             assertions: Vec::new(),
             until: None,
             max_turns: DEFAULT_MAX_TURNS,

@@ -36,6 +36,14 @@ impl Folder {
         std::fs::write(self.path(name), contents).unwrap();
     }
 
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.path(name)).unwrap()
+    }
+
+    pub fn read_text(&self, name: &str) -> String {
+        String::from_utf8(self.read(name)).unwrap()
+    }
+
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lusine-interp"));
         command.current_dir(self.0.path()).args(arguments).env_remove("CLICOLOR_FORCE");
@@ -49,6 +57,11 @@ impl Folder {
     /// Runs `program.lus`.
     pub fn run_program(&self, options: &[&str]) -> Run {
         self.run(&[&["program.lus"], options].concat())
+    }
+
+    /// Runs `program.lus` with options that have no spaces in them.
+    pub fn run_line(&self, options: &str) -> Run {
+        self.run_program(&options.split_whitespace().collect::<Vec<_>>())
     }
 }
 

@@ -1,0 +1,118 @@
+//! Cuts a stream of CSV into blocks of whole records, which threads can parse apart.
+
+use super::records::count_lines;
+use crate::files::refuse;
+use std::io::{self, Read};
+
+const BLOCK_BYTES: u64 = 1 << 19;
+/// The longest that one record may be.
+const RECORD_BYTES: usize = 1 << 24;
+
+/// Some whole records.
+pub struct Block {
+    pub text: Vec<u8>,
+    /// Counted from 1.
+    pub first_line: usize,
+}
+
+impl Block {
+    /// The line that holds a place in the text.
+    pub fn line_at(&self, offset: usize) -> usize {
+        self.first_line + count_lines(&self.text[..offset])
+    }
+}
+
+pub struct Blocks<R> {
+    input: R,
+    /// What has been read and not yet given out. It starts with a record.
+    pending: Block,
+}
+
+impl<R: Read> Blocks<R> {
+    /// Reads enough to find a header in.
+    pub fn new(input: R) -> io::Result<Self> {
+        let mut blocks = Self { input, pending: Block { text: Vec::new(), first_line: 1 } };
+        blocks.read_more(4 * BLOCK_BYTES)?;
+        Ok(blocks)
+    }
+
+    pub fn pending(&self) -> &[u8] {
+        &self.pending.text
+    }
+
+    /// Gives out the next `length` bytes.
+    pub fn take(&mut self, length: usize) -> Block {
+        let rest = Block { first_line: self.pending.line_at(length), text: self.pending.text.split_off(length) };
+        std::mem::replace(&mut self.pending, rest)
+    }
+
+    pub fn next(&mut self, separator: u8) -> io::Result<Option<Block>> {
+        loop {
+            let has_ended = self.read_more(BLOCK_BYTES)? == 0;
+            let text = &self.pending.text;
+            let (end, open_quote) = last_record_end(text, separator);
+            let is_too_long = end == 0 && text.len() > RECORD_BYTES;
+            match open_quote {
+                Some(at) if has_ended || is_too_long => {
+                    return refuse(format!("line {} opens a quote that is never closed", self.pending.line_at(at)));
+                }
+                _ if is_too_long => {
+                    let (line, limit) = (self.pending.first_line, RECORD_BYTES >> 20);
+                    return refuse(format!("line {line} is longer than the limit of {limit} MiB"));
+                }
+                _ if has_ended => return Ok((!text.is_empty()).then_some(text.len()).map(|end| self.take(end))),
+                _ if end > 0 => return Ok(Some(self.take(end))),
+                _ => {}
+            }
+        }
+    }
+
+    fn read_more(&mut self, bytes: u64) -> io::Result<usize> {
+        self.pending.text.reserve(bytes as usize);
+        self.input.by_ref().take(bytes).read_to_end(&mut self.pending.text)
+    }
+}
+
+/// Where the last whole record ends, and where a quote opens that the text does not close.
+fn last_record_end(text: &[u8], separator: u8) -> (usize, Option<usize>) {
+    // A last carriage return may be half of a line end.
+    let limit = text.strip_suffix(b"\r").unwrap_or(text).len();
+    let last_end = |from: usize, to: usize| memchr::memrchr2(b'\n', b'\r', &text[from..to]).map(|at| from + at + 1);
+    let (mut end, mut unquoted_from, mut open) = (0, 0, None);
+    for at in memchr::memchr_iter(b'"', text) {
+        if open.take().is_some() {
+            unquoted_from = at + 1;
+        } else if at == unquoted_from || [separator, b'\n', b'\r'].contains(&text[at - 1]) {
+            // A quote is special only at the start of a cell, or straight after the one that closed.
+            (end, open) = (last_end(unquoted_from, at).unwrap_or(end), Some(at));
+        }
+    }
+    (if open.is_some() { end } else { last_end(unquoted_from, limit).unwrap_or(end) }, open)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::records::Records;
+    use super::*;
+    use proptest::prelude::*;
+    use proptest::test_runner::{Config, RngSeed};
+
+    fn records(text: &[u8]) -> Vec<Vec<Vec<u8>>> {
+        let (mut records, mut all) = (Records::new(text, b','), Vec::new());
+        while records.advance() {
+            all.push((0..records.count()).map(|index| records.cell(index).to_vec()).collect());
+        }
+        all
+    }
+
+    proptest! {
+        #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+        #[test]
+        fn a_cut_changes_neither_records_nor_lines(text in "[a,\"\r\n]{0,24}", seen in 0..24usize) {
+            let text = text.as_bytes();
+            let (before, after) = text.split_at(last_record_end(&text[..seen.min(text.len())], b',').0);
+            prop_assert_eq!([records(before), records(after)].concat(), records(text));
+            prop_assert_eq!(count_lines(before) + count_lines(after), count_lines(text));
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Reads one cell as a scalar.
+
+use super::records::tidy;
+use crate::check::types::Scalar;
+use crate::files::number::{Misfit, Number, float_word};
+
+/// Up to here, an `f64` holds every whole number.
+const EXACT_WHOLES: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+
+/// The words of a cell in the form that programs write, or `None` if it needs [`unusual`].
+#[inline(always)]
+pub fn usual(cell: &[u8], scalar: Scalar) -> Option<u64> {
+    let finite = || fast_float2::parse(cell).ok().filter(|value: &f64| value.is_finite());
+    match scalar {
+        Scalar::Float => {
+            fast_float2::parse(cell).ok().filter(|value: &f32| value.is_finite()).map(float_word).map(u64::from)
+        }
+        Scalar::Half | Scalar::Double => Number::Real(finite()?).narrow(scalar).ok(),
+        Scalar::Bool if cell.eq_ignore_ascii_case(b"true") => Some(1),
+        Scalar::Bool if cell.eq_ignore_ascii_case(b"false") => Some(0),
+        _ => Number::Whole(short_whole(cell)?).narrow(scalar).ok(),
+    }
+}
+
+/// A whole number with too few digits to overflow.
+#[inline(always)]
+fn short_whole(cell: &[u8]) -> Option<i64> {
+    let (sign, digits) = cell.strip_prefix(b"-").map_or((1, cell), |digits| (-1, digits));
+    let add = |value: i64, digit: &u8| digit.is_ascii_digit().then(|| 10 * value + i64::from(digit - b'0'));
+    if (1..=18).contains(&digits.len()) { digits.iter().try_fold(0, add).map(|value| sign * value) } else { None }
+}
+
+/// The words of any cell, or the rest of a sentence that says what is wrong with it.
+pub fn unusual(cell: &[u8], scalar: Scalar) -> Result<u64, String> {
+    let text = tidy(cell).replace('\u{2212}', "-").replace(',', ".").to_ascii_lowercase();
+    if let Some(words) = usual(text.as_bytes(), scalar) {
+        return Ok(words);
+    }
+    let whole = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| i64::from_str_radix(digits, 16));
+    let number = match (whole, fast_float2::parse::<f64, _>(&text), &*text) {
+        (.., "yes") if scalar == Scalar::Bool => Number::Whole(1),
+        (.., "no") if scalar == Scalar::Bool => Number::Whole(0),
+        (Ok(whole), ..) => Number::Whole(whole),
+        (_, Ok(real), _) if real.is_infinite() && !text.contains("inf") => {
+            return Err(Misfit::OutOfRange.describe(scalar));
+        }
+        (_, Ok(real), _) if scalar == Scalar::Long && (EXACT_WHOLES..-(i64::MIN as f64)).contains(&real.abs()) => {
+            return Err("may have lost digits; write a number this large in full, with no point or exponent".to_owned());
+        }
+        (_, Ok(real), _) if scalar.is_whole() && real.abs() >= EXACT_WHOLES => {
+            return Err(Misfit::OutOfRange.describe(scalar));
+        }
+        (_, Ok(real), _) => Number::Real(real),
+        _ if scalar == Scalar::Bool => return Err(Misfit::NotWhole.describe(scalar)),
+        _ if is_grouped(&text) => return Err("is not a plain number; save it without thousands separators".to_owned()),
+        _ => return Err("is not a number".to_owned()),
+    };
+    number.narrow(scalar).map_err(|misfit| misfit.describe(scalar))
+}
+
+/// Whether a text is digits in groups, as in `1 234.5`.
+fn is_grouped(text: &str) -> bool {
+    let is_separator = |character: char| character.is_whitespace() || ".'’_".contains(character);
+    let mut groups = text.trim_start_matches(['-', '+']).split(is_separator);
+    groups.all(|group| !group.is_empty() && group.bytes().all(|byte| byte.is_ascii_digit()))
+}

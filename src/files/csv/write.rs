@@ -1,0 +1,63 @@
+//! Writes CSV: commas, decimal points, and each float in the shortest form that has its bits.
+
+use crate::check::types::Scalar;
+use crate::data::Datum;
+use crate::files::columns::Column;
+use crate::simulation::View;
+use rayon::prelude::*;
+use std::io::{self, Write};
+
+/// A thread formats about this many cells at a time.
+const CELLS_A_TASK: usize = 1 << 13;
+
+/// Writes a header, and a line for each row. Each column is one scalar.
+pub fn write_table(view: &mut View, columns: &[Column], base: &str, out: &mut dyn Write) -> io::Result<()> {
+    out.write_all(header_line(columns.iter().map(|column| column.name(base))).as_bytes())?;
+    let task_rows = CELLS_A_TASK.div_ceil(columns.len());
+    let mut texts: Vec<Vec<u8>> = Vec::new();
+    view.chunks(columns, |planes, rows| {
+        texts.resize(rows.div_ceil(task_rows), Vec::new());
+        texts.par_iter_mut().enumerate().for_each(|(task, shared)| {
+            // Neighbouring vectors share a cache line, so each grows in a variable of its thread's.
+            let mut text = std::mem::take(shared);
+            text.clear();
+            for row in task * task_rows..rows.min((task + 1) * task_rows) {
+                write_cells(columns, planes, row, &mut text);
+                *text.last_mut().expect("there is a column") = b'\n';
+            }
+            *shared = text;
+        });
+        texts.iter().try_for_each(|text| out.write_all(text))
+    })
+}
+
+/// Adds the cells of one row, each with a comma after it.
+#[inline]
+pub fn write_cells(columns: &[Column], planes: &[&[u32]], row: usize, text: &mut Vec<u8>) {
+    for Column { scalar, starts, .. } in columns {
+        let last = if matches!(scalar, Scalar::Long | Scalar::Double) { starts[0] + 1 } else { starts[0] };
+        match Datum::new(*scalar, &[planes[starts[0]][row], planes[last][row]]) {
+            Datum::Whole(value) => text.extend(itoa::Buffer::new().format(value).as_bytes()),
+            Datum::Float(value) if value.is_finite() => {
+                text.extend(zmij::Buffer::new().format_finite(value).as_bytes())
+            }
+            Datum::Double(value) if value.is_finite() => {
+                text.extend(zmij::Buffer::new().format_finite(value).as_bytes())
+            }
+            Datum::Bool(value) => text.extend(if value { "true" } else { "false" }.as_bytes()),
+            other => text.extend(other.to_string().as_bytes()),
+        }
+        text.push(b',');
+    }
+}
+
+/// A line of names, which stay text in a spreadsheet whichever separator it splits at.
+pub fn header_line(names: impl Iterator<Item = String>) -> String {
+    let cell = |name: String| {
+        let name = name.replace(|character: char| character.is_control() || character == ';', " ");
+        let name = name.trim();
+        let name = if name.starts_with(['=', '+', '-', '@']) { format!("'{name}") } else { name.to_owned() };
+        if name.contains([',', '"']) { format!("\"{}\"", name.replace('"', "\"\"")) } else { name }
+    };
+    names.map(cell).collect::<Vec<_>>().join(",") + "\n"
+}

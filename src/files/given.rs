@@ -1,0 +1,179 @@
+//! What the host's files give each table, and whether that fits it.
+
+use super::checkpoint::{Checkpoint, Resumed};
+use super::columns;
+use super::import::Wanted;
+use super::numpy::show_shape;
+use super::{Source, cannot, listed, refuse};
+use crate::check::program::{Table, TableId, TableKind};
+use crate::error::Error;
+use crate::ir::layout::TableLayout;
+use crate::simulation::{MAX_ROWS, Setup};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// Everything that a run starts from besides its program and settings.
+#[derive(Default)]
+pub struct Inputs {
+    pub tables: FxHashMap<TableId, Given>,
+    pub resumed: Option<Resumed>,
+    pub notes: Vec<String>,
+}
+
+/// What files give one table.
+pub struct Given {
+    pub file: PathBuf,
+    /// What is being done with the file, as in "cannot load".
+    pub(super) verb: &'static str,
+    /// The rows that it holds.
+    pub rows: u32,
+    /// The rows from which sizes are worked out, if they are not the program's to say.
+    pub first_rows: Option<u32>,
+    /// A lattice's extent, unless the file has its cells in one line.
+    pub extent: Option<Vec<u32>>,
+    /// Later ones overwrite earlier ones.
+    pub sources: Vec<Arc<dyn Source>>,
+    /// Whether it stands for whole rows, and not just for some columns of them.
+    pub is_whole: bool,
+    /// The words of a row that it fills.
+    pub(super) words: FxHashSet<usize>,
+}
+
+impl Inputs {
+    pub fn open(tables: &[Table], setup: &Setup) -> Result<Self, Error> {
+        let mut inputs = Self::default();
+        if let Some(path) = &setup.resume {
+            let opened = Checkpoint::open(path).and_then(|checkpoint| checkpoint.fit(tables));
+            let (given, resumed) = opened.map_err(|error| cannot(Checkpoint::VERB, path, error))?;
+            (inputs.tables, inputs.resumed) = (given.into_iter().enumerate().collect(), Some(resumed));
+            let ignored = "a resumed run has all its state from the checkpoint, so --load is ignored";
+            inputs.notes.extend((!setup.loads.is_empty()).then(|| ignored.to_owned()));
+        } else {
+            setup.loads.iter().try_for_each(|(name, path)| inputs.load(tables, name.trim(), path))?;
+        }
+        Ok(inputs)
+    }
+
+    fn load(&mut self, tables: &[Table], name: &str, path: &Path) -> Result<(), Error> {
+        let (id, part) = find(tables, name)?;
+        let table = &tables[id];
+        let import = Wanted::new(table, part).ok_or_else(|| no_column(table, name))?.read(path)?;
+        self.notes.extend(import.notes.iter().map(|note| format!("{}: {note}", path.display())));
+        let mut given = Given::new(table, import.axes, path, "load").map_err(|error| cannot("load", path, error))?;
+        (given.first_rows, given.is_whole) = (Some(given.rows), part.is_empty());
+        if let Some(earlier) = self.tables.remove(&id) {
+            let extents = given.extent.as_ref().zip(earlier.extent.as_ref());
+            if given.rows != earlier.rows || extents.is_some_and(|(own, other)| own != other) {
+                let (own, other) = (given.size(), earlier.size());
+                return Err(given.refusal(format!("it has {own}, and {} has {other}", earlier.file.display())));
+            }
+            let (extent, is_whole) = (given.extent.or(earlier.extent), given.is_whole || earlier.is_whole);
+            given = Given { extent, is_whole, sources: earlier.sources, words: earlier.words, ..given };
+        }
+        given.sources.push(import.source);
+        given.words.extend(import.words);
+        self.tables.insert(id, given);
+        Ok(())
+    }
+}
+
+impl Given {
+    /// No values yet, from a file whose rows lie along `axes`.
+    pub(super) fn new(table: &Table, mut axes: Vec<usize>, file: &Path, verb: &'static str) -> io::Result<Self> {
+        let (shape, name, needed) = (show_shape(&axes), &table.name, axis_count(table));
+        while axes.len() > needed && axes.last() == Some(&1) {
+            axes.pop();
+        }
+        let rows = axes.iter().try_fold(1, |rows: u32, length| rows.checked_mul(u32::try_from(*length).ok()?));
+        let Some(rows) = rows.filter(|rows| *rows <= MAX_ROWS) else {
+            return refuse(format!("it has more than the limit of {MAX_ROWS} rows"));
+        };
+        let extent = match table.kind {
+            TableKind::Record if rows != 1 => {
+                return refuse(format!("it has {rows} rows, and the record `{name}` has 1"));
+            }
+            TableKind::Lattice { .. } if rows == 0 => {
+                return refuse(format!("it has no cells for the lattice `{name}`"));
+            }
+            TableKind::Lattice { .. } if axes.len() == needed => {
+                Some(axes.iter().rev().map(|&axis| axis as u32).collect())
+            }
+            _ if axes.len() <= 1 => None,
+            _ => {
+                let needed = ["()", "(rows,)", "(height, width)", "(depth, height, width)"][needed];
+                return refuse(format!("its rows have a shape of {shape}, and `{name}` needs {needed}"));
+            }
+        };
+        let (file, words) = (file.to_owned(), FxHashSet::default());
+        Ok(Self { file, verb, rows, first_rows: None, extent, sources: Vec::new(), is_whole: true, words })
+    }
+
+    /// Checks that it fits a table that has been sized.
+    pub fn check(&self, table: &Table, layout: &TableLayout) -> Result<(), Error> {
+        let (name, extent) = (&table.name, &layout.extent[..axis_count(table)]);
+        let problem = match &table.kind {
+            TableKind::Lattice { size, .. }
+                if self.rows != layout.rows || self.extent.as_ref().is_some_and(|own| own != extent) =>
+            {
+                let hint = if size.is_none() && self.extent.is_none() { "; give its size with --size" } else { "" };
+                format!("`{name}` has {}{hint}", cells(extent))
+            }
+            TableKind::Rows { resizes: false, .. } if self.rows != layout.rows => {
+                format!("`{name}` has {}", layout.rows)
+            }
+            _ if self.rows > layout.capacity => format!("`{name}` has a capacity of {}", layout.capacity),
+            _ => return Ok(()),
+        };
+        Err(self.refusal(format!("it has {}, and in the program {problem}", self.size())))
+    }
+
+    /// A note on the columns that it leaves at their defaults, if there are any.
+    pub fn missing(&self, table: &Table) -> Option<String> {
+        let scalars = columns::scalars(&table.ty).into_iter();
+        let missing = scalars.filter(|column| !self.words.contains(&column.starts[0]));
+        let missing = listed(missing.map(|column| column.name(&table.name)));
+        (!missing.is_empty())
+            .then(|| format!("{}: missing, and so left at the default: {missing}", self.file.display()))
+    }
+
+    fn size(&self) -> String {
+        self.extent.as_deref().map_or_else(|| format!("{} rows", self.rows), cells)
+    }
+
+    fn refusal(&self, why: String) -> Error {
+        cannot(self.verb, &self.file, io::Error::other(why))
+    }
+}
+
+/// Along how many axes the rows of a table lie.
+pub(super) fn axis_count(table: &Table) -> usize {
+    match &table.kind {
+        TableKind::Record => 0,
+        TableKind::Rows { .. } => 1,
+        TableKind::Lattice { boundaries, .. } => boundaries.len(),
+    }
+}
+
+fn cells(extent: &[u32]) -> String {
+    extent.iter().map(u32::to_string).collect::<Vec<_>>().join(" x ") + " cells"
+}
+
+/// The table that a name starts with, and the path that follows.
+fn find<'a>(tables: &[Table], name: &'a str) -> Result<(TableId, &'a str), Error> {
+    let (table, path) = name.split_at(name.find(['.', '[']).unwrap_or(name.len()));
+    let id = tables.iter().position(|known| known.name == table).ok_or_else(|| {
+        let known = if tables.is_empty() { "none".to_owned() } else { listed(tables.iter().map(|table| &table.name)) };
+        Error::Input(format!(
+            "cannot load `{name}`: there is no table, lattice or record `{table}`; the program has {known}"
+        ))
+    })?;
+    Ok((id, path))
+}
+
+fn no_column(table: &Table, name: &str) -> Error {
+    let known = listed(columns::arrays(&table.ty).iter().map(|column| column.name(&table.name)));
+    let problem = if known.is_empty() { "it has no fields".to_owned() } else { format!("the columns are {known}") };
+    Error::Input(format!("cannot load `{name}`: {problem}"))
+}

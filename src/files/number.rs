@@ -1,0 +1,107 @@
+//! Narrows a number from outside to one of the language's scalars.
+
+use crate::check::types::Scalar;
+use crate::ops::Op;
+use std::fmt::{self, Display, Formatter};
+
+const FLOAT_NAN: u32 = 0x7fc0_0000;
+const DOUBLE_NAN: u64 = 0x7ff8 << 48;
+
+/// Any number that a file or the host can hold.
+#[derive(Clone, Copy, Debug)]
+pub enum Number {
+    Whole(i64),
+    /// Past the largest `long`.
+    Huge(u64),
+    Real(f64),
+}
+
+/// Why a number does not fit a scalar.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Misfit {
+    NotWhole,
+    OutOfRange,
+}
+
+impl Number {
+    /// The scalar's words, the first in the low half. A float is rounded once, and a NaN is the type's own.
+    #[inline(always)]
+    pub fn narrow(self, scalar: Scalar) -> Result<u64, Misfit> {
+        let within = |low: i64, high: i64| match self.whole()? {
+            value if (low..=high).contains(&value) => Ok(value as u64),
+            _ => Err(Misfit::OutOfRange),
+        };
+        match scalar {
+            Scalar::Bool => within(0, 1),
+            Scalar::Integer => within(i32::MIN.into(), i32::MAX.into()).map(|words| words & u64::from(u32::MAX)),
+            Scalar::Bits => within(0, u32::MAX.into()),
+            Scalar::Long => within(i64::MIN, i64::MAX),
+            Scalar::Double if self.real().is_nan() => Ok(DOUBLE_NAN),
+            Scalar::Double => Ok(self.real().to_bits()),
+            Scalar::Float => self.unless_overflowed(match self {
+                Number::Whole(value) => value as f32,
+                Number::Huge(value) => value as f32,
+                Number::Real(value) => value as f32,
+            }),
+            Scalar::Half => {
+                let bits = self.real().to_bits();
+                self.unless_overflowed(f32::from_bits(Op::DoubleToHalf.apply(&[bits as u32, (bits >> 32) as u32])[0]))
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn unless_overflowed(self, rounded: f32) -> Result<u64, Misfit> {
+        if rounded.is_infinite() && self.real().is_finite() {
+            return Err(Misfit::OutOfRange);
+        }
+        Ok(float_word(rounded).into())
+    }
+
+    #[inline(always)]
+    fn whole(self) -> Result<i64, Misfit> {
+        const LIMIT: f64 = -(i64::MIN as f64);
+        match self {
+            Number::Whole(value) => Ok(value),
+            Number::Real(value) if value.trunc() != value => Err(Misfit::NotWhole),
+            Number::Real(value) if (-LIMIT..LIMIT).contains(&value) => Ok(value as i64),
+            _ => Err(Misfit::OutOfRange),
+        }
+    }
+
+    #[inline(always)]
+    fn real(self) -> f64 {
+        match self {
+            Number::Whole(value) => value as f64,
+            Number::Huge(value) => value as f64,
+            Number::Real(value) => value,
+        }
+    }
+}
+
+/// A float as state holds it.
+#[inline(always)]
+pub fn float_word(value: f32) -> u32 {
+    if value.is_nan() { FLOAT_NAN } else { value.to_bits() }
+}
+
+impl Misfit {
+    /// Completes a sentence about a value.
+    pub fn describe(self, scalar: Scalar) -> String {
+        match (self, scalar) {
+            (_, Scalar::Bool) => "is not true, false, 1 or 0".to_owned(),
+            (Misfit::NotWhole, _) => format!("is not a whole number, which the type `{}` needs", scalar.name()),
+            (Misfit::OutOfRange, _) => format!("is out of range for the type `{}`", scalar.name()),
+        }
+    }
+}
+
+impl Display for Number {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self {
+            Number::Whole(value) => write!(f, "{value}"),
+            Number::Huge(value) => write!(f, "{value}"),
+            Number::Real(value) => write!(f, "{value:?}"),
+        }
+    }
+}
