@@ -28,6 +28,7 @@ pub mod gpu;
 pub mod interp;
 pub mod ir;
 pub mod ops;
+mod page;
 pub mod panels;
 pub mod philox;
 mod program;

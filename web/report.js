@@ -3,7 +3,7 @@
 /* global Viewer, element, pageData */
 
 /**
- * @typedef {object} Report
+ * @typedef {object} RunReport
  * @property {string} title
  * @property {number | null} step The last that ran, or null if `init` did not.
  * @property {string | null} failure
@@ -14,7 +14,7 @@
  * @property {Content[]} contents
  */
 
-/** @type {Report} */
+/** @type {RunReport} */
 const report = pageData();
 const main = document.body.appendChild(element("main"));
 main.append(element("header", "", element("h1", "", report.title), element("p", "subtitle", summary())));

@@ -133,8 +133,8 @@ class ValueView {
 
 class ImageView {
   /** @param {Widget[]} widgets */
-  constructor([{ label, quantity, extent = [1, 1] }]) {
-    this.extent = extent;
+  constructor([{ label, quantity, extent }]) {
+    this.extent = extent ??= [1, 1];
     this.scale = ["integer", "long", "bits"].includes(quantity.scalar) ? 1 : 255;
     this.canvas = element("canvas", "picture");
     this.canvas.setAttribute("role", "img");

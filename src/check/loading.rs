@@ -164,7 +164,7 @@ fn stored(value: &Expr) -> Option<(TableId, Vec<usize>)> {
 }
 
 /// Whether one word of a value lies in a `host` field.
-pub(super) fn is_host(ty: &Type, word: usize) -> bool {
+pub(crate) fn is_host(ty: &Type, word: usize) -> bool {
     match ty {
         Type::Scalar(_) | Type::Vector(..) => false,
         Type::Array(element, _) => is_host(element, word % element.words()),

@@ -24,6 +24,7 @@ pub mod types;
 mod widgets;
 
 pub use files::read_source;
+pub(crate) use loading::is_host;
 
 use crate::source::{Diagnostic, Sources};
 use crate::syntax::{parse_expression, parse_statement};

@@ -49,6 +49,8 @@ pub enum Command {
         #[arg(long, conflicts_with = "wgsl")]
         ir: bool,
     },
+    /// Write a web page that runs a program through WebGPU
+    Page(super::page::PageOptions),
     /// List the GPU adapters
     Adapters {
         /// Test each one, and print a report to paste into a bug report

@@ -5,6 +5,7 @@ mod arguments;
 mod files;
 mod files_signals;
 mod output;
+mod page;
 mod panels;
 mod panels_live;
 mod panels_progress;
@@ -38,6 +39,7 @@ fn execute(arguments: Arguments, started: Instant) -> Result<(), Error> {
         Some(Command::Emit { source, wgsl, .. }) => {
             print(source.model(&source.setup())?.emit(if wgsl { Listing::Wgsl } else { Listing::Ir })?)
         }
+        Some(Command::Page(options)) => page::write(&options),
         Some(Command::Adapters { test, adapter }) => adapters::list(test, adapter.as_deref()),
         Some(Command::Examples { name: Some(example) }) => print(example.text),
         Some(Command::Examples { name: None }) => {

@@ -16,6 +16,7 @@ pub(crate) use load::MAX_ROWS;
 pub use model::{Listing, Model};
 pub use probe::{Probe, Samples};
 pub use query::Query;
+pub(crate) use query::stored;
 pub(crate) use runner::{Event, Runner};
 pub use setup::{DEFAULT_MAX_TURNS, Engine, Setup, parse_size};
 pub use slices::Element;
@@ -63,6 +64,18 @@ impl Simulation {
         model: Model,
         backends: impl FnOnce(&[u32]) -> Result<Vec<Box<dyn Backend>>, BackendError>,
     ) -> Result<Self, Error> {
+        let mut simulation = Self::before_init(model, backends)?;
+        if simulation.model.tree().init.is_some() && simulation.model.resumed.is_none() {
+            simulation.perform(Event::Init)?;
+        }
+        Ok(simulation)
+    }
+
+    /// As [`Simulation::start`], up to the host's last setting.
+    pub(crate) fn before_init(
+        model: Model,
+        backends: impl FnOnce(&[u32]) -> Result<Vec<Box<dyn Backend>>, BackendError>,
+    ) -> Result<Self, Error> {
         let step = model.lower(model.lowering(), model.step_job())?.routine;
         let runners = backends(&model.layout.planes)?.into_iter().map(|backend| Runner::new(&model, &step, backend));
         let runners = runners.collect::<Result<_, _>>()?;
@@ -70,9 +83,6 @@ impl Simulation {
         let mut simulation = Self { model, runners, history: Vec::new(), step: first_step, first_step };
         for setting in simulation.model.settings.clone() {
             simulation.perform(Event::Edit(first_step, Box::new(setting))).map_err(fault_as_bad_input)?;
-        }
-        if simulation.model.tree().init.is_some() && simulation.model.resumed.is_none() {
-            simulation.perform(Event::Init)?;
         }
         Ok(simulation)
     }

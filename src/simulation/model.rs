@@ -164,7 +164,7 @@ impl Model {
         checked.map_err(|diagnostics| Error::Program(Report::new(&self.sources, diagnostics)))
     }
 
-    pub(super) fn setting(&mut self, text: &str) -> Result<Statement, Error> {
+    pub(crate) fn setting(&mut self, text: &str) -> Result<Statement, Error> {
         let assign = self.parse("--set", text, Checked::setting)?;
         Ok(Statement { span: assign.value.span, kind: StatementKind::Assign(assign) })
     }

@@ -28,6 +28,11 @@ impl Model {
             Probe(self.rings.len() - 1)
         })
     }
+
+    /// Where a probe's samples are kept.
+    pub(crate) fn ring(&self, probe: Probe) -> &Ring {
+        &self.rings[probe.0]
+    }
 }
 
 impl Simulation {

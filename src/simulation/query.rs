@@ -72,7 +72,7 @@ impl Simulation {
 }
 
 /// The table and the words of its rows that an expression names, if it computes nothing.
-pub(super) fn stored(expr: &Expr) -> Option<(TableId, Vec<usize>)> {
+pub(crate) fn stored(expr: &Expr) -> Option<(TableId, Vec<usize>)> {
     match &*expr.kind {
         ExprKind::State(table) => Some((*table, (0..expr.ty.words()).collect())),
         ExprKind::Words(whole, words) => {

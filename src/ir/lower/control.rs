@@ -90,6 +90,12 @@ impl Lowerer<'_> {
         std::mem::replace(&mut self.scope, caller).save(&[RESULT]).pop().flatten()
     }
 
+    /// Lowers a statement that is in no function.
+    pub(super) fn execute(&mut self, statement: &Statement) {
+        self.set_flags(&FLAGS, 1);
+        self.statement(statement);
+    }
+
     fn flag(&self, flag: LocalId) -> Value {
         self.scope.single(flag)[0]
     }

@@ -143,7 +143,7 @@ impl Lowerer<'_> {
                     self.builder.command(Inst::Stop { condition });
                 }
             }
-            Job::Execute(statement) => self.statement(statement),
+            Job::Execute(statement) => self.execute(statement),
             Job::Evaluate(expr) | Job::Load(expr) => return self.evaluate(expr),
             Job::Set(record, assign) => {
                 let outputs = self.output_planes(program.tables[record].ty.words(), 1);

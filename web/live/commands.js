@@ -1,0 +1,49 @@
+// The command lines that repeat a page's run, so that `lusine-interp` can explain a fault.
+
+/** @import { Page } from "./page.js" */
+/** @import { Edit, Simulation } from "./simulation.js" */
+import { toLiteral } from "./scalars.js";
+
+const CHECKPOINT = "page-run.npz";
+
+/**
+ * The commands that run up to `last`. A setting changed on the way needs a checkpoint, and one more command.
+ * @param {Simulation} simulation
+ * @param {number} last
+ */
+export function commandsTo({ page, startedWith, edits }, last) {
+  const stops = [...new Set(edits.map((edit) => edit.step).filter((step) => step < last)), last];
+  const commands = stops.map((stop, index) => {
+    const from = stops[index - 1] ?? 0;
+    const settings = index === 0 ? startedWith : [...startedWith, ...edits.filter((edit) => edit.step <= from)];
+    return commandLine(page, [
+      ...settings.flatMap(setOption),
+      ...(index > 0 ? ["--resume", CHECKPOINT] : []),
+      ...["--steps", String(stop - from)],
+      ...(index < stops.length - 1 ? ["--checkpoint", CHECKPOINT] : []),
+    ]);
+  });
+  return commands.join("\n");
+}
+
+/**
+ * The command that runs the page's program as it was set up.
+ * @param {Page} page
+ * @param {string[]} options
+ */
+export function commandLine(page, options = []) {
+  return ["lusine-interp", ...page.arguments, ...options].map(quoted).join(" ");
+}
+
+/** @param {Edit} edit */
+function setOption({ setting, words }) {
+  return ["--set", `${setting.name}=${toLiteral(setting.scalar, words)}`];
+}
+
+/**
+ * A word as a POSIX shell needs it.
+ * @param {string} word
+ */
+function quoted(word) {
+  return /^[\w./=+,:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
