@@ -7,6 +7,7 @@
 //! |---|---|---|
 //! | `LUSINE_SEED` | the first program's seed. The next program has the next seed | 1 |
 //! | `LUSINE_CASES` | how many programs | 700 on the CPU, and 30 on both backends |
+//! | `LUSINE_SIZE` | the most statements at the top level of `main` | 6 |
 //! | `LUSINE_BACKENDS` | `cpu`, `gpu` or `both` | `cpu`, then `both` |
 //!
 //! A long run: `LUSINE_CASES=5000 LUSINE_BACKENDS=both cargo test --release --test differential -- --nocapture`
@@ -39,15 +40,18 @@ fn the_backends_agree_with_the_model() {
     for backends in backends.as_deref().map_or(vec!["cpu", "both"], |chosen| vec![chosen]) {
         assert!(["cpu", "gpu", "both"].contains(&backends), "LUSINE_BACKENDS is cpu, gpu or both");
         let cases = number("LUSINE_CASES").unwrap_or(if backends == "cpu" { 700 } else { 30 });
-        run(seed..seed + cases, backends);
+        run(seed..seed + cases, number("LUSINE_SIZE").unwrap_or(6).max(1) as usize, backends);
         seed += cases;
     }
 }
 
-fn run(seeds: std::ops::Range<u64>, backends: &str) {
+fn run(seeds: std::ops::Range<u64>, size: usize, backends: &str) {
     let device = (backends != "cpu").then(|| Device::open(&GpuOptions::default()).expect("a GPU adapter opens"));
     let (start, mut endings, mut failures) = (Instant::now(), BTreeMap::new(), 0);
     for seed in seeds.clone() {
+        if seed > seeds.start && (seed - seeds.start).is_multiple_of(500) {
+            println!("{} programs in {:.0?}", seed - seeds.start, start.elapsed());
+        }
         let mut engines = if backends == "gpu" { vec![] } else { cpu_engines(seed) };
         engines.extend(device.clone().map(Engine::Gpu));
         let mut runner = TestRunner::new(Config {
@@ -57,7 +61,7 @@ fn run(seeds: std::ops::Range<u64>, backends: &str) {
             failure_persistence: None,
             ..Config::default()
         });
-        let case = Programs.new_tree(&mut runner).expect("no program is rejected");
+        let case = Programs { size }.new_tree(&mut runner).expect("no program is rejected");
         match compare(&case.current(), &engines) {
             Ok(ending) => *endings.entry(ending).or_insert(0u64) += 1,
             Err(difference) => {
@@ -69,10 +73,13 @@ fn run(seeds: std::ops::Range<u64>, backends: &str) {
         }
     }
     let adapter = device.map_or(String::new(), |device| format!(" ({})", device.summary().name));
-    println!("seeds {seeds:?} on {backends}{adapter} took {:.0?}; their faults: {endings:?}", start.elapsed());
+    println!(
+        "seeds {seeds:?} of size {size} on {backends}{adapter} took {:.0?}; their faults: {endings:?}",
+        start.elapsed()
+    );
     assert_eq!(failures, 0, "programs that showed a difference");
     let (cases, finished) = (seeds.end - seeds.start, endings.get(&None).copied().unwrap_or(0));
-    assert!(cases < 200 || (60..=92).contains(&(100 * finished / cases)), "too few or too many programs fault");
+    assert!(cases < 200 || (40..=96).contains(&(100 * finished / cases)), "too few or too many programs fault");
 }
 
 /// One thread, then several, at SIMD levels that change from seed to seed.

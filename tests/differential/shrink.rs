@@ -9,16 +9,18 @@ use crate::value::{INTEGER, Type, Value};
 use proptest::strategy::{NewTree, Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 
-/// Any well-typed program.
+/// Any well-typed program up to a size.
 #[derive(Debug)]
-pub struct Programs;
+pub struct Programs {
+    pub size: usize,
+}
 
 impl Strategy for Programs {
     type Tree = Shrinking;
     type Value = Program;
 
     fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
-        let program = generate::program(runner.new_rng());
+        let program = generate::program(runner.new_rng(), self.size);
         Ok(Shrinking { failing: program.clone(), trial: program, edit: 0, has_shrunk: false })
     }
 }

@@ -22,8 +22,8 @@ use std::rc::Rc;
 /// The most times that the model may have to evaluate one expression in a step.
 const MOST_REPEATS: usize = 70_000;
 
-/// A random program.
-pub fn program(rng: TestRng) -> Program {
+/// A random program, whose `main` has up to `size` statements at its top level.
+pub fn program(rng: TestRng, size: usize) -> Program {
     let mut dice = Dice::new(rng);
     let risk = dice.pick(&[0, 0, 0, 8, 25, 50, 80]);
     let all = [Scalar::Float, Scalar::Float, Scalar::Integer, Scalar::Bits, Scalar::Long, Scalar::Half, Scalar::Double];
@@ -31,6 +31,7 @@ pub fn program(rng: TestRng) -> Program {
     scalars.extend([scalars[0], Scalar::Float, Scalar::Integer]);
     let mut generator = Generator {
         dice,
+        size,
         risk,
         scalars,
         program: Program::default(),
@@ -48,6 +49,8 @@ pub fn program(rng: TestRng) -> Program {
 
 struct Generator {
     dice: Dice,
+    /// A smaller program also has fewer tables, and shallower blocks.
+    size: usize,
     /// The percentage of operations that are left free to fault.
     risk: usize,
     /// The numeric types that this program favours.

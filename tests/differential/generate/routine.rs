@@ -24,13 +24,13 @@ impl Generator {
         self.program.init = (0..self.program.tables.len()).flat_map(|table| self.fill(table)).collect();
         self.scope.truncate(globals);
         self.risk = risk;
-        if self.dice.chance(15) {
+        if self.dice.chance(3 * self.size) {
             let more = self.block(1, 1);
             self.program.init.extend(more);
         }
         self.routine = Routine::default();
-        let length = 2 + self.dice.below(5);
-        self.program.main = self.block(length, 2);
+        let length = self.size - self.dice.below(self.size - self.size / 4);
+        self.program.main = self.block(length, (self.size / 2).min(2));
     }
 
     fn declare_function(&mut self, result: Option<Type>) {

@@ -19,7 +19,7 @@ impl Generator {
         let record = self.declare_struct(&[Type::Scalar(value)], 3);
         let value = self.dice.value(&record);
         self.declare_table(record, Shape::Record { host: false, value }, 1);
-        for _ in 0..self.dice.pick(&[1, 2, 2, 3]) {
+        for _ in 0..self.dice.pick(&[1, 2, 2, 3]).min(self.size.div_ceil(2)) {
             let ty = self.row_type();
             let (shape, capacity) = if self.dice.chance(30) { self.lattice() } else { self.table(&ty) };
             self.declare_table(ty, shape, capacity);
