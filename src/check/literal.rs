@@ -62,7 +62,10 @@ pub(super) fn signed_number(syntax: &tree::Expr) -> Option<(&Number, bool)> {
     match &syntax.kind {
         tree::ExprKind::Number(number) => Some((number, false)),
         tree::ExprKind::Group(inner) | tree::ExprKind::Sign(Sign::Plus, inner) => signed_number(inner),
-        tree::ExprKind::Sign(Sign::Minus, inner) => signed_number(inner).map(|(number, negative)| (number, !negative)),
+        // A literal has one minus sign. A second is an operation, which can overflow.
+        tree::ExprKind::Sign(Sign::Minus, inner) => {
+            signed_number(inner).and_then(|(number, negative)| (!negative).then_some((number, true)))
+        }
         _ => None,
     }
 }
