@@ -70,10 +70,18 @@ impl Dice {
         }
     }
 
+    /// A number for which an optimiser may have a shortcut.
+    pub fn special(&mut self, scalar: Scalar) -> Value {
+        match scalar.is_floating() {
+            true => rounded(scalar, self.pick(&[0.0, 0.0, -0.0, 1.0, -1.0, 2.0, 0.5])),
+            false => scalar.number(self.pick(&[0, 1, -1, 2])),
+        }
+    }
+
     fn ordinary(&mut self, scalar: Scalar) -> Value {
         match (scalar, self.below(10)) {
             (Scalar::Bool, roll) => Value::Bool(roll < 5),
-            (_, 0) if scalar.is_floating() => rounded(scalar, self.pick(&[0.0, -0.0])),
+            (_, 0 | 1) if scalar.is_floating() => rounded(scalar, self.pick(&[0.0, -0.0, -0.0])),
             (_, 0..3) => scalar.number(self.between(-1, 2)),
             (_, 3..6) if scalar.is_floating() => rounded(scalar, self.between(-20, 20) as f64 / 4.0),
             (_, 6) if scalar.is_floating() => rounded(scalar, self.tiny_or_tying(scalar)),

@@ -37,10 +37,14 @@ impl Generator {
         }
     }
 
-    /// Two operands of an operator. Now and then they are the same, which invites false identities.
+    /// Two operands of an operator. Some are the same, or a special number, to invite false identities.
     fn pair(&mut self, ty: &Type, slot: Slot) -> (Expr, Expr) {
         let first = self.expr(ty, slot);
-        let second = if self.dice.chance(6) { first.clone() } else { self.partner(ty, slot) };
+        let second = match (self.dice.below(100), scalar_of(&first)) {
+            (0..6, _) => first.clone(),
+            (6..22, scalar) => Expr::literal(&Type::Scalar(scalar), self.dice.special(scalar)),
+            _ => self.partner(ty, slot),
+        };
         if self.dice.chance(30) { (second, first) } else { (first, second) }
     }
 
