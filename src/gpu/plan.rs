@@ -86,7 +86,7 @@ pub struct Dispatch {
     pub homeward: Vec<Transfer>,
 }
 
-/// About a fifth of a second for an integrated GPU, with every float operation in software.
+/// A fifth of a second at 170 billion operations a second, even with every float operation in software.
 pub const SUBMISSION_COST: u64 = 1 << 35;
 
 /// What one dispatch is told.

@@ -123,7 +123,9 @@ impl Audit<'_> {
                     if ESTIMATES.iter().any(|&(native, user)| native == callee && user != self.name) {
                         return Err("uses an estimate as a result");
                     }
-                    if WATCHED.contains(&callee) && !arguments.iter().all(|&x| safe.contains(&self.source(x))) {
+                    let is_safe =
+                        |&operand: &_| safe.contains(&self.source(operand)) || self.is_hidden_constant(operand);
+                    if WATCHED.contains(&callee) && !arguments.iter().all(is_safe) {
                         return Err("has an operand that is not watched");
                     }
                     safe.extend((callee == "watch").then(|| self.source(arguments[0])));
@@ -138,6 +140,11 @@ impl Audit<'_> {
     /// The variable that an expression reads, or else the expression.
     fn source(&self, handle: Handle<Expression>) -> Handle<Expression> {
         if let Expression::Load { pointer } = self.function.expressions[handle] { pointer } else { handle }
+    }
+
+    fn is_hidden_constant(&self, handle: Handle<Expression>) -> bool {
+        let Expression::Binary { left, .. } = self.function.expressions[handle] else { return false };
+        self.is_or_with_zero(handle) && self.is_in_range(left)
     }
 
     fn is_in_range(&self, handle: Handle<Expression>) -> bool {
