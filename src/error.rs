@@ -18,8 +18,8 @@ pub enum Error {
     Difference(Report),
     /// A backend could not do its work.
     Backend(BackendError),
-    /// A signal ended the run after this step, once its checkpoint had been written.
-    Interrupted { signal: u8, step: u32, checkpoint: PathBuf },
+    /// A signal ended the run after this step, once its checkpoint, if it takes one, had been written.
+    Interrupted { signal: u8, step: u32, checkpoint: Option<PathBuf> },
 }
 
 /// Messages about places in a program.
@@ -67,7 +67,8 @@ impl Error {
             }
             Error::Input(message) => format!("error: {}", printable(message)),
             Error::Backend(error) => format!("error: {error}"),
-            Error::Interrupted { step, checkpoint, .. } => {
+            Error::Interrupted { step, checkpoint: None, .. } => format!("interrupted after step {step}"),
+            Error::Interrupted { step, checkpoint: Some(checkpoint), .. } => {
                 format!(
                     "interrupted after step {step}; go on with --resume {}",
                     printable(&checkpoint.to_string_lossy())

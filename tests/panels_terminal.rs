@@ -8,7 +8,7 @@ use binary::Folder;
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::{FromRawFd, OwnedFd};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::ptr::null_mut;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, channel};
@@ -164,16 +164,18 @@ fn the_display_fits_any_terminal() {
 }
 
 #[test]
-fn ctrl_c_leaves_a_clean_terminal() {
+fn ctrl_c_leaves_a_clean_terminal_and_a_report() {
     let folder = Folder::with_program(PROGRAM);
     let arguments = [&ENDLESS[..], &["--report", "run.html"]].concat();
     let mut terminal = Terminal::start(command(&folder, &arguments, &[]), [24, 80], true);
     terminal.until(|text| text.contains(" left"));
     terminal.keyboard.write_all(b"\x03").unwrap();
-    assert!(!terminal.end().success());
-    let screen = terminal.emulator.screen();
-    assert!(!screen.hide_cursor() && !screen.alternate_screen());
+    assert_eq!(terminal.end().signal(), Some(libc::SIGINT));
+    let (text, screen) = (terminal.text(), terminal.emulator.screen());
+    assert!(!text.contains("reached") && !text.contains(" left") && text.contains("step"), "{text}");
+    assert!(!screen.hide_cursor() && !screen.alternate_screen() && screen.cursor_position().1 == 0);
     assert_eq!([screen.fgcolor(), screen.bgcolor()], [Color::Default; 2]);
+    assert!(std::fs::read_to_string(folder.path("run.html")).unwrap().contains("\"failure\":\""));
 }
 
 #[test]
@@ -214,4 +216,13 @@ fn the_results_replace_the_display_and_a_dumb_terminal_has_none() {
         }
     }
     panic!("no run had a live display");
+}
+
+#[test]
+fn ctrl_c_does_not_wait_for_a_step_that_never_ends() {
+    let folder = Folder::with_program("struct { bits n; } r; void main() { while (true) { r.n += 1; } }");
+    let mut terminal = Terminal::start(command(&folder, &["program.lus"], &[]), [24, 80], true);
+    std::thread::sleep(Duration::from_secs(1));
+    terminal.keyboard.write_all(b"\x03").unwrap();
+    assert_eq!(terminal.end().signal(), Some(libc::SIGINT));
 }

@@ -24,7 +24,7 @@ pub struct FileOptions {
     every: u32,
     /// Write all state to this file at the end, and on Ctrl-C or SIGTERM
     #[arg(long, value_name = "FILE.npz")]
-    checkpoint: Option<PathBuf>,
+    pub checkpoint: Option<PathBuf>,
     /// Also write the checkpoint every N steps
     #[arg(long, value_name = "N", requires = "checkpoint", value_parser = value_parser!(u32).range(1..))]
     checkpoint_every: Option<u32>,
@@ -118,7 +118,7 @@ impl Watcher for Files {
             self.checkpoint.as_ref().and_then(|(path, signals)| signals.caught().map(|signal| (path.clone(), signal)))
         {
             self.write_checkpoint(simulation)?;
-            return Err(Error::Interrupted { signal, step, checkpoint });
+            return Err(Error::Interrupted { signal, step, checkpoint: Some(checkpoint) });
         }
         Ok(())
     }

@@ -7,6 +7,7 @@ mod files_signals;
 mod output;
 mod page;
 mod panels;
+mod panels_interrupt;
 mod panels_live;
 mod panels_progress;
 mod paths;
@@ -27,6 +28,9 @@ pub fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             note(error.render(true));
+            if let Error::Interrupted { signal, checkpoint: None, .. } = error {
+                panels_interrupt::die_of(signal);
+            }
             ExitCode::from(error.exit_code())
         }
     }

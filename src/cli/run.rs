@@ -3,6 +3,7 @@
 use super::arguments::{Arguments, BackendName, EngineOptions};
 use super::output::{note, print_with};
 use super::panels::Showing;
+use super::panels_interrupt::Interrupt;
 use super::paths::Paths;
 use super::timing::Timing;
 use super::watch::{Watcher, watch};
@@ -27,10 +28,14 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
     let showing = Showing::new(&arguments.panels, queries.is_empty(), &mut model, &mut paths)?;
     // The live display is first, so that it has gone before another watcher has its say at the end.
     let mut watchers: Vec<Box<dyn Watcher>> = showing.live(steps).into_iter().collect();
+    let has_last_words = !watchers.is_empty() || arguments.panels.report.is_some();
     if options.timing {
         watchers.push(Box::new(Timing::new(started)));
     }
     watchers.push(Box::new(arguments.files.prepare(&mut model, paths, steps)?));
+    if has_last_words && arguments.files.checkpoint.is_none() {
+        watchers.push(Box::new(Interrupt::default()));
+    }
 
     let engine = arguments.engine.open()?;
     let started = Simulation::start(model, |planes| engine.backends(planes));
