@@ -1,5 +1,6 @@
 //! Values and columns, as the host sees them.
 
+use crate::check::program::Expr;
 use crate::check::types::{Scalar, Type};
 use serde::ser::{Serialize, Serializer};
 use std::fmt::{self, Display, Formatter};
@@ -28,6 +29,18 @@ pub enum Datum {
 }
 
 impl Data {
+    /// The single value with these words.
+    pub(crate) fn single(ty: &Type, words: &[u32]) -> Self {
+        Self { ty: ty.clone(), rows: None, planes: words.iter().map(|word| vec![*word]).collect() }
+    }
+
+    /// The value of `expr`, from the outputs of a routine that evaluates it.
+    pub(crate) fn from_outputs(expr: &Expr, mut planes: Vec<Vec<u32>>) -> Self {
+        let rows = planes.remove(0)[0] as usize;
+        planes.iter_mut().for_each(|plane| plane.truncate(rows));
+        Self { ty: expr.ty.clone(), rows: expr.rows.map(|_| rows), planes }
+    }
+
     /// The scalar that starts at `word` of a row.
     pub fn datum(&self, scalar: Scalar, word: usize, row: usize) -> Datum {
         Datum::new(scalar, &[self.planes[word][row], self.planes[word + scalar.words() - 1][row]])

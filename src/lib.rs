@@ -21,6 +21,7 @@ pub mod backend;
 pub mod check;
 pub mod conform;
 mod data;
+mod debug;
 mod error;
 mod examples;
 mod files;
@@ -38,15 +39,18 @@ mod stack;
 pub mod syntax;
 
 pub use check::types::{Scalar, Type};
+pub use conform::trace::{Trace, TraceWriter, Tracer};
 pub use data::{Data, Datum};
+pub use debug::{AUDIT_BLOCKS, Audit, Debugger};
 pub use error::{Error, Fault, Report};
 pub use examples::Example;
 pub use files::{Export, Recording, check_writable, write_atomically};
 pub use gpu::{AdapterSummary, Device, GpuOptions, adapters};
 pub use half::f16;
 pub use interp::{CpuOptions, SimdLevel};
+pub use ir::lower::tools::Trap;
 pub use program::Program;
 pub use simulation::{
     DEFAULT_MAX_TURNS, Element, Ended, Engine, Listing, MAX_STEP, Model, Probe, Query, Samples, Setup, Simulation,
-    Snapshot, parse_size,
+    Snapshot, next_batch, parse_size,
 };

@@ -62,6 +62,13 @@ impl Sources {
         (line + 1, source.text[range.start..range.start.max(span.start as usize)].chars().count() + 1)
     }
 
+    /// The text of a line, counted from 1, if there is one.
+    pub fn line(&self, source: u32, number: usize) -> Option<&str> {
+        let source = &self.sources[source as usize];
+        let start = *source.lines.get(number.checked_sub(1)?).filter(|start| **start < source.text.len())?;
+        Some(&source.text[source.line_at(start).1])
+    }
+
     /// `file:line:column`, safe to print.
     pub fn location(&self, span: Span) -> String {
         let (line, column) = self.line_and_column(span);

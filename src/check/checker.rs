@@ -6,6 +6,7 @@ use super::calls::{CheckedFunction, Signature};
 use super::columns::Filter;
 use super::files::File;
 use super::flow::Flow;
+use super::host::Inspection;
 use super::names::{Locals, Scope};
 use super::program::{Constant, Item, Program, Rows, Table, TableId, TableKind, Widget};
 use super::state::{CheckedConstant, Layout};
@@ -38,6 +39,7 @@ pub(super) struct Checker {
     /// Each text given to `fnv1a`, by its hash.
     pub hashes: FxHashMap<u32, (String, Span)>,
     pub body: Body,
+    pub inspection: Option<Inspection>,
     /// The declarations being worked out, outermost first.
     working: Vec<Name>,
     depth: usize,
@@ -80,6 +82,11 @@ enum Progress<T> {
 impl<Syntax, T> Entry<Syntax, T> {
     pub fn new(file: usize, name: &Name, syntax: &Arc<Syntax>) -> Self {
         Self { file, name: name.clone(), syntax: syntax.clone(), progress: Progress::Waiting }
+    }
+
+    /// Lets it be worked out again.
+    pub fn reopen(&mut self) {
+        self.progress = Progress::Waiting;
     }
 
     pub fn done(&self) -> Option<&T> {

@@ -1,14 +1,44 @@
-//! Checks the assignments that come from the host rather than from the program.
+//! Checks the assignments and expressions that come from the host rather than from the program.
 
 use super::advice;
 use super::assign::Writer;
-use super::checker::{Checker, Outcome, error};
+use super::checker::{Checker, Outcome, REPORTED, error};
 use super::loading::Reader;
-use super::program::{Access, Assign, Program, Target};
+use super::program::{Access, Assign, Expr, FunctionId, Program, Target};
 use super::types::Type;
+use crate::source::Span;
 use crate::syntax::tree::{self, StatementKind};
+use std::sync::Arc;
+
+/// An expression to check among the locals that are in scope before a statement.
+#[derive(Clone)]
+pub(super) struct Inspection {
+    before: Span,
+    syntax: Arc<tree::Expr>,
+    checked: Option<Expr>,
+}
 
 impl Checker {
+    /// Checks a procedure again, and `syntax` on the way.
+    pub(super) fn expression_within(
+        &mut self,
+        procedure: FunctionId,
+        before: Span,
+        syntax: tree::Expr,
+    ) -> Outcome<Expr> {
+        self.inspection = Some(Inspection { before, syntax: Arc::new(syntax), checked: None });
+        self.functions[procedure].reopen();
+        self.function(procedure, before)?;
+        self.inspection.take().and_then(|inspection| inspection.checked).ok_or(REPORTED)
+    }
+
+    pub(super) fn inspect_before(&mut self, statement: Span) {
+        if let Some(inspection) = self.inspection.take_if(|inspection| inspection.before == statement) {
+            let checked = self.expression(&inspection.syntax, None);
+            self.inspection = Some(Inspection { checked: self.report(checked).ok(), ..inspection });
+        }
+    }
+
     /// An assignment to any state.
     pub(super) fn host_assignment(&mut self, syntax: &tree::Statement) -> Outcome<Assign> {
         self.assignment_by(syntax, Writer::Debugger)

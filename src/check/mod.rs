@@ -19,6 +19,7 @@ mod operators;
 pub mod program;
 mod state;
 mod statement;
+mod synthetic;
 mod type_names;
 pub mod types;
 mod widgets;
@@ -26,10 +27,10 @@ mod widgets;
 pub use files::read_source;
 pub(crate) use loading::is_host;
 
-use crate::source::{Diagnostic, Sources};
+use crate::source::{Diagnostic, Sources, Span};
 use crate::syntax::{parse_expression, parse_statement};
 use checker::{Checker, Outcome};
-use program::{Assign, Expr, Program, Statement, StatementKind};
+use program::{Assign, Expr, FunctionId, Program, Statement, StatementKind};
 use std::path::Path;
 use std::sync::Arc;
 use types::Type;
@@ -58,6 +59,23 @@ impl Checked {
     pub fn expression(&self, sources: &Sources, source: u32) -> Result<Expr, Vec<Diagnostic>> {
         let syntax = parse_expression(sources, source)?;
         self.in_scope(|checker| checker.expression(&syntax, None))
+    }
+
+    /// As [`Checked::expression`], among the locals that a procedure has before one of its statements.
+    pub fn expression_within(
+        &self,
+        sources: &Sources,
+        source: u32,
+        procedure: FunctionId,
+        before: Span,
+    ) -> Result<Expr, Vec<Diagnostic>> {
+        let syntax = parse_expression(sources, source)?;
+        self.in_scope(|checker| checker.expression_within(procedure, before, syntax))
+    }
+
+    /// Every text that the program gives to `fnv1a`, with its hash.
+    pub fn hashed_texts(&self) -> impl Iterator<Item = (u32, &str)> {
+        self.checker.hashes.iter().map(|(hash, (text, _))| (*hash, text.as_str()))
     }
 
     /// As [`Checked::expression`], for a `bool`.

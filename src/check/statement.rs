@@ -19,6 +19,7 @@ impl Checker {
     pub(super) fn block(&mut self, statements: &[tree::Statement]) -> Outcome<Vec<Statement>> {
         self.in_block(|checker| {
             checker.each(statements, |checker, syntax| {
+                checker.inspect_before(syntax.span);
                 let kind = checker.descend(syntax.span, |checker| checker.statement(syntax))?;
                 Ok(Statement { kind, span: syntax.span })
             })

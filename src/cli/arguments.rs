@@ -1,5 +1,7 @@
 //! The command line's syntax.
 
+use super::debug::DebugOptions;
+use super::diagnose::DiagnoseOptions;
 use super::files::{FileOptions, name_and_file};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
@@ -32,12 +34,15 @@ pub struct Arguments {
     pub panels: super::panels::PanelOptions,
     #[command(flatten)]
     pub files: FileOptions,
+    pub diagnose: DiagnoseOptions,
 }
 
 #[derive(Subcommand)]
 pub enum Command {
     /// Compile a program without running it
     Check(Source),
+    /// Step through a program on the CPU, forwards and backwards
+    Debug(DebugOptions),
     /// Print a program's IR, or its shaders
     Emit {
         #[command(flatten)]

@@ -1,8 +1,8 @@
 //! `--save`, `--record` and checkpoints.
 
-use super::files_signals::Signals;
 use super::output::note;
 use super::paths::Paths;
+use super::signals::Signals;
 use super::watch::Watcher;
 use clap::{Args, value_parser};
 use lusine_interp::{Error, Export, MAX_STEP, Model, Recording, Simulation};

@@ -2,16 +2,16 @@
 
 mod adapters;
 mod arguments;
+mod debug;
+mod diagnose;
 mod files;
-mod files_signals;
+mod interrupt;
 mod output;
 mod page;
 mod panels;
-mod panels_interrupt;
-mod panels_live;
-mod panels_progress;
 mod paths;
 mod run;
+mod signals;
 mod timing;
 mod watch;
 
@@ -29,7 +29,7 @@ pub fn main() -> ExitCode {
         Err(error) => {
             note(error.render(true));
             if let Error::Interrupted { signal, checkpoint: None, .. } = error {
-                panels_interrupt::die_of(signal);
+                interrupt::die_of(signal);
             }
             ExitCode::from(error.exit_code())
         }
@@ -44,6 +44,7 @@ fn execute(arguments: Arguments, started: Instant) -> Result<(), Error> {
             print(source.model(&source.setup())?.emit(if wgsl { Listing::Wgsl } else { Listing::Ir })?)
         }
         Some(Command::Page(options)) => page::write(&options),
+        Some(Command::Debug(options)) => debug::debug(&options),
         Some(Command::Adapters { test, adapter }) => adapters::list(test, adapter.as_deref()),
         Some(Command::Examples { name: Some(example) }) => print(example.text),
         Some(Command::Examples { name: None }) => {

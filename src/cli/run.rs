@@ -1,9 +1,10 @@
 //! Runs a program and shows its results.
 
 use super::arguments::{Arguments, BackendName, EngineOptions};
+use super::diagnose::Tracing;
+use super::interrupt::Interrupt;
 use super::output::{note, print_with};
 use super::panels::Showing;
-use super::panels_interrupt::Interrupt;
 use super::paths::Paths;
 use super::timing::Timing;
 use super::watch::{Watcher, watch};
@@ -18,17 +19,22 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
         assertions: options.assertions.clone(),
         until: options.until.clone(),
         resume: arguments.files.resume.clone(),
+        trap: arguments.diagnose.trap.get(),
         ..arguments.source.setup()
     };
     let mut model = arguments.source.model(&setup)?;
     let queries = options.prints.iter().map(|text| model.query("--print", text)).collect::<Result<Vec<_>, _>>()?;
-    let steps = options.steps.unwrap_or(if options.until.is_some() { MAX_STEP } else { DEFAULT_STEPS });
 
     let mut paths = Paths::of(&model);
+    let tracing = arguments.diagnose.tracing(&mut model, &mut paths)?;
+    let verified = tracing.as_ref().and_then(Tracing::last_step);
+    let steps = options.steps.or(verified.map(|last| last.saturating_sub(model.first_step())));
+    let steps = steps.unwrap_or(if options.until.is_some() { MAX_STEP } else { DEFAULT_STEPS });
     let showing = Showing::new(&arguments.panels, queries.is_empty(), &mut model, &mut paths)?;
     // The live display is first, so that it has gone before another watcher has its say at the end.
     let mut watchers: Vec<Box<dyn Watcher>> = showing.live(steps).into_iter().collect();
     let has_last_words = !watchers.is_empty() || arguments.panels.report.is_some();
+    watchers.extend(tracing.map(|tracing| Box::new(tracing) as _));
     if options.timing {
         watchers.push(Box::new(Timing::new(started)));
     }
@@ -40,8 +46,10 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
     let engine = arguments.engine.open()?;
     let started = Simulation::start(model, |planes| engine.backends(planes));
     let mut simulation = started.or_else(|failure| showing.report(None, Err(failure)))?;
-    let ended = watch(&mut simulation, steps, &mut watchers);
+    let audited = arguments.diagnose.audit(&mut simulation, steps);
+    let ended = audited.and_then(|()| watch(&mut simulation, steps, &mut watchers));
     let ended = showing.report(Some(&mut simulation), ended)?;
+    arguments.diagnose.note_nan(&mut simulation)?;
     if options.until.is_some() {
         let verdict = if ended == Ended::Until { "held at" } else { "had not held by" };
         note(format!("note: --until {verdict} step {}", simulation.steps_done()));

@@ -1,10 +1,7 @@
 //! Runs steps in batches, between which others may look at the simulation.
 
-use lusine_interp::{Ended, Error, MAX_STEP, Simulation};
-use std::time::{Duration, Instant};
-
-/// Batches grow until one takes about this long, so that a display or a signal is never far behind.
-const BATCH_TIME: Duration = Duration::from_millis(100);
+use lusine_interp::{Ended, Error, MAX_STEP, Simulation, next_batch};
+use std::time::Instant;
 
 /// Something that follows a run.
 pub trait Watcher {
@@ -40,8 +37,7 @@ fn batches(simulation: &mut Simulation, steps: u32, watchers: &mut [Box<dyn Watc
         let (before, started) = (simulation.steps_done(), Instant::now());
         let count = watchers.iter().map(|watcher| watcher.patience(before)).fold(batch.min(last - before), u32::min);
         let result = simulation.step(count);
-        batch = (f64::from(count) * BATCH_TIME.div_duration_f64(started.elapsed())).clamp(1.0, 8.0 * f64::from(batch))
-            as u32;
+        batch = next_batch(count, started.elapsed());
         if simulation.steps_done() > before {
             watchers.iter_mut().try_for_each(|watcher| watcher.look(simulation))?;
         }

@@ -6,6 +6,7 @@ use crate::check::types::Type;
 use crate::data::Datum;
 use crate::error::Error;
 use crate::ir::lower::Lowering;
+use crate::ir::lower::tools::{Pause, PausePoint, Tools, WHOLE_STEP};
 use crate::simulation::{Event, Model, Runner};
 use crate::source::{Diagnostic, Span};
 
@@ -118,31 +119,32 @@ struct Search<'a> {
     model: &'a Model,
     pair: Pair<'a>,
     routines: [Prepared; 2],
-    statements: Vec<(Span, Vec<u32>)>,
+    points: Vec<PausePoint>,
     before: Vec<Vec<u32>>,
     step: u32,
 }
 
 impl<'a> Search<'a> {
     fn new(model: &'a Model, pair: Pair<'a>, event: &Event) -> Result<Self, Error> {
-        let lowered = model.lower(Lowering { pause: Some(model.pause), ..model.lowering() }, event.job(model))?;
+        let tools = Tools { pause: Some(Pause::new(model.pause)), ..Tools::default() };
+        let lowered = model.lower(Lowering { tools, ..model.lowering() }, event.job(model))?;
         let routines = [pair[0].backend.prepare(&lowered.routine)?, pair[1].backend.prepare(&lowered.routine)?];
         let before = pair[0].backend.read(&model.all_parts())?.into_iter().map(|plane| plane.into_owned()).collect();
-        Ok(Self { model, pair, routines, statements: lowered.statements, before, step: event.steps().start })
+        Ok(Self { model, pair, routines, points: lowered.points, before, step: event.steps().start })
     }
 
     /// Finds a statement before which the backends agree and after which they do not. If they agree
     /// throughout when statements run one by one, it is the last that writes the column.
     fn blame(mut self, whole_step: Mismatch) -> Result<(Span, Mismatch), Error> {
-        let writer = self.statements.iter().rfind(|(_, planes)| planes.contains(&whole_step.plane));
-        let mut blamed = (writer.map_or(Span::default(), |(span, _)| *span), whole_step);
+        let writer = self.points.iter().rfind(|point| point.writes.contains(&whole_step.plane));
+        let mut blamed = (writer.map_or(Span::default(), |point| point.span), whole_step);
         let (mut agrees, mut differs) = (0u32, None);
         while differs != Some(agrees + 1) {
-            let fuel = differs.map_or(agrees.saturating_mul(2).max(1), |differs| u32::midpoint(agrees, differs));
-            match self.attempt(fuel)? {
-                (_, Some(mismatch)) => (differs, blamed) = (Some(fuel), (self.last_statement()?, mismatch)),
+            let limit = differs.map_or(agrees.saturating_mul(2).max(1), |differs| u32::midpoint(agrees, differs));
+            match self.attempt(limit)? {
+                (_, Some(mismatch)) => (differs, blamed) = (Some(limit), (self.last_statement()?, mismatch)),
                 (true, None) if differs.is_none() => break,
-                (_, None) => agrees = fuel,
+                (_, None) => agrees = limit,
             }
         }
         self.restore()?;
@@ -153,14 +155,14 @@ impl<'a> Search<'a> {
         Ok(blamed)
     }
 
-    /// Runs `fuel` statements. Says whether that was the whole step, and where the backends then differ.
-    fn attempt(&mut self, fuel: u32) -> Result<(bool, Option<Mismatch>), BackendError> {
+    /// Runs `limit` statements. Says whether that was the whole step, and where the backends then differ.
+    fn attempt(&mut self, limit: u32) -> Result<(bool, Option<Mismatch>), BackendError> {
         self.restore()?;
         for (runner, routine) in self.pair.iter_mut().zip(self.routines) {
-            runner.backend.fill(self.model.pause.fuel, fuel)?;
+            runner.backend.fill(self.model.pause.limit, limit)?;
             runner.backend.run(routine, self.step..self.step + 1)?;
         }
-        Ok((self.word(self.model.pause.fuel)? > 0, mismatch(self.model, &mut self.pair)?))
+        Ok((self.word(self.model.pause.started)? == WHOLE_STEP, mismatch(self.model, &mut self.pair)?))
     }
 
     fn restore(&mut self) -> Result<(), BackendError> {
@@ -169,7 +171,7 @@ impl<'a> Search<'a> {
 
     fn last_statement(&mut self) -> Result<Span, BackendError> {
         let last = self.word(self.model.pause.last)?;
-        Ok(self.statements[last as usize].0)
+        Ok(self.points[last as usize].span)
     }
 
     fn word(&mut self, plane: u32) -> Result<u32, BackendError> {

@@ -1,4 +1,6 @@
-//! Holds backends to each other, and to the results that programs state in their comments.
+//! Holds backends to each other, to traces, and to the results that programs state in their comments.
 
 pub mod case;
+pub(crate) mod digest;
 pub(crate) mod lockstep;
+pub(crate) mod trace;

@@ -22,12 +22,12 @@ mod walk;
 pub use simd::SimdLevel;
 
 use crate::backend::{Backend, BackendError, Outcome, Part, Prepared};
-use crate::ir::Routine;
+use crate::ir::{Routine, Site};
 use memory::{Spares, Words};
 use simd::Isa;
 use single::Machine;
 use std::borrow::Cow;
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use threads::Threads;
 
 /// Runs routines on this machine's cores.
@@ -48,6 +48,9 @@ pub struct CpuOptions {
     /// The fastest available, if not given.
     pub simd: Option<SimdLevel>,
 }
+
+/// Takes the operands of each observed check, a row at a time. If it breaks, the check fails.
+pub type Observer = Box<dyn FnMut(Site, &[u32]) -> ControlFlow<()> + Send>;
 
 /// A compiled routine, with all that it keeps from run to run.
 struct Loaded {
@@ -74,6 +77,12 @@ impl Cpu {
             spares: Spares::default(),
             routines: Vec::new(),
         })
+    }
+
+    /// Gives a routine an observer. It sees every row only on a backend of one thread.
+    pub fn observe(&mut self, routine: Prepared, observer: Observer) {
+        self.routines[routine.0].as_mut().expect("the routine is not finished").workspace.walker.observer =
+            Some(observer);
     }
 }
 

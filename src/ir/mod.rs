@@ -52,6 +52,24 @@ pub enum Plane {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Site(pub u32);
 
+impl Site {
+    const OBSERVED: u32 = 1 << 31;
+
+    /// The same place, for a check that hands its operands to the CPU's observer instead of faulting.
+    pub fn observed(self) -> Site {
+        Site(self.0 | Self::OBSERVED)
+    }
+
+    pub fn is_observed(self) -> bool {
+        self.0 & Self::OBSERVED != 0
+    }
+
+    /// Its place among its routine's sites.
+    pub fn index(self) -> usize {
+        (self.0 & !Self::OBSERVED) as usize
+    }
+}
+
 /// Code that a backend can run: `init`, one step, or a question about the state.
 #[derive(Clone, Debug, Default)]
 pub struct Routine {

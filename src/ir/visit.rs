@@ -14,6 +14,16 @@ impl Inst {
         }
     }
 
+    /// As [`Inst::body`], to change it.
+    pub fn body_mut(&mut self) -> Option<&mut Block> {
+        match self {
+            Inst::When { body, .. } => Some(body),
+            Inst::Loop(repeat) => Some(&mut repeat.body),
+            Inst::Each(each) => Some(&mut each.body),
+            _ => None,
+        }
+    }
+
     /// Visits this instruction, then every instruction nested in it.
     pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Inst)) {
         visit(self);

@@ -1,5 +1,6 @@
 //! Works out a program's constants, sizes and initial values.
 
+use super::explain::describe;
 use super::{Model, Setup};
 use crate::backend::{Backend, Outcome};
 use crate::check::program::{Expr, Item, Table, TableId, TableKind};
@@ -142,7 +143,7 @@ impl Model {
         let mut cpu = Cpu::new(&[], &CpuOptions::default())?;
         let routine = cpu.prepare(&lowered.routine)?;
         match cpu.run(routine, 0..1)? {
-            Outcome::Faulted { check: Some(check), .. } => Err(self.error(self.describe(&lowered.sites, &check).0)),
+            Outcome::Faulted { check: Some(check), .. } => Err(self.error(describe(&lowered.sites, &check))),
             _ => Ok(cpu.finish(routine)?[1..].concat()),
         }
     }

@@ -12,6 +12,7 @@ mod slices;
 mod snapshot;
 mod view;
 
+pub(crate) use explain::describe_moment;
 pub(crate) use load::MAX_ROWS;
 pub use model::{Listing, Model};
 pub use probe::{Probe, Samples};
@@ -26,7 +27,10 @@ pub(crate) use view::View;
 use crate::backend::{Backend, BackendError, Outcome};
 use crate::conform::lockstep;
 use crate::error::{Error, Fault};
+use crate::ir::lower::Lowering;
+use crate::ir::lower::tools::Tools;
 use crate::program::Program;
+use std::time::Duration;
 
 /// The last step that a run may take, which is the largest `integer`.
 pub const MAX_STEP: u32 = i32::MAX as u32;
@@ -39,7 +43,9 @@ pub struct Simulation {
     /// Two are compared after every event, and the first answers questions.
     runners: Vec<Runner>,
     history: Vec<Event>,
-    step: u32,
+    pub(crate) step: u32,
+    /// Whether a step's trap is the cheap one, which can give a false alarm.
+    screens: bool,
     /// The step from which it started. Probes hold nothing of the steps up to it.
     first_step: u32,
 }
@@ -65,10 +71,15 @@ impl Simulation {
         backends: impl FnOnce(&[u32]) -> Result<Vec<Box<dyn Backend>>, BackendError>,
     ) -> Result<Self, Error> {
         let mut simulation = Self::before_init(model, backends)?;
-        if simulation.model.tree().init.is_some() && simulation.model.resumed.is_none() {
+        if simulation.awaits_init() {
             simulation.perform(Event::Init)?;
         }
         Ok(simulation)
+    }
+
+    /// Whether a simulation that has just been made has an `init` to run.
+    pub(crate) fn awaits_init(&self) -> bool {
+        self.model.tree().init.is_some() && self.model.resumed.is_none()
     }
 
     /// As [`Simulation::start`], up to the host's last setting.
@@ -76,11 +87,13 @@ impl Simulation {
         model: Model,
         backends: impl FnOnce(&[u32]) -> Result<Vec<Box<dyn Backend>>, BackendError>,
     ) -> Result<Self, Error> {
-        let step = model.lower(model.lowering(), model.step_job())?.routine;
+        let (lowering, screens) = (model.lowering(), model.trap.is_some());
+        let lowering = Lowering { tools: Tools { screen: screens, ..lowering.tools }, ..lowering };
+        let step = model.lower(lowering, model.step_job())?.routine;
         let runners = backends(&model.layout.planes)?.into_iter().map(|backend| Runner::new(&model, &step, backend));
         let runners = runners.collect::<Result<_, _>>()?;
         let first_step = model.first_step();
-        let mut simulation = Self { model, runners, history: Vec::new(), step: first_step, first_step };
+        let mut simulation = Self { model, runners, history: Vec::new(), step: first_step, screens, first_step };
         for setting in simulation.model.settings.clone() {
             simulation.perform(Event::Edit(first_step, Box::new(setting))).map_err(fault_as_bad_input)?;
         }
@@ -140,12 +153,22 @@ impl Simulation {
                 self.record(&event, step);
                 self.runners.iter_mut().try_for_each(|runner| runner.replay(&self.model, &self.history))?;
                 let fault = self.model.find_fault(self.runners[0].backend.as_mut(), event.job(&self.model), step)?;
-                Err(self.fault(fault, step))
+                if fault.is_some() || !std::mem::take(&mut self.screens) {
+                    return Err(self.fault(fault, step));
+                }
+                let exact = self.model.lower(self.model.lowering(), self.model.step_job())?.routine;
+                self.runners.iter_mut().try_for_each(|runner| runner.prepare_step(&exact))?;
+                Ok(Ended::AllSteps)
             }
         }
     }
 
-    fn fault(&self, found: Option<Fault>, step: u32) -> Error {
+    /// The backend that answers questions.
+    pub(crate) fn backend(&mut self) -> &mut dyn Backend {
+        self.runners[0].backend.as_mut()
+    }
+
+    pub(crate) fn fault(&self, found: Option<Fault>, step: u32) -> Error {
         found.map_or_else(|| self.runners[0].unreliable(step, "that the step does not have"), Error::Fault)
     }
 
@@ -159,6 +182,13 @@ impl Simulation {
         }
         self.step = end - 1;
     }
+}
+
+/// How many steps to run at once, given that the last `steps` took `time`. Batches grow until one takes
+/// a tenth of a second, so that a display or a signal is never far behind.
+pub fn next_batch(steps: u32, time: Duration) -> u32 {
+    let growth = Duration::from_millis(100).div_duration_f64(time).min(8.0);
+    ((f64::from(steps) * growth) as u32).clamp(1, MAX_STEP)
 }
 
 /// A setting that faults is the host's mistake, not the program's.

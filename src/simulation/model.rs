@@ -7,7 +7,8 @@ use crate::check::program::{self as tree, Expr, Statement, StatementKind, Target
 use crate::error::{Error, Report};
 use crate::files::{Feed, Inputs, Resumed};
 use crate::ir::layout::Layout;
-use crate::ir::lower::{Job, Lowered, Lowering, Pause, Ring};
+use crate::ir::lower::tools::{PausePlanes, Ring, Tools, Trap};
+use crate::ir::lower::{Job, Lowered, Lowering};
 use crate::program::Program;
 use crate::source::{Diagnostic, Sources, printable};
 use crate::stack::with_deep_stack;
@@ -31,9 +32,10 @@ pub struct Model {
     pub(crate) notes: Vec<String>,
     /// The host's settings. Loading takes out those of records, and the rest run before `init`.
     pub(super) settings: Vec<Statement>,
-    pub(crate) pause: Pause,
+    pub(crate) pause: PausePlanes,
+    pub(crate) trap: Option<Trap>,
     pub(super) rings: Vec<Ring>,
-    assertions: Vec<Expr>,
+    pub(crate) assertions: Vec<Expr>,
     until: Option<Expr>,
     max_turns: u32,
     input_files: Vec<PathBuf>,
@@ -52,7 +54,7 @@ impl Model {
     /// Applies the host's files and settings, and works out constants, sizes and initial values.
     pub fn load(program: &Program, setup: &Setup) -> Result<Self, Error> {
         let mut layout = Layout::default();
-        let pause = layout.add_planes(2, 1);
+        let pause = PausePlanes::new(&mut layout);
         let mut model = Self {
             sources: program.sources.clone(),
             program_sources: program.sources.count(),
@@ -64,7 +66,8 @@ impl Model {
             resumed: None,
             notes: Vec::new(),
             settings: Vec::new(),
-            pause: Pause { fuel: pause.start, last: pause.start + 1 },
+            pause,
+            trap: setup.trap,
             rings: Vec::new(),
             assertions: Vec::new(),
             until: None,
@@ -137,7 +140,13 @@ impl Model {
     }
 
     pub(crate) fn lowering(&self) -> Lowering<'_> {
-        Lowering { program: self.tree(), layout: &self.layout, max_turns: self.max_turns, explain: false, pause: None }
+        Lowering {
+            program: self.tree(),
+            layout: &self.layout,
+            max_turns: self.max_turns,
+            explain: false,
+            tools: Tools { trap: self.trap, ..Tools::default() },
+        }
     }
 
     pub(crate) fn lower(&self, lowering: Lowering, job: Job) -> Result<Lowered, Error> {
@@ -157,7 +166,7 @@ impl Model {
         &mut self,
         name: &str,
         text: &str,
-        check: fn(&Checked, &Sources, u32) -> Result<T, Vec<Diagnostic>>,
+        check: impl FnOnce(&Checked, &Sources, u32) -> Result<T, Vec<Diagnostic>> + Send,
     ) -> Result<T, Error> {
         let source = self.sources.add(name, text);
         let checked = with_deep_stack(|| check(&self.checked, &self.sources, source))?;

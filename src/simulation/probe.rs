@@ -4,7 +4,7 @@ use super::{Model, Query, Simulation};
 use crate::backend::Part;
 use crate::data::Data;
 use crate::error::Error;
-use crate::ir::lower::Ring;
+use crate::ir::lower::tools::Ring;
 
 /// A single value that every step, or every few, leaves a sample of.
 #[derive(Clone, Copy, Debug)]

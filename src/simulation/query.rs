@@ -30,42 +30,36 @@ impl Simulation {
 
     /// The value that a query of this simulation's model has now.
     pub fn evaluate(&mut self, Query(expr): &Query) -> Result<Data, Error> {
-        let (rows, planes) = match stored(expr) {
-            Some((table, words)) => self.read_stored(table, &words)?,
-            None => self.compute(expr)?,
-        };
-        Ok(Data { ty: expr.ty.clone(), rows: expr.rows.map(|_| rows), planes })
+        let Some((table, words)) = stored(expr) else { return self.compute(expr) };
+        let (rows, first) = (self.row_count(table)?, self.model.layout.tables[table].planes.start);
+        let parts: Vec<_> = words.iter().map(|word| Part { plane: first + *word as u32, rows: 0..rows }).collect();
+        let planes = self.backend().read(&parts)?.into_iter().map(Cow::into_owned).collect();
+        Ok(Data { ty: expr.ty.clone(), rows: expr.rows.map(|_| rows as usize), planes })
     }
 
-    pub(super) fn read_stored(&mut self, table: TableId, words: &[usize]) -> Result<(usize, Vec<Vec<u32>>), Error> {
-        let (layout, backend) = (&self.model.layout.tables[table], &mut self.runners[0].backend);
-        let rows = match layout.count {
-            Some(plane) => backend.read(&[Part { plane, rows: 0..1 }])?[0][0],
-            None => layout.rows,
-        };
-        let parts: Vec<_> =
-            words.iter().map(|word| Part { plane: layout.planes.start + *word as u32, rows: 0..rows }).collect();
-        Ok((rows as usize, backend.read(&parts)?.into_iter().map(Cow::into_owned).collect()))
+    /// How many rows a table has now.
+    pub(crate) fn row_count(&mut self, table: TableId) -> Result<u32, Error> {
+        let layout = &self.model.layout.tables[table];
+        let Some(plane) = layout.count else { return Ok(layout.rows) };
+        Ok(self.backend().read(&[Part { plane, rows: 0..1 }])?[0][0])
     }
 
-    fn compute(&mut self, expr: &Expr) -> Result<(usize, Vec<Vec<u32>>), Error> {
+    fn compute(&mut self, expr: &Expr) -> Result<Data, Error> {
         let job = Job::Evaluate(expr);
         let lowered = self.model.lower(self.model.lowering(), job)?;
         if let Some(words) = lowered.folded {
-            return Ok((1, words.into_iter().map(|word| vec![word]).collect()));
+            return Ok(Data::single(&expr.ty, &words));
         }
         let mut answers = Vec::new();
         for index in 0..self.runners.len() {
-            let (Outcome::Finished, mut planes) = self.runners[index].run_once(&lowered.routine, self.step)? else {
-                let fault = self.model.find_fault(self.runners[index].backend.as_mut(), job, self.step)?;
+            let (Outcome::Finished, outputs) = self.runners[index].run_once(&lowered.routine, self.step)? else {
+                let fault = self.find_fault(job)?;
                 return Err(self.fault(fault, self.step));
             };
-            let rows = planes.remove(0)[0] as usize;
-            planes.iter_mut().for_each(|plane| plane.truncate(rows));
-            answers.push((rows, planes));
+            answers.push(Data::from_outputs(expr, outputs));
         }
-        if let [(_, first), (_, second)] = &answers[..] {
-            lockstep::compare_answers(&self.model, &self.runners, expr, [first, second], self.step)?;
+        if let [first, second] = &answers[..] {
+            lockstep::compare_answers(&self.model, &self.runners, expr, [&first.planes, &second.planes], self.step)?;
         }
         Ok(answers.swap_remove(0))
     }

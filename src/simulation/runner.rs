@@ -60,6 +60,12 @@ impl Runner {
         Ok(Self { step: backend.prepare(step)?, backend })
     }
 
+    /// Replaces the routine for a step.
+    pub fn prepare_step(&mut self, step: &Routine) -> Result<(), BackendError> {
+        let step = self.backend.prepare(step)?;
+        self.backend.finish(std::mem::replace(&mut self.step, step)).map(drop)
+    }
+
     pub fn run(&mut self, model: &Model, event: &Event) -> Result<Outcome, Error> {
         Ok(match event {
             Event::Steps(steps) => self.backend.run(self.step, steps.clone())?,

@@ -24,7 +24,7 @@ impl Simulation {
             let planes = whole.planes.iter().map(|plane| rows.iter().map(|row| plane[*row]).collect()).collect();
             return Ok((count, data(&rows, planes)));
         };
-        let (count, _) = self.read_stored(table, &[])?;
+        let count = self.row_count(table)? as usize;
         let rows = pick(count);
         let pieces: Vec<_> = rows.chunk_by(|row, next| next - row <= NEAR).collect();
         let mut planes = Vec::new();

@@ -3,6 +3,7 @@
 use crate::backend::{Backend, BackendError};
 use crate::gpu::{Device, Gpu};
 use crate::interp::{Cpu, CpuOptions};
+use crate::ir::lower::tools::Trap;
 use std::path::PathBuf;
 
 /// How many turns a function's `while` may take unless [`Setup::max_turns`] says otherwise.
@@ -27,6 +28,8 @@ pub struct Setup {
     pub until: Option<String>,
     /// How many turns a function's `while` may take.
     pub max_turns: u32,
+    /// Makes the operation that first gives this value a fault.
+    pub trap: Option<Trap>,
 }
 
 /// Where a simulation runs. The results are the same everywhere.
@@ -49,6 +52,7 @@ impl Default for Setup {
             assertions: Vec::new(),
             until: None,
             max_turns: DEFAULT_MAX_TURNS,
+            trap: None,
         }
     }
 }

@@ -11,6 +11,7 @@ mod random;
 pub use apply::has_shortcuts;
 pub use load::Stencil;
 
+use super::Observer;
 use super::code::{Each, Node};
 use super::memory::Words;
 use super::prefetch::Prefetcher;
@@ -29,6 +30,9 @@ pub struct Walker {
     pub prefetcher: Prefetcher,
     /// Whether a failure must be the first in row order. Otherwise any will do.
     explaining: bool,
+    pub observer: Option<Observer>,
+    /// Whether the observer has asked for the run to end.
+    has_seen_enough: bool,
     draws: random::Memory,
 }
 
@@ -63,6 +67,8 @@ impl Walker {
             owns_chunks: true,
             prefetcher: Prefetcher::default(),
             explaining: false,
+            observer: None,
+            has_seen_enough: false,
             draws: random::Memory::default(),
         }
     }
@@ -131,13 +137,30 @@ impl Walker {
         }
     }
 
+    /// Shows the observer each of some rows, unless they are being run again. Says whether it has had enough.
+    #[cold]
+    fn observe(&mut self, site: Site, operands: &[Value], rows: &Frame) -> bool {
+        let Some(observer) = self.observer.as_mut().filter(|_| !self.explaining) else { return self.has_seen_enough };
+        let mut words = Vec::new();
+        self.has_seen_enough = self.has_seen_enough
+            || rows.active.lanes().any(|lane| {
+                words.clear();
+                words.extend(operands.iter().map(|value| self.columns[value.index()].at(lane)));
+                observer(site, &words).is_break()
+            });
+        self.has_seen_enough
+    }
+
     #[inline]
-    fn check(&self, failed: Value, site: Site, operands: &[Value]) -> Walk {
+    fn check(&mut self, failed: Value, site: Site, operands: &[Value]) -> Walk {
         if self[failed].same() == Some(0) {
             return Ok(());
         }
         let failing = self.frame.keeping(&self[failed]);
         if failing.count == 0 {
+            return Ok(());
+        }
+        if site.is_observed() && !self.observe(site, operands, &failing) {
             return Ok(());
         }
         let lane = failing.active.lanes().next().unwrap_or(0);

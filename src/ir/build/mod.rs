@@ -207,8 +207,8 @@ impl Builder {
     }
 
     pub fn check(&mut self, failed: Value, site: Site, operands: Vec<Value>) {
-        if self.truth(failed) != Some(false) && self.find(&Key::Check(failed), 0).is_none() {
-            self.top().known.results.insert(Key::Check(failed), Values::new());
+        if self.truth(failed) != Some(false) && (site.is_observed() || self.find(&Key::Check(failed), 0).is_none()) {
+            self.top().known.results.extend((!site.is_observed()).then(|| (Key::Check(failed), Values::new())));
             self.top().body.push(Inst::Check { failed, site, operands });
         }
     }

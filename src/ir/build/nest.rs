@@ -159,7 +159,8 @@ impl Builder {
 
     /// The words that must not be 0 for `inst` to be worth running at `home`, or `None` if it should stay.
     fn guards(&self, inst: &Inst, home: usize) -> Option<Vec<Value>> {
-        let crossed = Some(&self.frames[home + 1..]).filter(|frames| !frames.is_empty())?;
+        let observed = || inst.any(&|inst| matches!(inst, Inst::Check { site, .. } if site.is_observed()));
+        let crossed = Some(&self.frames[home + 1..]).filter(|frames| !frames.is_empty() && !observed())?;
         let loops = inst.any(&|inst| matches!(inst, Inst::Loop(_)));
         let reduces = inst.any(&|inst| matches!(inst, Inst::Each(_)));
         let mut guards = Vec::new();

@@ -78,7 +78,11 @@ impl Lowerer<'_> {
             Binary::Greater => smallvec![self.less(scalar, b, a)],
             Binary::LessEqual => smallvec![self.less_equal(scalar, a, b)],
             Binary::GreaterEqual => smallvec![self.less_equal(scalar, b, a)],
-            _ if scalar.is_floating() => self.floating(operator, scalar, a, b),
+            _ if scalar.is_floating() => {
+                let result = self.floating(operator, scalar, a, b);
+                self.trap_operator(operator, scalar, [a, b, &result], span);
+                result
+            }
             Binary::Divide | Binary::Remainder => self.divide(operator, scalar, a, b, span),
             _ => self.whole(operator, scalar, a, b, span),
         }

@@ -2,10 +2,11 @@
 
 use super::Lowerer;
 use super::arithmetic::{Operand, overflow_words};
-use super::control::Binding;
 use super::faults::Piece::{Shown, Text};
 use super::index::Location;
 use super::reduce::number_of;
+use super::scope::Binding;
+use super::tools::NoteKind;
 use crate::check::program::{Access, Assign, Binary, Expr, Rows, TableId, Target};
 use crate::check::types::Scalar;
 use crate::ir::build::Emit;
@@ -53,7 +54,7 @@ impl Lowerer<'_> {
 
     /// A row after the assignment, with the NaNs of the part assigned made canonical.
     fn stored(&mut self, assign: &Assign, table: TableId, old: &[Value], span: Span) -> Values {
-        self.note_write(table, &assign.path);
+        self.record_write(table, &assign.path);
         self.update(old, &assign.path, span, &mut |lowerer, old| {
             let new = lowerer.new_value(assign, old, span);
             lowerer.canonical(&assign.ty, new)
@@ -78,8 +79,18 @@ impl Lowerer<'_> {
     fn new_value(&mut self, assign: &Assign, old: &[Value], span: Span) -> Values {
         let Some(operator) = assign.operator else { return self.value(&assign.value) };
         let old = Operand { scalar: assign.ty.component().expect("only numbers have operators"), words: old.into() };
-        let operand = self.operand(&assign.value);
-        self.binary(operator, &old, &operand, span)
+        let combine = |lowerer: &mut Self| {
+            lowerer.note(span, NoteKind::Before(assign.ty.clone()), &old.words);
+            let operand = lowerer.operand(&assign.value);
+            lowerer.binary(operator, &old, &operand, span)
+        };
+        self.noted(span, combine, |_, words| (NoteKind::Value(assign.ty.clone()), words.clone()))
+    }
+
+    /// For each of a value's `words`, whether `path` leads to it.
+    pub(super) fn marked(&mut self, path: &[Access], words: usize, span: Span) -> Values {
+        let zeros = self.zeros(words);
+        self.update(&zeros, path, span, &mut |lowerer, part| lowerer.builder.constants(&vec![1; part.len()]))
     }
 
     /// Replaces the part of `whole` at the end of `path` by what `change` makes of it.
@@ -122,13 +133,14 @@ impl Lowerer<'_> {
     }
 
     fn scatter(&mut self, assign: &Assign, table: TableId, index: &Expr, rows: Rows, span: Span) {
-        self.note_write(table, &assign.path);
+        self.record_write(table, &assign.path);
         let (scalar, layout) = (assign.value.scalar(), self.layout(table));
         let planes: Vec<_> = self.reached(table, &assign.path).into_iter().map(|word| layout.plane(word)).collect();
         let (end, hint) = overflow_words(scalar);
         let (start, name) = (Text("integer overflow: the total for row "), Text(&self.table(table).name));
         let (site, _) =
             self.site(span, Vec::new(), &[start, Shown(Scalar::Integer, &[]), Text(" of "), name, Text(end)], hint);
+        let excused = self.excused_targets(table, scalar, &planes);
         self.over(Some(rows), |lowerer| {
             let keep = lowerer.kept(&assign.filter);
             let evaluate =
@@ -139,9 +151,13 @@ impl Lowerer<'_> {
                 let (number, arguments) = (number_of(scalar), terms.component(component).into());
                 let subtract = assign.operator == Some(Binary::Subtract);
                 let scatter = Scatter { number, planes: planes.into(), row, arguments, subtract, keep, site };
+                if let Some(excused) = excused.get(component) {
+                    lowerer.scatter_excuse(&scatter, scalar, *excused);
+                }
                 lowerer.builder.effect(Effect::Scatter(scatter));
             }
             Values::new()
         });
+        self.trap_targets(table, scalar, &planes, &excused, span);
     }
 }

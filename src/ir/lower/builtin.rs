@@ -3,6 +3,7 @@
 use super::Lowerer;
 use super::arithmetic::{Operand, SIGN};
 use super::faults::Piece::{Shown, Text};
+use super::tools::NoteKind;
 use crate::check::program::{Binary, Builtin, Expr, Unary};
 use crate::check::types::Scalar;
 use crate::ir::{Value, Values};
@@ -14,6 +15,10 @@ impl Lowerer<'_> {
     pub(super) fn builtin(&mut self, builtin: Builtin, arguments: &[(usize, Expr)], call: &Expr) -> Values {
         let mut evaluated: Vec<_> = arguments.iter().map(|(place, expr)| (place, expr, self.value(expr))).collect();
         evaluated.sort_by_key(|(place, ..)| **place);
+        if let Builtin::Draws | Builtin::Whole(Op::Draw) = builtin {
+            let arguments = std::array::from_fn(|place| evaluated[place].2[0]);
+            return self.draw(arguments, builtin == Builtin::Draws, call.span);
+        }
         if let Builtin::Whole(op) = builtin {
             let words: Values = evaluated.into_iter().flat_map(|(.., words)| words).collect();
             return self.builder.apply(op, &words)[..call.ty.words()].into();
@@ -22,11 +27,6 @@ impl Lowerer<'_> {
             evaluated.into_iter().map(|(_, expr, words)| Operand { scalar: expr.scalar(), words }).collect();
         let (first, span) = (&operands[0], call.span);
         match builtin {
-            Builtin::Draws => {
-                let [seed, step, key, index, part] = std::array::from_fn(|place| operands[place].words[0]);
-                let zero = self.builder.constant(0);
-                self.builder.apply(Op::Philox, &[index, zero, step, part, seed, key])
-            }
             Builtin::Dot => self.dot(first, &operands[1], span),
             Builtin::Cross => self.cross(first, &operands[1], span),
             Builtin::Length => self.length(first, span),
@@ -40,10 +40,25 @@ impl Lowerer<'_> {
                 let length = operands.iter().map(Operand::length).max().unwrap_or(1);
                 let component = |index| {
                     let parts: Vec<_> = operands.iter().map(|operand| operand.component(index)).collect();
-                    self.scalar_builtin(builtin, first.scalar, &parts, span)
+                    let result = self.scalar_builtin(builtin, first.scalar, &parts, span);
+                    if builtin != Builtin::BitsFloat && first.scalar.is_floating() {
+                        self.trap_call(first.scalar, &parts, call.scalar(), &result, span);
+                    }
+                    result
                 };
                 (0..length).flat_map(component).collect()
             }
+        }
+    }
+
+    /// A `whole` block of four words, or one word.
+    fn draw(&mut self, arguments: [Value; 5], whole: bool, span: Span) -> Values {
+        self.report_draw(arguments, whole, span);
+        self.note(span, NoteKind::Draw { whole }, &arguments);
+        let ([seed, step, key, index, part], zero) = (arguments, self.builder.constant(0));
+        match whole {
+            true => self.builder.apply(Op::Philox, &[index, zero, step, part, seed, key]),
+            false => self.builder.apply(Op::Draw, &arguments),
         }
     }
 
@@ -61,9 +76,8 @@ impl Lowerer<'_> {
             Builtin::Sqrt => self.sqrt(scalar, x),
             Builtin::IsNan => self.scalar_binary(Binary::NotEqual, scalar, x, x, span),
             Builtin::IsFinite => {
-                let exponent = if scalar == Scalar::Double { 0x7ff0_0000 } else { 0x7f80_0000 };
-                let bits = self.builder.with(Op::And, x[x.len() - 1], exponent);
-                smallvec![self.builder.with(Op::Ne, bits, exponent)]
+                let is_not_finite = self.is_not_finite(scalar, x);
+                smallvec![self.builder.not(is_not_finite)]
             }
             Builtin::FloatBits => self.canonical_scalar(scalar, x),
             Builtin::BitsFloat => x.into(),
@@ -81,6 +95,12 @@ impl Lowerer<'_> {
             }
             _ => unreachable!("{builtin:?} does not go by component"),
         }
+    }
+
+    pub(super) fn is_not_finite(&mut self, scalar: Scalar, x: &[Value]) -> Value {
+        let exponent = if scalar == Scalar::Double { 0x7ff0_0000 } else { 0x7f80_0000 };
+        let bits = self.builder.with(Op::And, x[x.len() - 1], exponent);
+        self.builder.with(Op::Eq, bits, exponent)
     }
 
     fn abs(&mut self, scalar: Scalar, x: &[Value], span: Span) -> Values {

@@ -1,90 +1,22 @@
-//! Statements and control flow.
-//!
-//! The IR has no jumps. `return`, `break` and `continue` clear flags instead, which are variables like
-//! any other, and what follows them runs only while [`RUNNING`] holds.
+//! Calls, statements and branches.
 
 use super::Lowerer;
-use super::column::Column;
-use super::faults::Piece::{Shown, Text};
-use crate::check::program::{Access, Expr, FunctionId, LocalId, Statement, StatementKind, TableId, Target};
-use crate::check::types::Scalar;
+use super::scope::{Binding, FLAGS, LOOPING, RESULT, RUNNING, Scope, assigned};
+use super::tools::NoteKind;
+use crate::check::program::{Expr, FunctionId, LocalId, Statement, StatementKind};
 use crate::ir::build::Emit;
-use crate::ir::{Inst, Loop, Plane, Value, Values};
+use crate::ir::{Value, Values};
 use crate::ops::Op;
-use crate::source::Span;
-use rustc_hash::FxHashMap;
-use smallvec::smallvec;
-use std::collections::BTreeSet;
-use std::rc::Rc;
-
-/// Cleared by `return`, `break` and `continue`.
-const RUNNING: LocalId = LocalId::MAX;
-/// Cleared by `return` and `break`.
-const LOOPING: LocalId = LocalId::MAX - 1;
-/// Cleared by `return`.
-const UNRETURNED: LocalId = LocalId::MAX - 2;
-const RESULT: LocalId = LocalId::MAX - 3;
-const FLAGS: [LocalId; 3] = [RUNNING, LOOPING, UNRETURNED];
-
-/// A `for` with constant bounds is unrolled if it has at most this many turns and values in all.
-const UNROLL_TURNS: usize = 16;
-const UNROLL_VALUES: usize = 400;
-
-/// The locals of one inlined call.
-#[derive(Default)]
-pub(super) struct Scope {
-    locals: FxHashMap<LocalId, Binding>,
-    /// The words of the result, or `None` in a procedure.
-    result_words: Option<usize>,
-}
-
-#[derive(Clone)]
-pub(super) enum Binding {
-    Single(Values),
-    Column(Rc<Column>),
-}
-
-impl Scope {
-    pub fn bind(&mut self, local: LocalId, binding: Binding) {
-        self.locals.insert(local, binding);
-    }
-
-    pub fn binding(&self, local: LocalId) -> &Binding {
-        &self.locals[&local]
-    }
-
-    pub fn single(&self, local: LocalId) -> &Values {
-        let Binding::Single(words) = self.binding(local) else { unreachable!("a `var` is never a column") };
-        words
-    }
-
-    pub fn column(&self, local: LocalId) -> &Rc<Column> {
-        let Binding::Column(column) = self.binding(local) else { unreachable!("the checker found a column here") };
-        column
-    }
-
-    /// Only the result can be unset: before any `return`.
-    fn save(&self, variables: &[LocalId]) -> Vec<Option<Values>> {
-        variables.iter().map(|local| self.locals.contains_key(local).then(|| self.single(*local).clone())).collect()
-    }
-
-    fn restore(&mut self, variables: &[LocalId], saved: Vec<Option<Values>>) {
-        for (local, words) in variables.iter().zip(saved) {
-            match words {
-                Some(words) => self.bind(*local, Binding::Single(words)),
-                None => drop(self.locals.remove(local)),
-            }
-        }
-    }
-}
 
 impl Lowerer<'_> {
     /// Lowers a function's or a procedure's body, and gives what it returns.
-    pub(super) fn inline(&mut self, function: FunctionId, arguments: Vec<(LocalId, Binding)>) -> Option<Values> {
-        let function = &self.settings.program.functions[function];
+    pub(super) fn inline(&mut self, id: FunctionId, arguments: Vec<(LocalId, Binding)>) -> Option<Values> {
+        let function = &self.settings.program.functions[id];
         let result_words = function.result.as_ref().map(|ty| ty.words());
-        let caller =
-            std::mem::replace(&mut self.scope, Scope { locals: arguments.into_iter().collect(), result_words });
+        let caller = std::mem::replace(
+            &mut self.scope,
+            Scope { locals: arguments.into_iter().collect(), function: Some(id), result_words },
+        );
         self.set_flags(&FLAGS, 1);
         self.at(None, |lowerer| lowerer.block(&function.body));
         std::mem::replace(&mut self.scope, caller).save(&[RESULT]).pop().flatten()
@@ -96,16 +28,16 @@ impl Lowerer<'_> {
         self.statement(statement);
     }
 
-    fn flag(&self, flag: LocalId) -> Value {
+    pub(super) fn flag(&self, flag: LocalId) -> Value {
         self.scope.single(flag)[0]
     }
 
-    fn set_flags(&mut self, flags: &[LocalId], word: u32) {
+    pub(super) fn set_flags(&mut self, flags: &[LocalId], word: u32) {
         let value = self.builder.constants(&[word]);
         flags.iter().for_each(|flag| self.scope.bind(*flag, Binding::Single(value.clone())));
     }
 
-    fn block(&mut self, statements: &[Statement]) {
+    pub(super) fn block(&mut self, statements: &[Statement]) {
         for run in statements.split_inclusive(|statement| assigned(std::slice::from_ref(statement)).contains(&RUNNING))
         {
             let variables = assigned(run);
@@ -120,7 +52,7 @@ impl Lowerer<'_> {
     }
 
     /// Lowers `arm` for each outcome of `condition`, and merges the `variables` that it may assign.
-    fn branch(&mut self, condition: Value, variables: &[LocalId], arm: &mut dyn FnMut(&mut Self, bool)) {
+    pub(super) fn branch(&mut self, condition: Value, variables: &[LocalId], arm: &mut dyn FnMut(&mut Self, bool)) {
         if let Some(holds) = self.builder.truth(condition) {
             return arm(self, holds);
         }
@@ -141,14 +73,30 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn statement(&mut self, statement: &Statement) {
+        self.pause_before(statement);
+        self.perform(statement);
+    }
+
+    /// Lowers a statement at which the routine cannot pause.
+    pub(super) fn perform(&mut self, statement: &Statement) {
+        self.note_statement(statement);
+        let gives =
+            matches!(statement.kind, StatementKind::Define(..) | StatementKind::Assign(_) | StatementKind::Return(_));
+        self.noted(
+            statement.span,
+            |lowerer| lowerer.act(statement),
+            |_, ()| (NoteKind::Statement { gives }, Values::new()),
+        );
+    }
+
+    fn act(&mut self, statement: &Statement) {
         let span = statement.span;
         let has_room = self.has_room(span);
-        self.pause_before(statement);
         match &statement.kind {
             // Later statements may read it even when the routine is given up.
             StatementKind::Define(local, value) => {
                 let binding = match value.rows {
-                    Some(_) => Binding::Column(self.column(value, self.scope.result_words.is_none())),
+                    Some(_) => Binding::Column(self.column(value, !self.scope.is_function())),
                     None => Binding::Single(self.value(value)),
                 };
                 self.scope.bind(*local, binding);
@@ -175,8 +123,8 @@ impl Lowerer<'_> {
             }
             StatementKind::Call(call) => drop(self.call(call, span)),
             StatementKind::Insert { table, value, filter } => self.insert(*table, value, filter.as_ref(), span),
-            StatementKind::Erase { table, filter } => self.erase(*table, filter.as_ref()),
-            StatementKind::Sort { table, key } => self.sort(*table, key),
+            StatementKind::Erase { table, filter } => self.erase(*table, filter.as_ref(), span),
+            StatementKind::Sort { table, key } => self.sort(*table, key, span),
             StatementKind::Assert { condition, message } => self.assert(condition, message.as_deref(), span),
         }
     }
@@ -205,182 +153,4 @@ impl Lowerer<'_> {
             undecided = self.builder.op(Op::Xor, [undecided, taken]);
         }
     }
-
-    /// Gives a loop flags of its own. `body` takes the variables that outlast a turn.
-    fn around_loop(&mut self, statement: &Statement, body: impl FnOnce(&mut Self, &[LocalId])) {
-        let mut variables = assigned(std::slice::from_ref(statement));
-        variables.retain(|local| ![RUNNING, LOOPING].contains(local));
-        let (outer, returns) = (self.scope.save(&FLAGS), variables.contains(&RESULT));
-        if returns && !self.scope.locals.contains_key(&RESULT) {
-            let zeros = self.zeros(self.scope.result_words.unwrap_or(0));
-            self.scope.bind(RESULT, Binding::Single(zeros));
-        }
-        self.set_flags(&FLAGS, 1);
-        body(self, &variables);
-        let flags = if returns { vec![Some(self.scope.single(UNRETURNED).clone()); FLAGS.len()] } else { outer };
-        self.scope.restore(&FLAGS, flags);
-    }
-
-    /// Builds a loop that carries a counter and `variables`. `turn` takes the counter, and says whether to go again.
-    fn turns(&mut self, start: Value, variables: &[LocalId], turn: impl FnOnce(&mut Self, Value) -> Value) -> Loop {
-        let before = self.scope.save(variables);
-        let first = self.carried(start, variables);
-        let repeat = self.detached_loop(&first, self.scope.result_words.is_none(), |lowerer, current| {
-            lowerer.unpack(variables, current);
-            lowerer.set_flags(&FLAGS, 1);
-            let again = turn(lowerer, current[0]);
-            let next = lowerer.builder.with(Op::Add, current[0], 1);
-            (lowerer.carried(next, variables), again)
-        });
-        self.scope.restore(variables, before);
-        repeat
-    }
-
-    fn carried(&self, counter: Value, variables: &[LocalId]) -> Values {
-        [counter].into_iter().chain(self.scope.save(variables).into_iter().flatten().flatten()).collect()
-    }
-
-    /// Undoes [`Self::carried`].
-    fn unpack(&mut self, variables: &[LocalId], carried: &[Value]) {
-        let mut words = carried[1..].iter().copied();
-        for local in variables {
-            let length = self.scope.single(*local).len();
-            self.scope.bind(*local, Binding::Single(words.by_ref().take(length).collect()));
-        }
-    }
-
-    fn count_up(&mut self, counter: LocalId, [start, end]: [Value; 2], body: &[Statement], variables: &[LocalId]) {
-        let enters = self.builder.op(Op::LtSigned, [start, end]);
-        self.branch(enters, variables, &mut |lowerer, enters| {
-            if !enters {
-                return;
-            }
-            let (size, mut breaks) = (lowerer.builder.size(), false);
-            let mut repeat = lowerer.turns(start, variables, |lowerer, current| {
-                lowerer.builder.assume(current, lowerer.builder.bounds(start).0, lowerer.builder.bounds(end).1 - 1);
-                lowerer.scope.bind(counter, Binding::Single(smallvec![current]));
-                lowerer.block(body);
-                let (next, looping) = (lowerer.builder.with(Op::Add, current, 1), lowerer.flag(LOOPING));
-                let remains = lowerer.builder.op(Op::LtSigned, [next, end]);
-                breaks = lowerer.builder.as_constant(looping) != Some(1);
-                lowerer.builder.op(Op::And, [looping, remains])
-            });
-            let bounds = lowerer.builder.as_constant(start).zip(lowerer.builder.as_constant(end));
-            let turns = bounds.map(|(start, end)| end.wrapping_sub(start));
-            let small =
-                |turns: &u32| *turns as usize <= UNROLL_TURNS.min(UNROLL_VALUES / (lowerer.builder.size() - size));
-            match turns
-                .filter(small)
-                .filter(|_| !repeat.body.iter().any(|inst| inst.any(&|inst| matches!(inst, Inst::Loop(_)))))
-            {
-                Some(turns) => lowerer.unroll(counter, start, turns, body, variables),
-                None => {
-                    repeat.turns = turns.filter(|_| !breaks);
-                    let outs = lowerer.builder.add_loop(repeat);
-                    lowerer.unpack(variables, &outs);
-                }
-            }
-        });
-    }
-
-    fn unroll(&mut self, counter: LocalId, start: Value, turns: u32, body: &[Statement], variables: &[LocalId]) {
-        let variables = [variables, &[LOOPING]].concat();
-        self.set_flags(&FLAGS, 1);
-        for turn in 0..turns {
-            let current = self.builder.with(Op::Add, start, turn);
-            self.scope.bind(counter, Binding::Single(smallvec![current]));
-            self.branch(self.flag(LOOPING), &variables, &mut |lowerer, looping| {
-                if looping {
-                    lowerer.set_flags(&FLAGS, 1);
-                    lowerer.block(body);
-                }
-            });
-        }
-    }
-
-    fn repeat_while(&mut self, condition: &Expr, body: &[Statement], variables: &[LocalId]) {
-        let (enters, zero) = (self.value(condition)[0], self.builder.constant(0));
-        self.branch(enters, variables, &mut |lowerer, enters| {
-            if !enters {
-                return;
-            }
-            let repeat = lowerer.turns(zero, variables, |lowerer, turn| {
-                let allowed = lowerer.limit_turns(turn, condition.span);
-                lowerer.block(body);
-                let again = lowerer.and_then(lowerer.flag(LOOPING), |lowerer| lowerer.value(condition)[0]);
-                // A copy of this loop without its checks must end too.
-                lowerer.builder.op(Op::And, [allowed, again])
-            });
-            let outs = lowerer.builder.add_loop(repeat);
-            lowerer.unpack(variables, &outs);
-        });
-    }
-
-    /// Faults if a function's `while` has had all its turns, and says whether this one is allowed.
-    fn limit_turns(&mut self, turn: Value, span: Span) -> Value {
-        if self.scope.result_words.is_none() {
-            return self.builder.constant(1);
-        }
-        let limit = self.builder.constant(self.settings.max_turns);
-        let failed = self.builder.op(Op::Eq, [turn, limit]);
-        let message = [Text("the while loop is still going after "), Shown(Scalar::Bits, &[limit]), Text(" turns")];
-        self.check(failed, span, &message, "if it does end, raise the limit with --max-turns");
-        self.builder.not(failed)
-    }
-
-    /// Lets the host stop the routine before a procedure's statement, if it asked to.
-    fn pause_before(&mut self, statement: &Statement) {
-        use StatementKind::*;
-        let acts = matches!(
-            statement.kind,
-            Define(..) | Assign(_) | Insert { .. } | Erase { .. } | Sort { .. } | Assert { .. }
-        );
-        let Some(pause) = self.settings.pause.filter(|_| acts && self.scope.result_words.is_none()) else { return };
-        let [zero, number] = [0, self.statements.len() as u32].map(|word| self.builder.constant(word));
-        let fuel = self.builder.load(Plane::State(pause.fuel), zero);
-        let (condition, left) = (self.builder.with(Op::Eq, fuel, 0), self.builder.with(Op::Sub, fuel, 1));
-        self.builder.command(Inst::Stop { condition });
-        self.builder.store(Plane::State(pause.fuel), zero, left);
-        self.builder.store(Plane::State(pause.last), zero, number);
-        self.statements.push((statement.span, Vec::new()));
-    }
-
-    /// Records what the current statement writes.
-    pub(super) fn note_write(&mut self, table: TableId, path: &[Access]) {
-        if self.settings.pause.is_some() {
-            let layout = self.layout(table);
-            let words = self.reached(table, path).into_iter().map(|word| layout.planes.start + word as u32);
-            let planes = words.chain(layout.count.filter(|_| path.is_empty())).collect();
-            self.statements.last_mut().expect("a write is in a statement").1 = planes;
-        }
-    }
-}
-
-/// The variables from outside, flags included, that these statements may assign.
-fn assigned(statements: &[Statement]) -> Vec<LocalId> {
-    let mut variables = BTreeSet::new();
-    for statement in statements.iter().rev() {
-        match &statement.kind {
-            StatementKind::Define(local, _) => drop(variables.remove(local)),
-            StatementKind::Assign(assign) => {
-                if let Target::Local(local) = assign.target {
-                    variables.insert(local);
-                }
-            }
-            StatementKind::If(arms, otherwise) => {
-                variables.extend(arms.iter().map(|(_, body)| body).chain([otherwise]).flat_map(|body| assigned(body)));
-            }
-            StatementKind::For { body, .. } | StatementKind::While(_, body) => {
-                let inner = assigned(body);
-                let returns = inner.contains(&RESULT);
-                variables.extend(inner.into_iter().filter(|local| returns || !FLAGS.contains(local)));
-            }
-            StatementKind::Block(body) => variables.extend(assigned(body)),
-            StatementKind::Continue => variables.extend([RUNNING]),
-            StatementKind::Break => variables.extend([RUNNING, LOOPING]),
-            StatementKind::Return(_) => variables.extend([RUNNING, LOOPING, UNRETURNED, RESULT]),
-            _ => {}
-        }
-    }
-    variables.into_iter().collect()
 }

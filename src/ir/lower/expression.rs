@@ -2,7 +2,8 @@
 
 use super::Lowerer;
 use super::arithmetic::Operand;
-use super::control::Binding;
+use super::scope::Binding;
+use super::tools::NoteKind;
 use crate::check::program::{Argument, Binary, Call, Expr, ExprKind, Link, TableKind};
 use crate::check::types::Type;
 use crate::ir::build::Emit;
@@ -12,6 +13,19 @@ use smallvec::smallvec;
 
 impl Lowerer<'_> {
     pub(super) fn value(&mut self, expr: &Expr) -> Values {
+        match *expr.kind {
+            ExprKind::Literal(_) => self.compute(expr),
+            _ => self.shared_by_rows(expr).unwrap_or_else(|| {
+                self.noted(
+                    expr.span,
+                    |lowerer| lowerer.compute(expr),
+                    |lowerer, words| (lowerer.value_note(expr), words.clone()),
+                )
+            }),
+        }
+    }
+
+    fn compute(&mut self, expr: &Expr) -> Values {
         match &*expr.kind {
             ExprKind::Literal(words) => self.builder.constants(words),
             ExprKind::Constant(constant) => self.builder.constants(&self.settings.layout.constants[*constant]),
@@ -32,15 +46,26 @@ impl Lowerer<'_> {
             ExprKind::Gather(column, index) => self.gather(column, index, expr.span),
             ExprKind::Convert(from) => {
                 let operand = self.operand(from);
-                operand.components().flat_map(|x| self.convert(operand.scalar, expr.scalar(), x, expr.span)).collect()
+                let convert = |x| {
+                    let result = self.convert(operand.scalar, expr.scalar(), x, expr.span);
+                    self.trap_call(operand.scalar, &[x], expr.scalar(), &result, expr.span);
+                    result
+                };
+                operand.components().flat_map(convert).collect()
             }
             ExprKind::Unary(operator, operand) => {
                 let operand = self.operand(operand);
                 operand.components().flat_map(|x| self.unary(*operator, operand.scalar, x, expr.span)).collect()
             }
             ExprKind::Chain(first, links) => {
-                let first = self.operand(first);
-                links.iter().fold(first, |left, link| self.link(&left, link)).words
+                let mut left = self.operand(first);
+                for (index, link) in links.iter().enumerate() {
+                    left = self.link(&left, link);
+                    if index + 1 < links.len() {
+                        self.note(link.span, NoteKind::Value(link.ty.clone()), &left.words);
+                    }
+                }
+                left.words
             }
             ExprKind::Choose(condition, then, otherwise) => {
                 let condition = self.value(condition)[0];

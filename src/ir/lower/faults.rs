@@ -78,14 +78,13 @@ pub(super) fn name_rows(block: &mut Block, rows: &mut Vec<Value>) {
     for inst in block {
         match inst {
             Inst::Check { operands, .. } => drop(operands.splice(..0, rows.iter().copied())),
-            Inst::When { body, .. } => name_rows(body, rows),
-            Inst::Loop(repeat) => name_rows(&mut repeat.body, rows),
+
             Inst::Each(each) => {
                 rows.push(each.row);
                 name_rows(&mut each.body, rows);
                 rows.pop();
             }
-            _ => {}
+            _ => inst.body_mut().into_iter().for_each(|body| name_rows(body, rows)),
         }
     }
 }

@@ -9,13 +9,15 @@ mod convert;
 mod expression;
 mod faults;
 mod index;
-mod probe;
+
+mod loops;
 mod reduce;
 mod resize;
+mod scope;
 mod state;
+pub mod tools;
 
 pub use faults::{FaultSite, Phrase};
-pub use probe::Ring;
 
 use super::build::{Builder, Emit};
 use super::layout::Layout;
@@ -25,7 +27,8 @@ use super::{Inst, Plane, Routine, Value, Values};
 use crate::check::program::{Assign, Expr, FunctionId, Program, Statement, TableId};
 use crate::check::types::Type;
 use crate::source::{Diagnostic, Span};
-use control::Scope;
+use scope::Scope;
+use tools::{Note, PausePoint, Ring, ToolState, Tools, WHOLE_STEP};
 
 /// The most operations that a routine may have after inlining.
 pub const MAX_OPERATIONS: usize = 1_000_000;
@@ -39,16 +42,7 @@ pub struct Lowering<'a> {
     pub max_turns: u32,
     /// Keeps statements apart and checks in order, with their operands, so that a fault can be explained.
     pub explain: bool,
-    pub pause: Option<Pause>,
-}
-
-/// State planes of one word, through which the host runs a routine for some statements only.
-#[derive(Clone, Copy, Debug)]
-pub struct Pause {
-    /// How many more statements may run. The routine stops before a statement when this is 0.
-    pub fuel: u32,
-    /// The place in [`Lowered::statements`] of the last statement that ran.
-    pub last: u32,
+    pub tools: Tools<'a>,
 }
 
 /// What a routine is to do.
@@ -75,8 +69,10 @@ pub struct Lowered {
     pub routine: Routine,
     /// One for each [`super::Site`], if it was lowered to explain a fault.
     pub sites: Vec<FaultSite>,
-    /// The procedure statements, each with the state planes that it writes, if it can pause.
-    pub statements: Vec<(Span, Vec<u32>)>,
+    /// Where it can pause.
+    pub points: Vec<PausePoint>,
+    /// What the entries of its log are about.
+    pub notes: Vec<Note>,
     /// The single value asked for, if folding found it without a run.
     pub folded: Option<Vec<u32>>,
 }
@@ -93,7 +89,7 @@ impl Lowering<'_> {
             scratch: Vec::new(),
             outputs: 0,
             sites: Vec::new(),
-            statements: Vec::new(),
+            tools: ToolState::default(),
             visits: 0,
             overgrown: None,
         };
@@ -115,7 +111,7 @@ struct Lowerer<'a> {
     scratch: Vec<u32>,
     outputs: u32,
     sites: Vec<FaultSite>,
-    statements: Vec<(Span, Vec<u32>)>,
+    tools: ToolState,
     /// Calls and statements lowered so far. They take time even if they fold away.
     visits: usize,
     /// Where the routine passed [`MAX_OPERATIONS`].
@@ -132,6 +128,11 @@ impl Lowerer<'_> {
     /// Gives the words of the single value that the job asks for, if it does.
     fn job(&mut self, job: Job) -> Option<Values> {
         let program = self.settings.program;
+        self.open_log();
+        self.settings.tools.trap.take_if(|_| !matches!(job, Job::Init | Job::Step { .. }));
+        if let Some((_, expr)) = self.settings.tools.pause.and_then(|pause| pause.inspect) {
+            self.reserve_outputs(&expr.ty);
+        }
         match job {
             Job::Init => self.entry(program.init),
             Job::Step { assertions, rings, until } => {
@@ -144,54 +145,62 @@ impl Lowerer<'_> {
                 }
             }
             Job::Execute(statement) => self.execute(statement),
-            Job::Evaluate(expr) | Job::Load(expr) => return self.evaluate(expr),
+            Job::Evaluate(expr) | Job::Load(expr) => {
+                self.reserve_outputs(&expr.ty);
+                return self.evaluate(expr);
+            }
             Job::Set(record, assign) => {
-                let outputs = self.output_planes(program.tables[record].ty.words(), 1);
+                self.reserve_outputs(&program.tables[record].ty);
                 let old = self.record(record);
                 let words = self.assigned(assign, &old, assign.value.span);
-                return Some(self.output_single(&outputs, &program.tables[record].ty, words));
+                return Some(self.output_single(&program.tables[record].ty, words));
             }
         }
         None
     }
 
     fn entry(&mut self, procedure: Option<FunctionId>) {
+        self.set_started(0);
         if let Some(procedure) = procedure {
             self.inline(procedure, Vec::new());
         }
+        self.set_started(WHOLE_STEP);
+        // What follows is the host's, not the program's.
+        (self.settings.tools.trap, self.settings.tools.draws) = (None, false);
     }
 
+    /// Writes the value of `expr` to the output planes, and gives its words if it is single.
     fn evaluate(&mut self, expr: &Expr) -> Option<Values> {
         let Some(table) = expr.rows.map(|rows| self.table_of(rows)) else {
-            let outputs = self.output_planes(expr.ty.words(), 1);
             let words = self.value(expr);
-            return Some(self.output_single(&outputs, &expr.ty, words));
+            return Some(self.output_single(&expr.ty, words));
         };
-        let outputs = self.output_planes(expr.ty.words(), self.layout(table).capacity);
+        let capacity = self.layout(table).capacity;
+        self.scratch[1..self.outputs as usize].iter_mut().for_each(|length| *length = capacity.max(*length));
         let (zero, rows) = (self.builder.constant(0), self.count(table));
-        self.builder.store(outputs[0], zero, rows);
+        self.builder.store(Plane::Scratch(0), zero, rows);
         self.for_rows(table, |lowerer, _| {
             let words = lowerer.value(expr);
             let words = lowerer.canonical(&expr.ty, words);
-            outputs[1..].iter().zip(words).for_each(|(plane, word)| lowerer.builder.write(*plane, word));
+            (1..).zip(words).for_each(|(plane, word)| lowerer.builder.write(Plane::Scratch(plane), word));
             Values::new()
         });
         None
     }
 
-    fn output_planes(&mut self, words: usize, capacity: u32) -> Vec<Plane> {
-        self.outputs = 1 + words as u32;
-        (0..=words).map(|index| self.scratch(if index == 0 { 1 } else { capacity })).collect()
+    /// Makes the first scratch planes the outputs for a value of type `ty`.
+    fn reserve_outputs(&mut self, ty: &Type) {
+        self.scratch = vec![1; 1 + ty.words()];
+        self.outputs = self.scratch.len() as u32;
     }
 
-    fn output_single(&mut self, planes: &[Plane], ty: &Type, words: Values) -> Values {
+    fn output_single(&mut self, ty: &Type, words: Values) -> Values {
         let words = self.canonical(ty, words);
         if self.folded(&words).is_none() {
             let [zero, one] = [0, 1].map(|word| self.builder.constant(word));
-            planes
-                .iter()
+            (0..)
                 .zip([one].iter().chain(&words))
-                .for_each(|(plane, word)| self.builder.store(*plane, zero, *word));
+                .for_each(|(plane, word)| self.builder.store(Plane::Scratch(plane), zero, *word));
         }
         words
     }
@@ -227,8 +236,9 @@ impl Lowerer<'_> {
             faults::name_rows(&mut routine.body, &mut Vec::new());
             routine = prune(routine);
         } else if folded.is_none() {
+            tools::drop_implied_screens(&mut routine.body, &self.tools.screens);
             routine = plan(routine);
         }
-        Ok(Lowered { routine, sites: self.sites, statements: self.statements, folded })
+        Ok(Lowered { routine, sites: self.sites, points: self.tools.points, notes: self.tools.notes, folded })
     }
 }

@@ -35,11 +35,16 @@ impl Lowerer<'_> {
             scalar => scalar,
         };
         let components = if reduction == Reduction::Count { 0 } else { column.ty.words() / scalar.words() };
+        let traps = self.settings.tools.trap.is_some() && call.scalar().is_floating();
         let mut results = self.for_rows(table, |lowerer, row| {
             let keep = lowerer.kept(filters);
             let words = lowerer.value_where(keep, column);
             let terms = words.chunks(scalar.words()).take(components);
-            let mut results: Values = terms.flat_map(|x| lowerer.accumulate(reduction, scalar, x, row, keep)).collect();
+            let accumulate = |x| {
+                let excuse = traps.then(|| lowerer.find_excuse(scalar, x, keep)).flatten();
+                lowerer.accumulate(reduction, scalar, x, row, keep).into_iter().chain(excuse)
+            };
+            let mut results: Values = terms.flat_map(accumulate).collect();
             results.extend((counts && !filters.is_empty()).then(|| lowerer.count_kept(keep)));
             results
         });
@@ -49,10 +54,13 @@ impl Lowerer<'_> {
         if components == 0 {
             return smallvec![count];
         }
-        results
-            .chunks(results.len() / components)
-            .flat_map(|raw| self.conclude(reduction, scalar, raw, count, call))
-            .collect()
+        let conclude = |raw: &[Value]| {
+            let (raw, excuse) = raw.split_at(raw.len() - usize::from(traps && scalar.is_floating()));
+            let result = self.conclude(reduction, scalar, raw, count, call);
+            self.trap_reduction(call.scalar(), &result, excuse.first().copied(), call.span);
+            result
+        };
+        results.chunks(results.len() / components).flat_map(conclude).collect()
     }
 
     /// Whether every filter holds in the current row.

@@ -12,7 +12,7 @@ use smallvec::smallvec;
 
 impl Lowerer<'_> {
     pub(super) fn insert(&mut self, table: TableId, value: &Expr, filter: Option<&Expr>, span: Span) {
-        self.note_write(table, &[]);
+        self.record_write(table, &[]);
         let layout = self.layout(table);
         let Some(source) = value.rows.or(filter.and_then(|filter| filter.rows)).map(|rows| self.table_of(rows)) else {
             let keep = self.kept(filter);
@@ -43,8 +43,8 @@ impl Lowerer<'_> {
         });
     }
 
-    pub(super) fn erase(&mut self, table: TableId, filter: Option<&Expr>) {
-        self.note_write(table, &[]);
+    pub(super) fn erase(&mut self, table: TableId, filter: Option<&Expr>, span: Span) {
+        self.record_write(table, &[]);
         let (rows, flags, order) =
             (self.count(table), self.table_scratch(table, 1)[0], self.table_scratch(table, 1)[0]);
         let left = self.for_rows(table, |lowerer, _| {
@@ -57,12 +57,12 @@ impl Lowerer<'_> {
         self.when(shrinks, |lowerer| {
             lowerer.compact(table, rows, flags, |_, row, rank| (rank, vec![(order, row)]));
             lowerer.set_count(table, left);
-            lowerer.reorder(table, order);
+            lowerer.reorder(table, order, span);
         });
     }
 
-    pub(super) fn sort(&mut self, table: TableId, key: &Expr) {
-        self.note_write(table, &[]);
+    pub(super) fn sort(&mut self, table: TableId, key: &Expr, span: Span) {
+        self.record_write(table, &[]);
         let (keys, order) = (self.table_scratch(table, key.ty.words()), self.table_scratch(table, 1)[0]);
         self.for_rows(table, |lowerer, _| {
             let words = lowerer.value(key);
@@ -72,7 +72,7 @@ impl Lowerer<'_> {
         });
         let rows = self.count(table);
         self.builder.command(Inst::Order { rows, keys, order });
-        self.reorder(table, order);
+        self.reorder(table, order, span);
     }
 
     fn new_row(&mut self, value: &Expr) -> Values {
@@ -100,6 +100,7 @@ impl Lowerer<'_> {
         ];
         self.check(failed, span, &message, "give the table a larger `capacity`");
         self.set_count(table, total);
+        self.note_insert(table, count, added, span);
         count
     }
 
@@ -125,7 +126,8 @@ impl Lowerer<'_> {
     }
 
     /// Makes each row of a table the one that `order` names.
-    fn reorder(&mut self, table: TableId, order: Plane) {
+    fn reorder(&mut self, table: TableId, order: Plane, span: Span) {
+        self.note_move(table, order, span);
         let layout = self.layout(table);
         self.for_rows(table, |lowerer, row| {
             let source = lowerer.builder.load(order, row);

@@ -1,6 +1,6 @@
 //! Lets Ctrl-C end a run between steps, so that the live display is erased and the report is written.
 
-use super::files_signals::Signals;
+use super::signals::Signals;
 use super::watch::Watcher;
 use lusine_interp::{Error, Simulation};
 use signal_hook::low_level::emulate_default_handler;

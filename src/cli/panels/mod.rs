@@ -1,12 +1,15 @@
 //! Shows a run's panels when it ends, and writes `--report`.
 
-use super::output::print;
-use super::panels_live::Live;
-use super::paths::Paths;
-use super::watch::Watcher;
+mod live;
+mod progress;
+
+use crate::cli::output::print;
+use crate::cli::paths::Paths;
+use crate::cli::watch::Watcher;
 use anstream::stream::RawStream;
 use anstream::{AutoStream, ColorChoice};
 use clap::Args;
+use live::Live;
 use lusine_interp::panels::{Colours, Detail, Panels, RunReport, Screen, Widget, describe};
 use lusine_interp::{Error, Model, Simulation, write_atomically};
 use std::path::PathBuf;
@@ -58,7 +61,7 @@ impl Showing {
         let page = report.html(simulation.map(|simulation| (simulation, &*self.widgets)), result.as_ref().err());
         match (write_atomically(&path, |out| out.write_all(page.as_bytes())), result) {
             (Err(unwritten), Err(failure)) => {
-                super::output::note(unwritten);
+                crate::cli::output::note(unwritten);
                 Err(failure)
             }
             (written, result) => written.and(result),

@@ -2,9 +2,9 @@
 //!
 //! It never hides the cursor or changes a terminal's modes, so even a kill leaves nothing to put right.
 
-use super::panels::screen;
-use super::panels_progress::Progress;
-use super::watch::Watcher;
+use super::progress::Progress;
+use crate::cli::panels::screen;
+use crate::cli::watch::Watcher;
 use anstream::AutoStream;
 use anstream::adapter::strip_str;
 use lusine_interp::panels::{Detail, Panels, Screen, Widget};

@@ -1,9 +1,9 @@
 //! Samples of a value, taken at the end of steps without stopping the run.
 
-use super::Lowerer;
 use crate::check::program::Expr;
 use crate::ir::Plane;
 use crate::ir::build::Emit;
+use crate::ir::lower::Lowerer;
 use crate::ops::Op;
 use std::ops::Range;
 
@@ -18,7 +18,7 @@ pub struct Ring {
 }
 
 impl Lowerer<'_> {
-    pub(super) fn sample(&mut self, ring: &Ring) {
+    pub fn sample(&mut self, ring: &Ring) {
         let step = self.builder.step();
         let past = self.builder.with(Op::RemUnsigned, step, ring.every);
         let due = self.builder.with(Op::Eq, past, 0);

@@ -1,0 +1,151 @@
+//! `for` and `while`.
+
+use super::Lowerer;
+use super::faults::Piece::{Shown, Text};
+use super::scope::{Binding, FLAGS, LOOPING, RESULT, RUNNING, UNRETURNED, assigned};
+use super::tools::NoteKind;
+use crate::check::program::{Expr, LocalId, Statement};
+use crate::check::types::Scalar;
+use crate::ir::build::Emit;
+use crate::ir::{Inst, Loop, Value, Values};
+use crate::ops::Op;
+use crate::source::Span;
+use smallvec::smallvec;
+
+/// A `for` with constant bounds is unrolled if it has at most this many turns and values in all.
+const UNROLL_TURNS: usize = 16;
+const UNROLL_VALUES: usize = 400;
+
+impl Lowerer<'_> {
+    /// Gives a loop flags of its own. `body` takes the variables that outlast a turn.
+    pub(super) fn around_loop(&mut self, statement: &Statement, body: impl FnOnce(&mut Self, &[LocalId])) {
+        let mut variables = assigned(std::slice::from_ref(statement));
+        variables.retain(|local| ![RUNNING, LOOPING].contains(local));
+        let (outer, returns) = (self.scope.save(&FLAGS), variables.contains(&RESULT));
+        if returns && !self.scope.locals.contains_key(&RESULT) {
+            let zeros = self.zeros(self.scope.result_words.unwrap_or(0));
+            self.scope.bind(RESULT, Binding::Single(zeros));
+        }
+        self.set_flags(&FLAGS, 1);
+        body(self, &variables);
+        let flags = if returns { vec![Some(self.scope.single(UNRETURNED).clone()); FLAGS.len()] } else { outer };
+        self.scope.restore(&FLAGS, flags);
+    }
+
+    /// Builds a loop that carries a counter and `variables`. `turn` takes the counter, and says whether to go again.
+    fn turns(&mut self, start: Value, variables: &[LocalId], turn: impl FnOnce(&mut Self, Value) -> Value) -> Loop {
+        let before = self.scope.save(variables);
+        let first = self.carried(start, variables);
+        let repeat = self.detached_loop(&first, !self.scope.is_function() || self.is_noting(), |lowerer, current| {
+            lowerer.unpack(variables, current);
+            lowerer.set_flags(&FLAGS, 1);
+            let again = turn(lowerer, current[0]);
+            let next = lowerer.builder.with(Op::Add, current[0], 1);
+            (lowerer.carried(next, variables), again)
+        });
+        self.scope.restore(variables, before);
+        repeat
+    }
+
+    fn turn(&mut self, counter: Value, body: &[Statement]) {
+        self.noted(Span::default(), |lowerer| lowerer.block(body), |_, ()| (NoteKind::Turn, smallvec![counter]));
+    }
+
+    fn carried(&self, counter: Value, variables: &[LocalId]) -> Values {
+        [counter].into_iter().chain(self.scope.save(variables).into_iter().flatten().flatten()).collect()
+    }
+
+    /// Undoes [`Self::carried`].
+    fn unpack(&mut self, variables: &[LocalId], carried: &[Value]) {
+        let mut words = carried[1..].iter().copied();
+        for local in variables {
+            let length = self.scope.single(*local).len();
+            self.scope.bind(*local, Binding::Single(words.by_ref().take(length).collect()));
+        }
+    }
+
+    pub(super) fn count_up(
+        &mut self,
+        counter: LocalId,
+        [start, end]: [Value; 2],
+        body: &[Statement],
+        variables: &[LocalId],
+    ) {
+        let enters = self.builder.op(Op::LtSigned, [start, end]);
+        self.branch(enters, variables, &mut |lowerer, enters| {
+            if !enters {
+                return;
+            }
+            let (size, mut breaks) = (lowerer.builder.size(), false);
+            let mut repeat = lowerer.turns(start, variables, |lowerer, current| {
+                lowerer.builder.assume(current, lowerer.builder.bounds(start).0, lowerer.builder.bounds(end).1 - 1);
+                lowerer.scope.bind(counter, Binding::Single(smallvec![current]));
+                lowerer.turn(current, body);
+                let (next, looping) = (lowerer.builder.with(Op::Add, current, 1), lowerer.flag(LOOPING));
+                let remains = lowerer.builder.op(Op::LtSigned, [next, end]);
+                breaks = lowerer.builder.as_constant(looping) != Some(1);
+                lowerer.builder.op(Op::And, [looping, remains])
+            });
+            let bounds = lowerer.builder.as_constant(start).zip(lowerer.builder.as_constant(end));
+            let turns = bounds.map(|(start, end)| end.wrapping_sub(start));
+            let small =
+                |turns: &u32| *turns as usize <= UNROLL_TURNS.min(UNROLL_VALUES / (lowerer.builder.size() - size));
+            match turns
+                .filter(small)
+                .filter(|_| !repeat.body.iter().any(|inst| inst.any(&|inst| matches!(inst, Inst::Loop(_)))))
+            {
+                Some(turns) => lowerer.unroll(counter, start, turns, body, variables),
+                None => {
+                    repeat.turns = turns.filter(|_| !breaks);
+                    let outs = lowerer.builder.add_loop(repeat);
+                    lowerer.unpack(variables, &outs);
+                }
+            }
+        });
+    }
+
+    fn unroll(&mut self, counter: LocalId, start: Value, turns: u32, body: &[Statement], variables: &[LocalId]) {
+        let variables = [variables, &[LOOPING]].concat();
+        self.set_flags(&FLAGS, 1);
+        for turn in 0..turns {
+            let current = self.builder.with(Op::Add, start, turn);
+            self.scope.bind(counter, Binding::Single(smallvec![current]));
+            self.branch(self.flag(LOOPING), &variables, &mut |lowerer, looping| {
+                if looping {
+                    lowerer.set_flags(&FLAGS, 1);
+                    lowerer.turn(current, body);
+                }
+            });
+        }
+    }
+
+    pub(super) fn repeat_while(&mut self, condition: &Expr, body: &[Statement], variables: &[LocalId]) {
+        let (enters, zero) = (self.value(condition)[0], self.builder.constant(0));
+        self.branch(enters, variables, &mut |lowerer, enters| {
+            if !enters {
+                return;
+            }
+            let repeat = lowerer.turns(zero, variables, |lowerer, turn| {
+                let allowed = lowerer.limit_turns(turn, condition.span);
+                lowerer.turn(turn, body);
+                let again = lowerer.and_then(lowerer.flag(LOOPING), |lowerer| lowerer.value(condition)[0]);
+                // A copy of this loop without its checks must end too.
+                lowerer.builder.op(Op::And, [allowed, again])
+            });
+            let outs = lowerer.builder.add_loop(repeat);
+            lowerer.unpack(variables, &outs);
+        });
+    }
+
+    /// Faults if a function's `while` has had all its turns, and says whether this one is allowed.
+    fn limit_turns(&mut self, turn: Value, span: Span) -> Value {
+        if !self.scope.is_function() {
+            return self.builder.constant(1);
+        }
+        let limit = self.builder.constant(self.settings.max_turns);
+        let failed = self.builder.op(Op::Eq, [turn, limit]);
+        let message = [Text("the while loop is still going after "), Shown(Scalar::Bits, &[limit]), Text(" turns")];
+        self.check(failed, span, &message, "if it does end, raise the limit with --max-turns");
+        self.builder.not(failed)
+    }
+}
