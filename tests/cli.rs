@@ -176,3 +176,11 @@ fn a_closed_pipe_is_no_error() {
     drop(child.stdout.take());
     assert!(child.wait().unwrap().success());
 }
+
+#[test]
+fn completions_know_the_options_and_the_examples() {
+    for shell in ["bash", "zsh", "fish"] {
+        let run = Folder::new().run(&["completions", shell]);
+        assert!(["audit-draws", "epidemic"].iter().all(|word| run.output().contains(word)), "{shell}");
+    }
+}

@@ -53,7 +53,8 @@ fn a_trap_ignores_what_is_only_passed_on_and_the_other_kind() {
         assert_eq!(run(passes_on, &options("nan")).output(), "5.0\n");
         assert_eq!(run("t.y = 1.0 / t.x; r.y += 1.0;", &options("nan")).output(), "5.0\n");
         assert_eq!(run("t.y = t.x / t.x; r.y += 1.0;", &options("inf")).output(), "5.0\n");
-        run("t.y = 1.0 / t.x; t.y -= t.y where step == 4;", &options("nan")).ends(1, &["inf - inf makes nan (in step 4"]);
+        run("t.y = 1.0 / t.x; t.y -= t.y where step == 4;", &options("nan"))
+            .ends(1, &["inf - inf makes nan (in step 4"]);
     }
 }
 
@@ -68,8 +69,16 @@ fn a_run_that_ends_with_nan_says_where() {
 #[test]
 fn the_audit_shows_both_draws_and_the_fix() {
     let cases = [
-        ("t.y = luck(0, step + row(t), 0);", "in step 1, row 1 of t, and again in step 2, row 0 of t", "Never add counters"),
-        ("t.y = thrice(row(t), 0);", "in step 1, row 0 of t, and again in step 1, row 0 of t", "loop's counter as `part`"),
+        (
+            "t.y = luck(0, step + row(t), 0);",
+            "in step 1, row 1 of t, and again in step 2, row 0 of t",
+            "Never add counters",
+        ),
+        (
+            "t.y = thrice(row(t), 0);",
+            "in step 1, row 0 of t, and again in step 1, row 0 of t",
+            "loop's counter as `part`",
+        ),
         ("t.y = luck(0, row(t), 0);", "in step 1, row 0 of t, and again in step 2, row 0 of t", "lusine.step()"),
         ("t.y = luck(step, row(t) / 2, 0);", "row 0 of t, and again in step 1, row 1 of t", "its own `index`"),
         ("t.y = luck(step, 5 + 0 * row(t), 0);", "row 0 of t, and again in step 1, row 1 of t", "its own `index`"),
@@ -90,7 +99,8 @@ fn the_audit_shows_both_draws_and_the_fix() {
 fn the_audit_counts_a_shared_or_skipped_draw_once() {
     let body = "let y = thrice(row(t), 1); t.y = y * y + luck(step, 0, 9); t.x = step < 0 ? luck(step, row(t), 0) : y;";
     for backend in BACKENDS {
-        run(body, &["--audit-draws", "--steps", "10", "--backend", backend]).ends(0, &["the 90010 draws", "end of step 10"]);
+        run(body, &["--audit-draws", "--steps", "10", "--backend", backend])
+            .ends(0, &["the 90010 draws", "end of step 10"]);
     }
 }
 
@@ -98,13 +108,17 @@ fn the_audit_counts_a_shared_or_skipped_draw_once() {
 fn the_audit_says_how_far_it_got() {
     let program = "struct nothing {}; table<nothing> t(rows = 4000000); bits total;
         void main() { total = sum(lusine.error.draws(1, bits(lusine.step()), 2, bits(row(t))).x); }";
-    Folder::with_program(program).run_program(&["--audit-draws", "--steps", "5"]).ends(0, &["partway through step 4", "14000000"]);
+    Folder::with_program(program)
+        .run_program(&["--audit-draws", "--steps", "5"])
+        .ends(0, &["partway through step 4", "14000000"]);
 }
 
 #[test]
 fn the_examples_reuse_draws_only_where_that_is_their_lesson() {
     for example in Example::ALL {
-        let audit = |more: &[&str]| Folder::new().run(&[&small(example)[..], &["--audit-draws", "--steps", "5"], more].concat());
+        let audit = |more: &[&str]| {
+            Folder::new().run(&[&small(example)[..], &["--audit-draws", "--steps", "5"], more].concat())
+        };
         match [("dropout", "mask"), ("options", "market")].iter().find(|lesson| lesson.0 == example.name) {
             Some((_, stream)) => {
                 audit(&[]).ends(1, &[stream]);
@@ -118,7 +132,9 @@ fn the_examples_reuse_draws_only_where_that_is_their_lesson() {
 /// A release must keep these bits. A new example's trace is made with its test's settings and `--steps 12`.
 #[test]
 fn the_examples_keep_their_bits() {
-    for (backend, example) in BACKENDS.into_iter().flat_map(|backend| Example::ALL.iter().map(move |example| (backend, example))) {
+    for (backend, example) in
+        BACKENDS.into_iter().flat_map(|backend| Example::ALL.iter().map(move |example| (backend, example)))
+    {
         let trace = format!("{}/tests/traces/{}.trace", env!("CARGO_MANIFEST_DIR"), example.name);
         let run = Folder::new().run(&[&small(example)[..], &["--backend", backend, "--verify", &trace]].concat());
         assert!(!run.ends(0, &["steps 0 to 12 match"]).stderr.contains("not checked"), "{}", run.stderr);
@@ -146,7 +162,11 @@ fn verify_names_the_first_step_and_column_that_differ() {
     let folder = Folder::with_program(TRACED);
     folder.run_program(&["--steps", "150", "--trace", "a.trace"]).output();
     let edits = [
-        ("t.at += 0.5;", "t.at += 0.5; t.at.y += 0.00001 where row(t) == 299 && lusine.step() == 137;", "at step 137, in t.at"),
+        (
+            "t.at += 0.5;",
+            "t.at += 0.5; t.at.y += 0.00001 where row(t) == 299 && lusine.step() == 137;",
+            "at step 137, in t.at",
+        ),
         ("t.n += 1;", "t.n += 1; if (lusine.step() == 9) { insert(t, item {}); }", "at step 9, in t.n"),
     ];
     for (backend, (old, new, report)) in BACKENDS.into_iter().zip(edits) {

@@ -13,9 +13,22 @@ Examples:
   lusine-interp programs/pi.lus
   lusine-interp --example ink --backend gpu --steps 500
   lusine-interp --example ising --backend both --set settings.seed=7 --print checks
+  lusine-interp --example heat --steps 1000 --save plate.heat=heat.png --report run.html
+  lusine-interp model.lus --load drops=start.csv --record 'mean(drops.at.x)=drift.csv' --checkpoint run.npz
+  lusine-interp debug model.lus --trap nan
 
 Exit status:
-  0 ran; 1 the program faulted; 2 bad call, program or input; 3 the backends differ; 4 the GPU failed";
+  0  it ran
+  1  the program faulted, or an assertion, trap or audit stopped it
+  2  a bad call, program or input file, or past a limit
+  3  the backends, or a run and its trace, differ
+  4  there is no usable GPU adapter, or the device failed";
+
+const COMPLETION_EXAMPLES: &str = "\
+Examples:
+  source <(lusine-interp completions bash)     in ~/.bashrc
+  source <(lusine-interp completions zsh)      in ~/.zshrc, after compinit
+  lusine-interp completions fish | source      in ~/.config/fish/config.fish";
 
 /// Runs Lusine stochastic simulations with the same bits on any CPU and any GPU.
 #[derive(Parser)]
@@ -34,6 +47,7 @@ pub struct Arguments {
     pub panels: super::panels::PanelOptions,
     #[command(flatten)]
     pub files: FileOptions,
+    #[command(flatten)]
     pub diagnose: DiagnoseOptions,
 }
 
@@ -71,6 +85,9 @@ pub enum Command {
         #[arg(value_parser = example())]
         name: Option<Example>,
     },
+    /// Print a shell's completion script
+    #[command(after_help = COMPLETION_EXAMPLES)]
+    Completions { shell: clap_complete::Shell },
 }
 
 /// A program, and what is decided when it is loaded.

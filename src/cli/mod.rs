@@ -16,7 +16,7 @@ mod timing;
 mod watch;
 
 use arguments::{Arguments, Command, Source};
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use lusine_interp::{Error, Example, Listing, Model, Program, Setup};
 use output::{note, print};
 use std::process::ExitCode;
@@ -46,6 +46,11 @@ fn execute(arguments: Arguments, started: Instant) -> Result<(), Error> {
         Some(Command::Page(options)) => page::write(&options),
         Some(Command::Debug(options)) => debug::debug(&options),
         Some(Command::Adapters { test, adapter }) => adapters::list(test, adapter.as_deref()),
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), env!("CARGO_BIN_NAME"), &mut script);
+            print(String::from_utf8_lossy(&script))
+        }
         Some(Command::Examples { name: Some(example) }) => print(example.text),
         Some(Command::Examples { name: None }) => {
             Example::ALL.iter().try_for_each(|example| print(format!("{:12}{}\n", example.name, example.summary())))
