@@ -7,9 +7,10 @@ mod binary;
 mod terminal;
 
 use binary::Folder;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
+use std::time::Duration;
 use terminal::Terminal;
 use vt100::Color;
 
