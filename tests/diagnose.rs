@@ -193,5 +193,8 @@ fn a_trace_is_read_as_people_save_it_or_refused_by_name() {
         folder.write("b.trace", text);
         folder.run_program(&["--verify", "b.trace"]).ends(code, &[message]);
     }
+    let utf16: Vec<u8> = format!("\u{feff}{trace}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    folder.write("b.trace", utf16);
+    folder.run_program(&["--verify", "b.trace"]).ends(0, &["steps 0 to 3 match"]);
     folder.run_program(&["--verify", "a.trace", "--trace", "a.trace"]).ends(2, &["a.trace"]);
 }

@@ -120,6 +120,7 @@ fn cells_are_rounded_once_and_checked_against_their_type() {
         ("half", "65520", "out of range"),
         ("integer", "2147483648", "out of range"),
         ("integer", "1.5", "not a whole number"),
+        ("integer", "1.200", "if that marks thousands"),
         ("integer", "nan", "not a whole number"),
         ("bits", "-1", "out of range"),
         ("long", "-9223372036854775809", "out of range"),

@@ -2,12 +2,16 @@
 //!
 //! The wording of each compile error is tested by the programs in `conformance/errors`.
 
+#[path = "common/texts.rs"]
+mod texts;
+
 use lusine_interp::check::Checked;
 use lusine_interp::check::program::{ExprKind, Rows, StatementKind, Target};
 use lusine_interp::source::{Diagnostic, Sources};
 use lusine_interp::syntax::limits;
 use std::fs;
 use std::path::Path;
+use texts::{lines, nested};
 
 /// A checked program, or its errors as a user would see them.
 fn check_at(text: &str, path: Option<&Path>) -> Result<(Checked, Sources), String> {
@@ -41,14 +45,6 @@ fn refused(text: &str, message: &str) -> String {
 
 fn assigning(value: &str) -> String {
     format!("float f(float x) {{ return x; }} float x; bool c; void main() {{ x = {value}; }}")
-}
-
-fn nested(open: &str, inner: &str, close: &str, depth: usize) -> String {
-    format!("{}{inner}{}", open.repeat(depth), close.repeat(depth))
-}
-
-fn lines(count: usize, line: impl Fn(usize) -> String) -> String {
-    (0..count).map(line).collect::<Vec<_>>().join("\n")
 }
 
 #[test]
@@ -91,10 +87,7 @@ fn chains_of_declarations_are_bounded() {
 /// With exponential or quadratic work, none of these would finish.
 #[test]
 fn large_programs_are_checked() {
-    accepted(&assigning(&["x"; 200_000].join(" + ")));
     accepted(&format!("float x; void main() {{ {} }}", lines(5_000, |at| format!("let a{at} = x; x = a{at};"))));
-    let rows = lines(100_000, |at| format!("{{ n = {at} }},"));
-    accepted(&format!("struct s {{ integer n; }}; table<s> t = {{ {rows} }};"));
     refused(&assigning(&nested("f(", "1.0 2.0", ")", 200)), "expected `,` or `)`");
     refused(&assigning(&nested("f(vector < x, (", "x", "))", 100)), "`f` takes 1 argument");
     refused(&assigning(&["x"; 50_000].join(" < ")), "comparisons do not chain");
@@ -164,6 +157,7 @@ fn a_message_is_short_and_cannot_steer_a_terminal() {
     let errors = refused(&format!("{padding} const float a = \u{7}; {padding}"), "U+0007");
     assert!(errors.len() < 1_000 && errors.contains('^'), "{errors}");
     assert!(!errors.contains(['\u{1b}', '\u{9b}', '\u{202e}', '\u{7}']), "{errors:?}");
+    refused("\u{1b}[31mconst\u{1b}[0m a = 1;", "a terminal's colour code");
     assert!(refused(&format!("const float a = {};", "b".repeat(100_000)), "unknown name").len() < 2_000);
 }
 

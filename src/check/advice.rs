@@ -20,6 +20,12 @@ pub(super) const TYPES: Foreign = &[
     ("vec4 vec4f float4", "write `vector<float, 4>`, or name it once with `using vec4 = vector<float, 4>;`"),
     ("ivec2 vec2i int2", "write `vector<integer, 2>`"),
     ("ivec3 vec3i int3", "write `vector<integer, 3>`"),
+    ("ivec4 vec4i int4", "write `vector<integer, 4>`"),
+    ("uvec2 uvec3 uvec4 vec2u vec3u vec4u uint2 uint3 uint4", "write `vector<bits, N>`, for N of 2 to 4"),
+    ("fn def func function", "a function starts with its result's type, and a procedure with `void`"),
+    ("goto", "there are no jumps; use `break`, `continue` or `return`"),
+    ("enable requires", "leave this out; every type and function is always there"),
+    ("atomic", "a plain field will do: `bins.n[t.key] += 1;` adds up every row's part exactly"),
     ("mat2 mat3 mat4 mat2x2 mat3x3 mat4x4", "a matrix is an array of vectors: `array<vector<float, 3>, 3>`"),
     ("string str char", "strings exist only at compile time, so no value has such a type"),
 ];
@@ -27,17 +33,22 @@ pub(super) const TYPES: Foreign = &[
 pub(super) const VALUES: Foreign = &[
     ("True TRUE", "write `true`"),
     ("False FALSE", "write `false`"),
-    ("pi PI M_PI math np", "write `lusine.pi` for pi; functions such as `sqrt` have no prefix"),
+    ("pi PI M_PI π math np", "write `lusine.pi` for pi; functions such as `sqrt` have no prefix"),
     ("step", "the number of the step is `lusine.step()`"),
     ("inf INFINITY nan NAN", "make an infinity with `1.0 / 0.0`, and a NaN with `0.0 / 0.0`"),
     ("None NULL null nullptr", "every value has a type and is always present; mark a missing one with a `bool`"),
     ("pass", "an empty body is `{ }`"),
+    ("FLT_MAX INT_MAX INT_MIN", "write the number, such as `3.4028235e38` or `2147483647`, and name it with `const`"),
+    ("static_cast float integer int double", "a conversion is written `float(x)`"),
+    ("bitcast reinterpret_cast", "write `float_bits(x)` or `bits_float(x)`"),
+    ("discard", "leave rows as they are with `where`, or remove them with `erase(t) where condition;`"),
+    ("_", "a value that is not needed can be named with `let`"),
 ];
 
 pub(super) const FUNCTIONS: Foreign = &[
     ("print printf println puts", "a program does not print; keep the value in a record, and run with `--print`"),
     (
-        "rand random randn srand",
+        "rand random randn randint srand default_rng",
         "a draw is a pure function: `lusine.error.uniform(lusine.error.draw(seed, step, key, index))`",
     ),
     ("len sizeof arrayLength", "write `count(t)` for a table's rows, or `length(v)` for a vector's length"),
@@ -57,8 +68,27 @@ pub(super) const FUNCTIONS: Foreign = &[
     ("fma", "nothing is fused; write `a * b + c`"),
     ("bitcast", "write `float_bits(x)` or `bits_float(x)`"),
     ("neighbor", "write `neighbour`"),
-    ("append push", "write `insert(t, row);`"),
+    ("append push push_back", "write `insert(t, row);`"),
+    ("sign copysign", "write `x > 0.0 ? 1.0 : x < 0.0 ? -1.0 : 0.0`"),
+    ("saturate clip", "write `clamp(x, low, high)`"),
+    ("step", "the number of the step is `lusine.step()`; for a threshold, write `x < edge ? 0.0 : 1.0`"),
+    ("smoothstep", "write `t * t * (3.0 - 2.0 * t)`, where `t` is `clamp((x - low) / (high - low), 0.0, 1.0)`"),
+    ("sinh cosh", "write `(exp(x) - exp(-x)) / 2.0` for sinh, and with `+` for cosh"),
+    ("cbrt", "write `pow(x, 1.0 / 3.0)`"),
+    ("radians degrees", "multiply or divide by `lusine.pi / 180.0`"),
+    ("std variance", "with `let d = t.x - mean(t.x);`, the variance is `mean(d * d)`"),
+    ("cumsum", "write `prefix(t.n) + t.n`"),
+    ("array", "give its type and length: `array<float, 2> { 1.0, 2.0 }`"),
+    ("atomicAdd", "write `bins.n[t.key] += 1;`, which adds up every row's part exactly"),
+    (
+        "exit abort",
+        "`return;` ends a procedure, `assert(false, \"why\");` the run, and `--until` ends it on a condition",
+    ),
 ];
+
+/// For a field that a column lacks.
+pub(super) const FIELDS: Foreign =
+    &[("length size shape len count", "a table has `count(t)` rows, and a lattice has `size(g)`")];
 
 /// A hint for an unknown name: what it is called here, else the known name that is most like it.
 pub(super) fn for_name(
@@ -66,8 +96,13 @@ pub(super) fn for_name(
     foreign: Foreign,
     known: impl IntoIterator<Item = impl AsRef<str>>,
 ) -> Option<String> {
+    translated(name, foreign).or_else(|| did_you_mean(name, known))
+}
+
+/// What to write for a name from another language.
+pub(super) fn translated(name: &str, foreign: Foreign) -> Option<String> {
     let translation = foreign.iter().find(|(names, _)| names.split(' ').any(|other| other == name));
-    translation.map(|(_, advice)| (*advice).to_owned()).or_else(|| did_you_mean(name, known))
+    translation.map(|(_, advice)| (*advice).to_owned())
 }
 
 /// A name that lacks only its prefix, or has the wrong one, counts as very near.

@@ -2,6 +2,7 @@
 
 use super::advice::{self, counted};
 use super::checker::{Checker, Failure, Outcome, REPORTED, error};
+use super::extent::as_default;
 use super::flow::Effects;
 use super::library;
 use super::names::Role;
@@ -64,7 +65,8 @@ impl Checker {
             None => (syntax.ty.as_ref(), Form::Record),
         };
         let ty = self.resolve_type(ty)?;
-        let default = syntax.default.as_ref().map(|default| self.typed(default, &ty)).transpose()?;
+        let default =
+            syntax.default.as_ref().map(|default| self.typed(default, &ty).and_then(as_default)).transpose()?;
         Ok(Parameter { name: syntax.name.text.clone(), ty, form, default })
     }
 
@@ -143,6 +145,8 @@ impl Checker {
                 return error(path.span(), format!("`{text}` is a value, not a function"))
                     .hint("leave out the parentheses, or index it with `[...]`");
             }
+            Ok(_) if last == "size" => advice::translated(last, advice::FIELDS),
+            Ok(_) if advice::translated(last, advice::FUNCTIONS).is_some() => None,
             Ok(_) if !self.scope().prefixes.contains_key(&path.0[0].text) => {
                 Some(format!("there are no methods; write `{last}({})`", text.rsplit_once('.').unwrap_or_default().0))
             }
@@ -151,9 +155,10 @@ impl Checker {
         let mut known = self.spellings(|scope| &scope.functions);
         known.extend(library::names().chain(PROCEDURES).map(str::to_owned).chain(self.type_spellings()));
         let hint = hint
-            .or_else(|| advice::for_name(&text, advice::TYPES, [""; 0]))
+            .or_else(|| advice::translated(&text, advice::TYPES))
             .or_else(|| (text == "vector").then(|| "give its type and length: `vector<float, 3>(...)`".to_owned()))
-            .or_else(|| advice::for_name(&text, advice::FUNCTIONS, known));
+            .or_else(|| advice::translated(last, advice::FUNCTIONS))
+            .or_else(|| advice::did_you_mean(&text, known));
         error(path.span(), format!("unknown function `{text}`")).maybe_hint(hint)
     }
 

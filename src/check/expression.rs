@@ -101,7 +101,8 @@ impl Checker {
     }
 
     fn member(&self, whole: Expr, name: &Name) -> Outcome<Expr> {
-        let Part { ty, words, .. } = self.part(&whole.ty, name)?;
+        let hint = || whole.rows.and_then(|_| advice::translated(&name.text, advice::FIELDS));
+        let Part { ty, words, .. } = self.part(&whole.ty, name).map_err(|failure| failure.maybe_hint(hint()))?;
         let (rows, span) = (whole.rows, whole.span.to(name.span));
         Ok(Expr::new(ExprKind::Words(whole, words), ty, rows, span))
     }
@@ -155,6 +156,10 @@ impl Checker {
         match index.ty {
             _ if index.ty == wanted || index.ty == Type::INTEGER => Ok(index),
             Type::Scalar(scalar) if scalar.is_whole() => super::construct::convert(index, Scalar::Integer, syntax.span),
+            Type::Scalar(Scalar::Bool) if index.rows.is_some() => {
+                Err(error(syntax.span, "expected `integer`, found `bool`")
+                    .hint("an index is not a mask; write `t.x = value where condition;` or `sum(t.x) where condition`"))
+            }
             Type::Scalar(_) => Err(mismatch(syntax, &index.ty, &Type::INTEGER)),
             _ => Err(mismatch(syntax, &index.ty, &wanted)),
         }

@@ -4,7 +4,7 @@ use super::checker::{Checker, Outcome, error};
 use super::program::{Binary, Builtin, Expr, ExprKind, Link, Unary};
 use super::types::{Scalar, Type};
 use crate::ops::Op;
-use crate::syntax::tree;
+use crate::syntax::{limits, tree};
 
 impl Checker {
     /// The length of an array or a vector, or a lattice's number of dimensions.
@@ -20,7 +20,7 @@ impl Checker {
     pub(super) fn fold(&self, value: &Expr) -> Option<u32> {
         let Type::Scalar(scalar) = value.ty else { return None };
         match value.kind.as_ref() {
-            _ if scalar.words() != 1 => None,
+            _ if scalar.words() != 1 || is_vast(value) => None,
             ExprKind::Literal(words) => Some(words[0]),
             ExprKind::Constant(id) => self.constants[*id].done()?.words[0],
             ExprKind::Local(id) => self.body.locals.all[*id].word,
@@ -58,6 +58,7 @@ impl Checker {
         let mut words = vec![None; value.ty.words()];
         match value.kind.as_ref() {
             _ if matches!(value.ty, Type::Scalar(_)) => words[0] = self.fold(value),
+            _ if is_vast(value) => {}
             ExprKind::Constant(id) => {
                 self.constants[*id].done().into_iter().for_each(|known| words = known.words.to_vec())
             }
@@ -75,6 +76,11 @@ impl Checker {
         }
         words
     }
+}
+
+/// Lowering refuses such a value, and folding it might never end.
+fn is_vast(value: &Expr) -> bool {
+    value.extent.nodes as usize > limits::OPERATIONS
 }
 
 /// An operator on `bool`, `integer` or `bits`, unless it faults.

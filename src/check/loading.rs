@@ -89,38 +89,33 @@ impl Search<'_> {
             return Ok(());
         }
         match value.kind.as_ref() {
-            ExprKind::Literal(_) | ExprKind::Constant(_) | ExprKind::Local(_) | ExprKind::State(_) => {}
             ExprKind::Size(Rows::Table(table)) | ExprKind::Spacing(Rows::Table(table)) => {
                 self.reads.push((Some(*table), value.span))
             }
             ExprKind::Row(_) | ExprKind::Cell(_) | ExprKind::Size(_) | ExprKind::Spacing(_) | ExprKind::Step => {
                 self.reads.push((None, value.span));
             }
-            ExprKind::Reduce { reduction, column, filters } => match (reduction, stored(column), filters.is_empty()) {
-                (Reduction::Count, Some((table, _)), true) => self.reads.push((Some(table), value.span)),
-                _ => self.push(filters.iter().chain([column])),
-            },
-            ExprKind::Build(parts) | ExprKind::Builtin(_, parts) => self.push(parts.iter().map(|(_, part)| part)),
-            ExprKind::Words(operand, _)
-            | ExprKind::Convert(operand)
-            | ExprKind::Unary(_, operand)
-            | ExprKind::Prefix(operand) => {
-                self.push([operand]);
+            ExprKind::Reduce { reduction: Reduction::Count, column, filters } if filters.is_empty() => {
+                match stored(column) {
+                    Some((table, _)) => self.reads.push((Some(table), value.span)),
+                    None => self.push([column]),
+                }
             }
-            ExprKind::Element(whole, index) | ExprKind::Gather(whole, index) => self.push([index, whole]),
-            ExprKind::Chain(first, links) => self.push(links.iter().map(|link| &link.operand).chain([first])),
-            ExprKind::Choose(condition, yes, no) => self.push([no, yes, condition]),
-            ExprKind::Call(call) => self.call(call)?,
+            kind => {
+                if let ExprKind::Call(call) = kind {
+                    self.function(call)?;
+                }
+                kind.operands(&mut |operand| self.push([operand]));
+            }
         }
         Ok(())
     }
 
-    fn call(&mut self, call: &Call) -> Outcome<()> {
+    fn function(&mut self, call: &Call) -> Outcome<()> {
         let checked = self.checker.functions[call.function].done().ok_or(REPORTED)?;
         if self.seen.insert(Arc::as_ptr(checked) as usize) {
             self.block(&checked.function.body);
         }
-        self.push(call.arguments.iter().map(|argument| &argument.value));
         Ok(())
     }
 

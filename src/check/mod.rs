@@ -7,6 +7,7 @@ mod checker;
 mod columns;
 mod construct;
 mod expression;
+mod extent;
 mod files;
 mod flow;
 mod fold;

@@ -2,6 +2,7 @@
 //!
 //! Lowering may assume that it breaks no rule of the language that can be seen without running it.
 
+use super::extent::Extent;
 use super::types::{Scalar, Type};
 use crate::ops::Op;
 use crate::source::Span;
@@ -113,6 +114,7 @@ pub struct Expr {
     /// `None` for a single value.
     pub rows: Option<Rows>,
     pub span: Span,
+    pub extent: Extent,
 }
 
 #[derive(Debug)]
@@ -357,7 +359,7 @@ pub enum WidgetKind {
 
 impl Expr {
     pub fn new(kind: ExprKind, ty: Type, rows: Option<Rows>, span: Span) -> Self {
-        Self { kind: Arc::new(kind), ty, rows, span }
+        Self { extent: Extent::of(&kind), kind: Arc::new(kind), ty, rows, span }
     }
 
     /// The type of a scalar's or a vector's components.

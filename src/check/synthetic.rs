@@ -2,7 +2,6 @@
 
 use super::program::{Binary, Builtin, Expr, ExprKind, Link, Program, Reduction, Rows, TableId, TableKind};
 use super::types::{Scalar, Type};
-
 use crate::source::Span;
 use std::sync::Arc;
 
@@ -11,22 +10,17 @@ impl Expr {
     pub fn state(program: &Program, id: TableId) -> Expr {
         let table = &program.tables[id];
         let rows = (!matches!(table.kind, TableKind::Record)).then_some(Rows::Table(id));
-        Expr { kind: Arc::new(ExprKind::State(id)), ty: table.ty.clone(), rows, span: table.span }
+        Expr::new(ExprKind::State(id), table.ty.clone(), rows, table.span)
     }
 
     /// A single array of `bits`.
     pub fn words(words: &[u32]) -> Expr {
-        Expr {
-            kind: Arc::new(ExprKind::Literal(words.to_vec())),
-            ty: Type::raw(words.len()),
-            rows: None,
-            span: Span::default(),
-        }
+        Expr::new(ExprKind::Literal(words.to_vec()), Type::raw(words.len()), None, Span::default())
     }
 
     /// An expression with this one's rows and place.
     pub fn derive(&self, kind: ExprKind, ty: Type) -> Expr {
-        Expr { kind: Arc::new(kind), ty, rows: self.rows, span: self.span }
+        Expr::new(kind, ty, self.rows, self.span)
     }
 
     /// Some of its words, read as `ty`.

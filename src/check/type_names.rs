@@ -2,6 +2,7 @@
 
 use super::advice;
 use super::checker::{Checker, Failure, Outcome, error};
+use super::extent::as_default;
 use super::names::declared_twice;
 use super::program::{Expr, ExprKind};
 use super::types::{Scalar, Struct, Type};
@@ -159,7 +160,7 @@ impl Checker {
             let default = match &field.default {
                 // A mistake in a default spoils nothing else about the struct.
                 Some(value) => checker.in_file(checker.body.file, |checker| {
-                    let default = checker.single_typed(value, &ty, "a field's default");
+                    let default = checker.single_typed(value, &ty, "a field's default").and_then(as_default);
                     checker.report(default).ok()
                 }),
                 None => checker.nonzero_default(&ty, field.name.span),

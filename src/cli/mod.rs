@@ -6,6 +6,7 @@ mod debug;
 mod diagnose;
 mod files;
 mod interrupt;
+mod memory;
 mod output;
 mod page;
 mod panels;
@@ -24,6 +25,7 @@ use std::time::Instant;
 
 pub fn main() -> ExitCode {
     let started = Instant::now();
+    memory::limit();
     match execute(Arguments::parse(), started) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -9,7 +9,9 @@ use crate::check::program::{Expr, ExprKind};
 use crate::check::types::Type;
 use crate::source::{Diagnostic, Span};
 use crate::{Data, Error, Model, Probe, Query, Simulation};
-use std::io::{self, Write};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 const FORMAT: &str = "lusine-trace";
@@ -103,7 +105,7 @@ impl Tracer {
 impl Trace {
     /// Reads a trace, and says whether it is complete. One whose run was killed is read as far as it goes.
     pub fn read(path: &Path) -> Result<(Trace, bool), Error> {
-        let text = std::fs::read_to_string(path).map_err(|error| error.to_string());
+        let text = read_text(path).map_err(|error| error.to_string());
         text.and_then(|text| Self::parse(&text))
             .map_err(|why| Error::Input(format!("cannot read the trace {}: {why}", path.display())))
     }
@@ -114,7 +116,7 @@ impl Trace {
     }
 
     fn parse(text: &str) -> Result<(Trace, bool), String> {
-        let lines = text.trim_start_matches('\u{feff}').split('\n').flat_map(|line| line.trim_end().split('\r'));
+        let lines = text.split('\n').flat_map(|line| line.trim_end().split('\r'));
         let mut lines: Vec<_> = (1..).zip(lines).filter(|(_, line)| !line.trim().is_empty()).collect();
         let is_complete = lines.pop_if(|(_, line)| line.trim() == "end").is_some();
         lines.pop_if(|_| !is_complete && !text.ends_with(['\n', '\r']));
@@ -149,6 +151,18 @@ impl Trace {
         (digests.len() == self.columns.len() && step == self.first_step + self.steps.len() as u32)
             .then(|| self.steps.push(digests))
     }
+}
+
+/// Reads only the start of a file that is not a trace, since it may be vast or endless.
+fn read_text(path: &Path) -> io::Result<String> {
+    const START_BYTES: u64 = 4096;
+    let mut input = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(File::open(path)?);
+    let mut bytes = Vec::new();
+    input.by_ref().take(START_BYTES).read_to_end(&mut bytes)?;
+    if bytes.trim_ascii_start().starts_with(FORMAT.as_bytes()) {
+        input.read_to_end(&mut bytes)?;
+    }
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// Writes a trace as its steps come.

@@ -46,13 +46,21 @@ impl Words {
         static MAPPED: AtomicUsize = AtomicUsize::new(0);
         let offset = MAPPED.fetch_add(1, Ordering::Relaxed) * 23 % 64 * size_of::<Line>();
         let mut pages = MmapMut::map_anon(bytes.saturating_add(offset)).map_err(|_| {
-            BackendError::Limit(format!("not enough memory for another {} MB", bytes.div_ceil(1 << 20)))
+            BackendError::Limit(format!("not enough memory for another {} MiB", bytes.div_ceil(1 << 20)))
         })?;
         // Only a hint: large pages fault in faster and spare the TLB.
         #[cfg(target_os = "linux")]
         let _ = pages.advise(memmap2::Advice::HugePage);
         let start = NonNull::from(&mut pages[offset..]).cast();
         Ok(Words { start, length, _memory: Memory::Mapped { _pages: pages } })
+    }
+
+    /// An array of each of these lengths. A message says that they are for `what`.
+    pub fn all_zeroed(lengths: &[u32], what: &str) -> Result<Vec<Words>, BackendError> {
+        lengths.iter().map(|&length| Words::zeroed(length as usize)).collect::<Result<_, _>>().map_err(|_| {
+            let bytes = lengths.iter().map(|&length| u64::from(length)).sum::<u64>() * size_of::<u32>() as u64;
+            BackendError::Limit(format!("not enough memory for {what}, which takes {} MiB", bytes.div_ceil(1 << 20)))
+        })
     }
 
     /// The first word, for code that shares the array between threads.

@@ -73,7 +73,7 @@ impl Cpu {
             level,
             isa,
             threads: Threads::new(options.threads),
-            planes: allocate(plane_lengths)?,
+            planes: Words::all_zeroed(plane_lengths, "the program's state")?,
             spares: Spares::default(),
             routines: Vec::new(),
         })
@@ -84,10 +84,6 @@ impl Cpu {
         self.routines[routine.0].as_mut().expect("the routine is not finished").workspace.walker.observer =
             Some(observer);
     }
-}
-
-fn allocate(lengths: &[u32]) -> Result<Vec<Words>, BackendError> {
-    lengths.iter().map(|&length| Words::zeroed(length as usize)).collect()
 }
 
 impl Backend for Cpu {
@@ -114,7 +110,7 @@ impl Backend for Cpu {
     fn prepare(&mut self, routine: &Routine) -> Result<Prepared, BackendError> {
         let program = compile::compile(routine, self.planes.len());
         let workspace = single::Workspace::new(&program, self.isa);
-        let scratch = allocate(&routine.scratch)?;
+        let scratch = Words::all_zeroed(&routine.scratch, "the working space beside the state")?;
         let place = self.routines.iter().position(Option::is_none).unwrap_or_else(|| {
             self.routines.push(None);
             self.routines.len() - 1

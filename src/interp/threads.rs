@@ -27,7 +27,9 @@ impl Threads {
     pub fn enter<R: Send>(&self, job: impl FnOnce() -> R + Send) -> Result<R, BackendError> {
         let pool = self.pool.get_or_init(|| {
             let built = ThreadPoolBuilder::new().num_threads(self.count()).stack_size(8 << 20).build();
-            built.map_err(|error| BackendError::Limit(format!("cannot start {} threads: {error}", self.count())))
+            built.map_err(|error| {
+                BackendError::Limit(format!("cannot start {} threads: {error}; ask for fewer", self.count()))
+            })
         });
         Ok(pool.as_ref().map_err(Clone::clone)?.install(job))
     }

@@ -10,6 +10,7 @@ use crate::interp::{Cpu, CpuOptions};
 use crate::ir::layout::TableLayout;
 use crate::ir::lower::{Job, Lowering};
 use crate::source::{Diagnostic, Span};
+use crate::syntax::limits::STATE_WORDS;
 use rustc_hash::FxHashMap;
 
 /// The most rows that a table, or cells that a lattice, may have.
@@ -23,6 +24,7 @@ impl Model {
         let checked = self.checked.clone();
         let program = checked.program();
         setup.sizes.iter().try_for_each(|(name, extent)| check_size(&program.tables, name, extent))?;
+        check_width(&program.tables).map_err(|diagnostic| self.error(diagnostic))?;
         self.layout.constants.resize(program.constants.len(), Vec::new());
         self.layout.tables.resize(program.tables.len(), TableLayout::default());
         for item in &program.load_order {
@@ -106,7 +108,8 @@ impl Model {
     }
 
     fn list_rows(&mut self, table: TableId, rows: &[Expr]) -> Result<(), Error> {
-        let mut planes: Vec<_> = self.layout.tables[table].planes.clone().map(|plane| (plane, Vec::new())).collect();
+        let mut planes: Vec<_> =
+            self.layout.tables[table].planes.clone().map(|plane| (plane, Vec::with_capacity(rows.len()))).collect();
         for row in rows {
             planes.iter_mut().zip(self.work_out(Job::Load(row))?).for_each(|((_, words), word)| words.push(word));
         }
@@ -147,6 +150,23 @@ impl Model {
             _ => Ok(cpu.finish(routine)?[1..].concat()),
         }
     }
+}
+
+fn check_width(tables: &[Table]) -> Result<(), Diagnostic> {
+    let mut words = 0;
+    for table in tables {
+        words += table.ty.words();
+        if words > STATE_WORDS {
+            let message = format!(
+                "with `{}`, one row of all the state has more than the limit of {STATE_WORDS} words",
+                table.name
+            );
+            return Err(
+                Diagnostic::new(table.span, message).hint("keep many values in the rows of a table, not in arrays")
+            );
+        }
+    }
+    Ok(())
 }
 
 fn check_size(tables: &[Table], name: &str, extent: &[u32]) -> Result<(), Error> {

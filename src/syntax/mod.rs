@@ -2,6 +2,7 @@
 
 mod declarations;
 mod expressions;
+mod habits;
 pub mod limits;
 mod mistakes;
 mod outline;
@@ -9,6 +10,7 @@ mod statements;
 pub mod tree;
 
 use crate::source::{Diagnostic, Sources, Span};
+use crate::stack::with_parser_stack;
 use grammar::{Grammar, Rule};
 use pest::Parser;
 use std::cell::{Cell, RefCell};
@@ -37,15 +39,24 @@ mod grammar {
 
 type Pair<'a> = pest::iterators::Pair<'a, Rule>;
 
-fn parse<T>(
+fn parse<T: Send>(
     sources: &Sources,
+    source: u32,
+    rule: Rule,
+    build: impl FnOnce(&Builder, Parts) -> T + Send,
+) -> Result<T, Vec<Diagnostic>> {
+    with_parser_stack(|| parse_text(sources.contents(source), source, rule, build))
+        .map_err(|error| vec![Diagnostic::new(Span::new(source, 0..0), error.to_string())])?
+}
+
+fn parse_text<T>(
+    text: &str,
     source: u32,
     rule: Rule,
     build: impl FnOnce(&Builder, Parts) -> T,
 ) -> Result<T, Vec<Diagnostic>> {
-    let text = sources.contents(source);
     outline::check(text, source)?;
-    let pairs = Grammar::parse(rule, text).map_err(|error| vec![mistakes::explain(text, source, 0, &error)])?;
+    let pairs = Grammar::parse(rule, text).map_err(|error| vec![mistakes::explain(text, source, 0, &error).0])?;
     let builder =
         Builder { text, source, statement_depth: Cell::new(0), depth: Cell::new(0), errors: RefCell::default() };
     let tree = build(&builder, Parts(pairs));
@@ -87,11 +98,14 @@ impl Builder<'_> {
 
     /// Reports why a stretch that the grammar skipped is not a `rule`.
     fn broken(&self, pair: &Pair, rule: Rule) {
-        if self.errors.borrow().len() < limits::ERRORS {
-            let start = pair.as_span().start();
-            let error =
-                Grammar::parse(rule, &self.text[start..]).expect_err("it was skipped because it does not parse");
-            self.report(mistakes::explain(self.text, self.source, start, &error));
+        let mut rest = Some(pair.as_span().start());
+        while let Some(start) = rest.filter(|start| *start < pair.as_span().end())
+            && self.errors.borrow().len() < limits::ERRORS
+            && let Err(error) = Grammar::parse(rule, &self.text[start..])
+        {
+            let (diagnostic, next) = mistakes::explain(self.text, self.source, start, &error);
+            self.report(diagnostic);
+            rest = next;
         }
     }
 

@@ -20,6 +20,9 @@ pub(super) fn check(text: &str, source: u32) -> Result<(), Vec<Diagnostic>> {
         let span = Span::new(source, position + mark.as_span().start()..position + mark.as_span().end());
         position = span.end as usize;
         let fatal = match mark.as_rule() {
+            Rule::opening if text[..span.start as usize].ends_with('\u{1b}') => {
+                Some(Diagnostic::new(span, "this is a terminal's colour code").hint("save the program as plain text"))
+            }
             Rule::opening => {
                 open.push((mark.as_str(), span));
                 (open.len() > limits::NESTING + 1).then(|| too_deep(span))

@@ -55,7 +55,13 @@ pub fn unusual(cell: &[u8], scalar: Scalar) -> Result<u64, String> {
         _ if is_grouped(&text) => return Err("is not a plain number; save it without thousands separators".to_owned()),
         _ => return Err("is not a number".to_owned()),
     };
-    number.narrow(scalar).map_err(|misfit| misfit.describe(scalar))
+    let has_thousands = text.split_once('.').is_some_and(|(_, rest)| rest.len() == 3) && is_grouped(&text);
+    number.narrow(scalar).map_err(|misfit| match misfit {
+        Misfit::NotWhole if has_thousands && scalar.is_whole() => {
+            format!("{}; if that marks thousands, save it without separators", misfit.describe(scalar))
+        }
+        _ => misfit.describe(scalar),
+    })
 }
 
 /// Whether a text is digits in groups, as in `1 234.5`.

@@ -41,7 +41,25 @@ pub fn compile(routine: &Routine, plane_lengths: &[u32], target: &Target) -> Res
         phases.push(phase(&jobs, &mut kernels)?);
     }
     let (buffers, shaders) = kernels.finish();
+    shaders.iter().try_for_each(|shader| check_nesting(shader))?;
     Ok(Plan { work: buffers.len() - 1, buffers, state_buffers, state, outputs, shaders, phases })
+}
+
+/// WGSL promises only so many braces within one another, and wgpu allows no more.
+fn check_nesting(shader: &str) -> Result<(), BackendError> {
+    const MOST: i32 = 127;
+    let mut depth = 0;
+    let is_too_deep = shader.bytes().any(|byte| {
+        depth += i32::from(byte == b'{') - i32::from(byte == b'}');
+        depth > MOST
+    });
+    if is_too_deep {
+        return Err(BackendError::Limit(format!(
+            "once calls are inlined, the program's branches and loops nest past a GPU's limit of {MOST} blocks; \
+             nest them less, or use --backend cpu"
+        )));
+    }
+    Ok(())
 }
 
 /// What the shaders may assume of a device. The default suits any WebGPU device that passes the self-test.

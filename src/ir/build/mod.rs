@@ -5,6 +5,7 @@
 //! where they are asked for, so faults keep their order.
 
 mod copy;
+mod effects;
 mod facts;
 mod fold;
 mod nest;
@@ -12,8 +13,9 @@ mod nest;
 pub(super) use copy::{Checks, Copier};
 pub(super) use nest::Emit;
 
-use super::{Block, Effect, Inst, Plane, Routine, Shift, Site, Value, Values};
+use super::{Block, Inst, Plane, Routine, Shift, Site, Value, Values};
 use crate::ops::Op;
+use effects::Effects;
 use facts::{Fact, Origin};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
@@ -33,12 +35,14 @@ pub(super) struct Builder {
     clock: u32,
     /// Whether a fault must be reported by the very check that a plain reading would fail first.
     exact_faults: bool,
+    steps: usize,
+    deepest: usize,
 }
 
 struct Frame {
     kind: Kind,
     body: Block,
-    effects: Vec<Effect>,
+    effects: Effects,
     known: Known,
 }
 
@@ -75,7 +79,7 @@ enum Key {
 
 impl Frame {
     fn new(kind: Kind) -> Self {
-        Self { kind, body: Vec::new(), effects: Vec::new(), known: Known::default() }
+        Self { kind, body: Vec::new(), effects: Effects::default(), known: Known::default() }
     }
 
     fn repeats(&self) -> bool {
@@ -95,6 +99,8 @@ impl Builder {
             all_written: 0,
             clock: 0,
             exact_faults,
+            steps: 0,
+            deepest: 0,
         }
     }
 
@@ -108,12 +114,28 @@ impl Builder {
         self.facts.len()
     }
 
+    /// The work done so far, in steps that each take about as long as a look-up in a table.
+    pub fn steps(&self) -> usize {
+        self.steps
+    }
+
+    /// Counts work that was done for the routine outside the builder.
+    pub fn add_steps(&mut self, steps: usize) {
+        self.steps += steps;
+    }
+
+    /// The most blocks that have been open at once.
+    pub fn deepest(&self) -> usize {
+        self.deepest
+    }
+
     /// Whether everything so far has folded away.
     pub fn is_empty(&self) -> bool {
         self.frames[0].body.is_empty()
     }
 
     pub fn constant(&mut self, word: u32) -> Value {
+        self.steps += 1;
         if let Some(value) = self.constants.get(&word) {
             return *value;
         }
@@ -138,6 +160,7 @@ impl Builder {
 
     pub fn apply(&mut self, op: Op, arguments: &[Value]) -> Values {
         debug_assert_eq!(arguments.len(), op.inputs(), "{op:?}");
+        self.steps += arguments.len();
         if let Some(outs) = self.fold(op, arguments) {
             return outs;
         }
@@ -240,6 +263,11 @@ impl Builder {
         self.frames.last_mut().expect("the root frame is never closed")
     }
 
+    fn open(&mut self, frame: Frame) {
+        self.deepest = self.deepest.max(self.frames.len());
+        self.frames.push(frame);
+    }
+
     fn define(&mut self, fact: Fact) -> Value {
         self.facts.push(fact);
         Value(self.facts.len() as u32 - 1)
@@ -263,6 +291,7 @@ impl Builder {
     }
 
     fn share(&mut self, key: Key, operands: &[Value], results: usize, make: impl FnOnce(Values) -> Inst) -> Values {
+        self.steps += 2 * operands.len();
         if let Some(outs) = self.find(&key, self.depth(operands)) {
             return outs.clone();
         }

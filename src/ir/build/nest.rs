@@ -34,10 +34,10 @@ pub trait Emit: Sized {
         let builder = self.builder();
         let row = builder.define(Fact::unknown(builder.frames.len()));
         builder.assume(row, 0, capacity as i32 - 1);
-        builder.frames.push(Frame::new(Kind::Each { rows, row }));
+        builder.open(Frame::new(Kind::Each { rows, row }));
         let result = body(self, row);
         let Frame { body, effects, .. } = self.builder().close();
-        (Each { rows, capacity, row, body, effects }, result)
+        (Each { rows, capacity, row, body, effects: effects.into_vec() }, result)
     }
 
     /// Builds a `Loop` without adding it. `body` takes the carried words, and gives their next
@@ -51,7 +51,7 @@ pub trait Emit: Sized {
         let builder = self.builder();
         let depth = builder.frames.len();
         let current: Values = first.iter().map(|_| builder.define(Fact::unknown(depth))).collect();
-        builder.frames.push(Frame::new(Kind::Loop { writes }));
+        builder.open(Frame::new(Kind::Loop { writes }));
         builder.forget_loads(writes);
         let (next, again) = body(self, &current);
         let builder = self.builder();
@@ -89,7 +89,7 @@ impl Builder {
     /// Makes the open `Each` write its own row. Later loads of that row see the new word.
     pub fn write(&mut self, plane: Plane, value: Value) {
         let Kind::Each { row, .. } = self.top().kind else { unreachable!("effects stand directly in an Each") };
-        self.top().effects.retain(|effect| !effect.planes().contains(&plane));
+        self.top().effects.remove_write(plane);
         if self.origin(value) != Origin::Load(plane, row) {
             self.top().effects.push(Effect::Write { plane, value });
         }
@@ -109,12 +109,8 @@ impl Builder {
 
     /// Gives the open `Each` a reduction. Its results are usable once [`Emit::each`] has returned them.
     pub fn reduce(&mut self, reduction: Reduction, arguments: &[Value], keep: Value) -> Values {
-        for effect in &self.top().effects {
-            if let Effect::Reduce { reduction: kind, arguments: terms, keep: kept, outs } = effect
-                && (*kind, terms.as_slice(), *kept) == (reduction, arguments, keep)
-            {
-                return outs.clone();
-            }
+        if let Some(outs) = self.top().effects.results_of(reduction, arguments, keep) {
+            return outs;
         }
         let flags = usize::from(matches!(reduction, Reduction::Sum(Number::Integer | Number::Long)));
         let depth = self.frames.len() - 2;
@@ -189,7 +185,7 @@ impl Builder {
 
     fn open_when(&mut self, condition: Value) {
         let known = self.top().known.conditional.remove(&condition).unwrap_or_default();
-        self.frames.push(Frame { known, ..Frame::new(Kind::When(condition)) });
+        self.open(Frame { known, ..Frame::new(Kind::When(condition)) });
     }
 
     fn close_when(&mut self, condition: Value) {

@@ -2,6 +2,7 @@
 
 use super::Lowerer;
 use super::arithmetic::{Operand, overflow_words};
+use super::budget::WORDS_A_STEP;
 use super::faults::Piece::{Shown, Text};
 use super::index::Location;
 use super::reduce::number_of;
@@ -13,6 +14,16 @@ use crate::ir::build::Emit;
 use crate::ir::{Effect, Plane, Scatter, Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
+
+/// An assignment loads the whole of a row of at most this many words, which keeps those loads out of its `where`.
+const WHOLE_ROW_WORDS: usize = 32;
+
+/// The words of a row that an assignment loads, and the rest of the way from them to what it assigns.
+struct RowPart<'a> {
+    table: TableId,
+    words: Vec<usize>,
+    path: &'a [Access],
+}
 
 impl Lowerer<'_> {
     pub(super) fn assign(&mut self, assign: &Assign, span: Span) {
@@ -31,44 +42,55 @@ impl Lowerer<'_> {
                 self.assign_row(assign, *table, location, span);
             }
             Target::Column(table) => drop(self.for_rows(*table, |lowerer, _| {
-                let keep = lowerer.kept(&assign.filter);
-                let old = lowerer.record(*table);
-                let assigned = |lowerer: &mut Self| lowerer.stored(assign, *table, &old, span);
+                let (keep, part) = (lowerer.kept(&assign.filter), lowerer.row_part(*table, &assign.path));
+                let old = lowerer.state(*table, part.words.iter().copied());
+                let assigned = |lowerer: &mut Self| lowerer.stored(assign, &part, &old, span);
                 let new = lowerer.choose(keep, assigned, |_| old.clone());
-                lowerer.changes(*table, &old, &new).for_each(|(plane, word)| lowerer.builder.write(plane, word));
+                lowerer
+                    .changes(&part, &old, &new)
+                    .into_iter()
+                    .for_each(|(plane, word)| lowerer.builder.write(plane, word));
                 Values::new()
             })),
             Target::Scatter { table, index, rows } => self.scatter(assign, *table, index, *rows, span),
         }
     }
 
+    fn row_part<'p>(&self, table: TableId, path: &'p [Access]) -> RowPart<'p> {
+        let is_wide = self.layout(table).planes.len() > WHOLE_ROW_WORDS;
+        let fields = path.iter().take_while(|access| is_wide && matches!(access, Access::Words(_))).count();
+        RowPart { table, words: self.reached(table, &path[..fields]), path: &path[fields..] }
+    }
+
     fn assign_row(&mut self, assign: &Assign, table: TableId, Location { row, inside }: Location, span: Span) {
-        let old = self.at(Some(row), |lowerer| lowerer.record(table));
-        let outside = self.builder.constants(&self.layout(table).default);
+        let (part, default) = (self.row_part(table, &assign.path), &self.layout(table).default);
+        let old = self.at(Some(row), |lowerer| lowerer.state(table, part.words.iter().copied()));
+        let outside: Values = part.words.iter().map(|word| self.builder.constant(default[*word])).collect();
         let old = self.builder.select(inside, &old, &outside);
-        let new = self.stored(assign, table, &old, span);
+        let new = self.stored(assign, &part, &old, span);
         self.when(inside, |lowerer| {
-            lowerer.changes(table, &old, &new).for_each(|(plane, word)| lowerer.builder.store(plane, row, word));
+            for (plane, word) in lowerer.changes(&part, &old, &new) {
+                lowerer.builder.store(plane, row, word);
+            }
         });
     }
 
-    /// A row after the assignment, with the NaNs of the part assigned made canonical.
-    fn stored(&mut self, assign: &Assign, table: TableId, old: &[Value], span: Span) -> Values {
-        self.record_write(table, &assign.path);
-        self.update(old, &assign.path, span, &mut |lowerer, old| {
+    /// Part of a row after the assignment, with the NaNs of what was assigned made canonical.
+    fn stored(&mut self, assign: &Assign, part: &RowPart, old: &[Value], span: Span) -> Values {
+        self.record_write(part.table, &assign.path);
+        self.update(old, part.path, span, &mut |lowerer, old| {
             let new = lowerer.new_value(assign, old, span);
             lowerer.canonical(&assign.ty, new)
         })
     }
 
-    fn changes<'w>(
-        &self,
-        table: TableId,
-        old: &'w [Value],
-        new: &'w [Value],
-    ) -> impl Iterator<Item = (Plane, Value)> + use<'w> {
-        let planes = self.layout(table).planes.clone().map(Plane::State);
-        planes.zip(old.iter().zip(new)).filter(|(_, (old, new))| old != new).map(|(plane, (_, new))| (plane, *new))
+    fn changes(&self, part: &RowPart, old: &[Value], new: &[Value]) -> Vec<(Plane, Value)> {
+        let planes = part.words.iter().map(|word| self.layout(part.table).plane(*word));
+        planes
+            .zip(old.iter().zip(new))
+            .filter(|(_, (old, new))| old != new)
+            .map(|(plane, (_, new))| (plane, *new))
+            .collect()
     }
 
     /// The target's whole value after the assignment.
@@ -101,6 +123,7 @@ impl Lowerer<'_> {
         span: Span,
         change: &mut dyn FnMut(&mut Self, &[Value]) -> Values,
     ) -> Values {
+        self.builder.add_steps(whole.len() / WORDS_A_STEP);
         match path {
             [] => change(self, whole),
             [Access::Words(words), rest @ ..] => {
@@ -113,6 +136,11 @@ impl Lowerer<'_> {
                 let index = self.element_index(index, *length, index.span);
                 let part = self.element(whole, index, *length);
                 let part = self.update(&part, rest, span, change);
+                if let Some(place) = self.constant_place(index, *length) {
+                    let mut whole = Values::from(whole);
+                    whole[place * part.len()..][..part.len()].copy_from_slice(&part);
+                    return whole;
+                }
                 let element = |place: usize| {
                     let chosen = self.builder.with(Op::Eq, index, place as u32);
                     self.builder.select(chosen, &part, &whole[place * part.len()..][..part.len()])
@@ -124,12 +152,10 @@ impl Lowerer<'_> {
 
     /// The words of a table's row that `path` can reach.
     pub(super) fn reached(&self, table: TableId, path: &[Access]) -> Vec<usize> {
-        let mut reached: Vec<_> = (0..self.layout(table).planes.len()).collect();
-        for access in path {
-            let Access::Words(words) = access else { break };
-            reached = words.iter().map(|word| reached[*word]).collect();
-        }
-        reached
+        let fields =
+            path.iter().map_while(|access| if let Access::Words(words) = access { Some(words.clone()) } else { None });
+        let reached = fields.reduce(|outer, words| words.iter().map(|word| outer[*word]).collect());
+        reached.unwrap_or_else(|| (0..self.layout(table).planes.len()).collect())
     }
 
     fn scatter(&mut self, assign: &Assign, table: TableId, index: &Expr, rows: Rows, span: Span) {

@@ -7,6 +7,7 @@ use crate::check::program::{Expr, FunctionId, LocalId, Statement, StatementKind}
 use crate::ir::build::Emit;
 use crate::ir::{Value, Values};
 use crate::ops::Op;
+use std::collections::BTreeSet;
 
 impl Lowerer<'_> {
     /// Lowers a function's or a procedure's body, and gives what it returns.
@@ -37,10 +38,18 @@ impl Lowerer<'_> {
         flags.iter().for_each(|flag| self.scope.bind(*flag, Binding::Single(value.clone())));
     }
 
+    /// The variables from outside, flags included, that these statements may assign.
+    pub(super) fn variables(&mut self, statements: &[Statement]) -> Vec<LocalId> {
+        let mut visited = 1;
+        let variables = assigned(statements, &mut visited);
+        self.builder.add_steps(visited);
+        variables
+    }
+
     pub(super) fn block(&mut self, statements: &[Statement]) {
-        for run in statements.split_inclusive(|statement| assigned(std::slice::from_ref(statement)).contains(&RUNNING))
-        {
-            let variables = assigned(run);
+        let may_leave = |statement: &Statement| assigned(std::slice::from_ref(statement), &mut 0).contains(&RUNNING);
+        for run in statements.split_inclusive(may_leave) {
+            let variables = self.variables(run);
             let flags: Vec<_> = FLAGS.into_iter().filter(|flag| variables.contains(flag)).collect();
             self.branch(self.flag(RUNNING), &variables, &mut |lowerer, running| {
                 if running {
@@ -73,8 +82,11 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn statement(&mut self, statement: &Statement) {
-        self.pause_before(statement);
-        self.perform(statement);
+        self.budget.visits += 1;
+        self.within_limits(statement.span, |lowerer| {
+            lowerer.pause_before(statement);
+            lowerer.perform(statement);
+        });
     }
 
     /// Lowers a statement at which the routine cannot pause.
@@ -91,9 +103,7 @@ impl Lowerer<'_> {
 
     fn act(&mut self, statement: &Statement) {
         let span = statement.span;
-        let has_room = self.has_room(span);
         match &statement.kind {
-            // Later statements may read it even when the routine is given up.
             StatementKind::Define(local, value) => {
                 let binding = match value.rows {
                     Some(_) => Binding::Column(self.column(value, !self.scope.is_function())),
@@ -101,10 +111,10 @@ impl Lowerer<'_> {
                 };
                 self.scope.bind(*local, binding);
             }
-            _ if !has_room => {}
             StatementKind::Assign(assign) => self.assign(assign, span),
             StatementKind::If(arms, otherwise) => {
-                self.arms(arms, otherwise, &assigned(std::slice::from_ref(statement)))
+                let variables = self.variables(std::slice::from_ref(statement));
+                self.arms(arms, otherwise, &variables)
             }
             StatementKind::For { counter, start, end, body } => {
                 let bounds = [self.value(start)[0], self.value(end)[0]];
@@ -121,7 +131,7 @@ impl Lowerer<'_> {
                 self.scope.bind(RESULT, Binding::Single(words));
                 self.set_flags(&FLAGS, 0);
             }
-            StatementKind::Call(call) => drop(self.call(call, span)),
+            StatementKind::Call(call) => drop(self.call(call)),
             StatementKind::Insert { table, value, filter } => self.insert(*table, value, filter.as_ref(), span),
             StatementKind::Erase { table, filter } => self.erase(*table, filter.as_ref(), span),
             StatementKind::Sort { table, key } => self.sort(*table, key, span),
@@ -137,15 +147,16 @@ impl Lowerer<'_> {
                 lowerer.block(if holds { then } else { otherwise })
             });
         }
+        let flags: Vec<_> = FLAGS.into_iter().filter(|flag| variables.contains(flag)).collect();
         let mut undecided = self.builder.constant(1);
         for (condition, body) in
             arms.iter().map(|(condition, body)| (Some(condition), &body[..])).chain([(None, otherwise)])
         {
             let taken = self.and_then(undecided, |lowerer| lowerer.kept(condition));
-            self.branch(taken, variables, &mut |lowerer, taken| {
+            let variables: BTreeSet<_> = self.variables(body).into_iter().chain(flags.iter().copied()).collect();
+            self.branch(taken, &Vec::from_iter(variables), &mut |lowerer, taken| {
                 if taken {
                     // An earlier arm may have cleared them, but not in the rows that take this one.
-                    let flags: Vec<_> = FLAGS.into_iter().filter(|flag| variables.contains(flag)).collect();
                     lowerer.set_flags(&flags, 1);
                     lowerer.block(body);
                 }

@@ -2,17 +2,24 @@
 
 use super::Lowerer;
 use super::arithmetic::Operand;
+use super::budget::WORDS_A_STEP;
 use super::scope::Binding;
 use super::tools::NoteKind;
 use crate::check::program::{Argument, Binary, Call, Expr, ExprKind, Link, TableKind};
 use crate::check::types::Type;
 use crate::ir::build::Emit;
 use crate::ir::{Value, Values};
-use crate::source::Span;
 use smallvec::smallvec;
 
 impl Lowerer<'_> {
+    /// Gives zeros once the routine has passed a limit.
     pub(super) fn value(&mut self, expr: &Expr) -> Values {
+        let words = expr.ty.words();
+        self.builder.add_steps(1 + words / WORDS_A_STEP);
+        self.within_limits(expr.span, |lowerer| lowerer.noted_value(expr)).unwrap_or_else(|| self.zeros(words))
+    }
+
+    fn noted_value(&mut self, expr: &Expr) -> Values {
         match *expr.kind {
             ExprKind::Literal(_) => self.compute(expr),
             _ => self.shared_by_rows(expr).unwrap_or_else(|| {
@@ -72,7 +79,7 @@ impl Lowerer<'_> {
                 self.choose(condition, |lowerer| lowerer.value(then), |lowerer| lowerer.value(otherwise))
             }
             ExprKind::Builtin(builtin, arguments) => self.builtin(*builtin, arguments, expr),
-            ExprKind::Call(call) => self.call(call, expr.span).unwrap_or_else(|| self.zeros(expr.ty.words())),
+            ExprKind::Call(call) => self.call(call).unwrap_or_else(|| self.zeros(expr.ty.words())),
             ExprKind::Reduce { reduction, column, filters } => self.reduce(*reduction, column, filters, expr),
             ExprKind::Prefix(column) => self.prefix(column, expr.span),
             ExprKind::Row(_) => smallvec![self.current_row()],
@@ -152,11 +159,9 @@ impl Lowerer<'_> {
         Operand { scalar: link.ty.component().expect("an operator gives a scalar or a vector"), words }
     }
 
-    /// Inlines a call. A procedure gives nothing, and nor does any call once the routine is too large.
-    pub(super) fn call(&mut self, call: &Call, span: Span) -> Option<Values> {
-        if !self.has_room(span) {
-            return None;
-        }
+    /// Inlines a call. A procedure gives nothing, and nor may a function once the routine has passed a limit.
+    pub(super) fn call(&mut self, call: &Call) -> Option<Values> {
+        self.budget.visits += 1;
         let is_procedure = self.settings.program.functions[call.function].result.is_none();
         let bind = |argument: &Argument| {
             let binding = match argument.whole {

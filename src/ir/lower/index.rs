@@ -32,8 +32,16 @@ impl<'a> Lowerer<'a> {
         index
     }
 
+    /// The element that an index picks, if it is a constant that is in range.
+    pub(super) fn constant_place(&self, index: Value, length: usize) -> Option<usize> {
+        self.builder.as_constant(index).map(|place| place as usize).filter(|place| *place < length)
+    }
+
     pub(super) fn element(&mut self, words: &[Value], index: Value, length: usize) -> Values {
         let stride = words.len() / length;
+        if let Some(place) = self.constant_place(index, length) {
+            return words[place * stride..][..stride].into();
+        }
         (0..stride)
             .map(|word| self.builder.pick(index, words[word..].iter().step_by(stride).copied().collect()))
             .collect()

@@ -2,7 +2,7 @@
 
 use super::Lowerer;
 use super::faults::Piece::{Shown, Text};
-use super::scope::{Binding, FLAGS, LOOPING, RESULT, RUNNING, UNRETURNED, assigned};
+use super::scope::{Binding, FLAGS, LOOPING, RESULT, RUNNING, UNRETURNED};
 use super::tools::NoteKind;
 use crate::check::program::{Expr, LocalId, Statement};
 use crate::check::types::Scalar;
@@ -19,7 +19,7 @@ const UNROLL_VALUES: usize = 400;
 impl Lowerer<'_> {
     /// Gives a loop flags of its own. `body` takes the variables that outlast a turn.
     pub(super) fn around_loop(&mut self, statement: &Statement, body: impl FnOnce(&mut Self, &[LocalId])) {
-        let mut variables = assigned(std::slice::from_ref(statement));
+        let mut variables = self.variables(std::slice::from_ref(statement));
         variables.retain(|local| ![RUNNING, LOOPING].contains(local));
         let (outer, returns) = (self.scope.save(&FLAGS), variables.contains(&RESULT));
         if returns && !self.scope.locals.contains_key(&RESULT) {

@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod assign;
+mod budget;
 mod builtin;
 mod column;
 mod control;
@@ -9,7 +10,6 @@ mod convert;
 mod expression;
 mod faults;
 mod index;
-
 mod loops;
 mod reduce;
 mod resize;
@@ -26,12 +26,10 @@ use super::prune::prune;
 use super::{Inst, Plane, Routine, Value, Values};
 use crate::check::program::{Assign, Expr, FunctionId, Program, Statement, TableId};
 use crate::check::types::Type;
-use crate::source::{Diagnostic, Span};
+use crate::source::Diagnostic;
+use budget::Budget;
 use scope::Scope;
 use tools::{Note, PausePoint, Ring, ToolState, Tools, WHOLE_STEP};
-
-/// The most operations that a routine may have after inlining.
-pub const MAX_OPERATIONS: usize = 1_000_000;
 
 /// A loaded program, and how to lower it.
 #[derive(Clone, Copy)]
@@ -90,8 +88,7 @@ impl Lowering<'_> {
             outputs: 0,
             sites: Vec::new(),
             tools: ToolState::default(),
-            visits: 0,
-            overgrown: None,
+            budget: Budget::default(),
         };
         let single = lowerer.job(job);
         lowerer.finish(single)
@@ -112,10 +109,7 @@ struct Lowerer<'a> {
     outputs: u32,
     sites: Vec<FaultSite>,
     tools: ToolState,
-    /// Calls and statements lowered so far. They take time even if they fold away.
-    visits: usize,
-    /// Where the routine passed [`MAX_OPERATIONS`].
-    overgrown: Option<Span>,
+    budget: Budget,
 }
 
 impl Emit for Lowerer<'_> {
@@ -214,21 +208,9 @@ impl Lowerer<'_> {
         Plane::Scratch(self.scratch.len() as u32 - 1)
     }
 
-    /// Counts a call or a statement, and says whether the routine is still within its limit.
-    fn has_room(&mut self, span: Span) -> bool {
-        self.visits += 1;
-        if self.visits.max(self.builder.size()) > MAX_OPERATIONS {
-            self.overgrown.get_or_insert(span);
-        }
-        self.overgrown.is_none()
-    }
-
     fn finish(self, single: Option<Values>) -> Result<Lowered, Diagnostic> {
-        if let Some(span) = self.overgrown {
-            let message = format!("the program has more than {MAX_OPERATIONS} operations once its calls are inlined");
-            return Err(
-                Diagnostic::new(span, message).hint("each call copies its function: put repeated calls in a loop")
-            );
+        if let Some(diagnostic) = self.budget.exceeded {
+            return Err(diagnostic);
         }
         let folded = single.and_then(|words| self.folded(&words));
         let mut routine = self.builder.finish(self.scratch, self.outputs);

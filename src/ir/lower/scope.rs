@@ -77,8 +77,9 @@ impl Scope {
     }
 }
 
-/// The variables from outside, flags included, that these statements may assign.
-pub(super) fn assigned(statements: &[Statement]) -> Vec<LocalId> {
+/// The variables from outside, flags included, that these statements may assign. `visited` counts the statements.
+pub(super) fn assigned(statements: &[Statement], visited: &mut usize) -> Vec<LocalId> {
+    *visited += statements.len();
     let mut variables = BTreeSet::new();
     for statement in statements.iter().rev() {
         match &statement.kind {
@@ -89,14 +90,16 @@ pub(super) fn assigned(statements: &[Statement]) -> Vec<LocalId> {
                 }
             }
             StatementKind::If(arms, otherwise) => {
-                variables.extend(arms.iter().map(|(_, body)| body).chain([otherwise]).flat_map(|body| assigned(body)));
+                variables.extend(
+                    arms.iter().map(|(_, body)| body).chain([otherwise]).flat_map(|body| assigned(body, visited)),
+                );
             }
             StatementKind::For { body, .. } | StatementKind::While(_, body) => {
-                let inner = assigned(body);
+                let inner = assigned(body, visited);
                 let returns = inner.contains(&RESULT);
                 variables.extend(inner.into_iter().filter(|local| returns || !FLAGS.contains(local)));
             }
-            StatementKind::Block(body) => variables.extend(assigned(body)),
+            StatementKind::Block(body) => variables.extend(assigned(body, visited)),
             StatementKind::Continue => variables.extend([RUNNING]),
             StatementKind::Break => variables.extend([RUNNING, LOOPING]),
             StatementKind::Return(_) => variables.extend([RUNNING, LOOPING, UNRETURNED, RESULT]),
