@@ -264,7 +264,7 @@ fn a_terminal_has_completion_history_editing_and_ctrl_c() {
     press("", "after init\n(lusine)");
     press("ste\t 4\r", "(lusine) step 4\nafter step 4\n(lusine)");
     press("\x1b[A\r", "after step 8\n(lusine)");
-    press("tally.se\t[2]\x01print \r", "(lusine) print tally.seen[2]\n8\n(lusine)");
+    press("rint tally.se\t[2]\x01p\r", "(lusine) print tally.seen[2]\n8\n(lusine)");
     terminal.keyboard.write_all(b"step 2000000000\r").unwrap();
     terminal.until(|screen| screen.contains("step 2000000000"));
     // The key is pressed until it lands within the run, which nothing on the screen announces.

@@ -84,6 +84,7 @@ pub enum Node {
         operands: Vec<Value>,
     },
     Screened(Box<Screened>),
+    Tabulated(Box<Tabulated>),
     When(Box<When>),
     Loop(Box<Loop>),
     Each(Box<Each>),
@@ -94,7 +95,7 @@ pub enum Node {
 /// One operation, or several fused.
 pub struct Apply {
     pub kernel: Kernel,
-    /// The operation, unless there are several.
+    /// The operation, unless there are several. A `Uniform` with the inputs of a `Draw` does both.
     pub op: Option<Op>,
     /// Whether its arguments are probably the same in every row.
     pub is_likely_shared: bool,
@@ -111,6 +112,16 @@ pub struct Apply {
 /// A check with the operations around it, and a kernel that does the same if no row comes near failing.
 pub struct Screened {
     pub quick: Apply,
+    pub plain: Vec<Node>,
+    /// The values from outside that `plain` reads.
+    pub free: Vec<Value>,
+}
+
+/// A costly function of one whole number.
+pub struct Tabulated {
+    pub input: Value,
+    pub out: Value,
+    /// Computes `out`. It reads no other value that varies, and leaves `input` as it is.
     pub plain: Vec<Node>,
     /// The values from outside that `plain` reads.
     pub free: Vec<Value>,

@@ -5,6 +5,8 @@
 //! runs the nodes for one tile, on the columns and SIMD kernels of `tile`. `combine` has everything
 //! that joins rows: exact sums, scatters, scans and sorts.
 
+#[cfg(target_arch = "x86_64")]
+mod avx2;
 mod code;
 mod combine;
 mod compile;

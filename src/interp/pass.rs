@@ -5,7 +5,7 @@ use super::combine::{Contributions, Targets, Terms, Total};
 use super::memory::Words;
 use super::single::{Halt, Machine, Workspace};
 use super::threads::Threads;
-use super::tile::{CHUNK, Column, Frame, TILE};
+use super::tile::{CHUNK, Column, Form, Frame, Ramp, TILE};
 use super::walk::Walker;
 use crate::backend::{BackendError, FailedCheck};
 use smallvec::SmallVec;
@@ -19,13 +19,14 @@ pub struct PassState {
     /// One for each thread that has taken part.
     tallies: Vec<Tally>,
     targets: Vec<Targets>,
-    /// The cost of a row as last timed, for a pass whose loops make it hard to guess.
+    /// The cost of a row as last timed, unless the pass is surely too short to share.
     timed_cost: Option<f32>,
 }
 
-/// What one thread's rows have added up to.
+/// What one thread's rows have added up to. No other thread uses its cache lines.
+#[repr(align(128))]
 struct Tally {
-    totals: Vec<Total>,
+    totals: SmallVec<[Total; 4]>,
     contributions: Vec<Contributions>,
 }
 
@@ -33,6 +34,8 @@ struct Tally {
 const OPERATION_SECONDS: f32 = 2.5e-11;
 /// The least work, in operations, that repays waking a thread.
 const THREAD_WORK: f32 = 1e6;
+/// The work of joining one of a thread's scatter bins to the others'.
+const JOIN_WORK: f32 = 80.0;
 
 /// How a pass's rows are divided.
 #[derive(Clone, Copy)]
@@ -45,8 +48,9 @@ struct Schedule {
 }
 
 impl Schedule {
-    fn new(rows: usize, cost: f32, pass: &Pass, threads: &Threads) -> Schedule {
-        let worthwhile = (rows as f32 * cost / THREAD_WORK) as usize;
+    /// Each thread must have `least_work` to do.
+    fn new(rows: usize, cost: f32, least_work: f32, pass: &Pass, threads: &Threads) -> Schedule {
+        let worthwhile = (rows as f32 * cost / least_work) as usize;
         if worthwhile < 2 || threads.count() == 1 {
             return Schedule { rows, threads: 1, tile: TILE, batch: rows };
         }
@@ -70,17 +74,28 @@ struct Job<'a> {
     /// For each write, the plane that takes the new words.
     destinations: SmallVec<[&'a Words; 8]>,
     targets: &'a [Targets],
-    next_row: AtomicUsize,
+    /// The rows that no thread has claimed, in a stretch for each thread.
+    stretches: SmallVec<[Stretch; 2]>,
     /// The first row of the lowest tile known to fail.
     failed_row: AtomicU32,
+}
+
+/// The rows that one thread takes first. They are the same from step to step, so they stay in its cache.
+#[repr(align(128))]
+struct Stretch {
+    next: AtomicUsize,
+    end: usize,
 }
 
 impl Machine<'_> {
     pub fn pass(&mut self, pass: &Pass) -> Result<(), Halt> {
         let rows = self.workspace.walker.word(pass.each.rows) as usize;
         let cost = self.workspace.passes[pass.number].timed_cost.unwrap_or(pass.each.cost.dense);
-        let schedule = Schedule::new(rows, cost, pass, self.threads);
-        let started = (pass.each.cost.guessed && rows > CHUNK).then(Instant::now);
+        let targets = pass.scatters.iter().map(|scatter| self.planes[scatter.planes[0]].len());
+        let joining = targets.map(|length| Targets::own_bins(length, self.threads)).sum::<usize>() as f32 * JOIN_WORK;
+        let schedule = Schedule::new(rows, cost, THREAD_WORK + joining, pass, self.threads);
+        let might_be_shared = pass.each.cost.guessed && rows > CHUNK || rows as f32 * cost > THREAD_WORK / 8.0;
+        let started = might_be_shared.then(Instant::now);
         let done = self.run_rows(pass, schedule).and_then(|()| self.gather_effects(pass, schedule.threads));
         let Workspace { walker, passes, .. } = &mut *self.workspace;
         walker.frame = Frame::new(walker.frame.isa, 1);
@@ -105,7 +120,7 @@ impl Machine<'_> {
         }
         while state.tallies.len() < threads {
             let contributions = state.targets.iter().map(Contributions::new).collect();
-            state.tallies.push(Tally { totals: Total::for_each(&pass.each.reductions).into_vec(), contributions });
+            state.tallies.push(Tally { totals: Total::for_each(&pass.each.reductions), contributions });
         }
         while helpers.len() + 1 < threads {
             helpers.push(Walker::new(walker.frame.isa, *values));
@@ -178,7 +193,11 @@ impl<'a> Job<'a> {
             words.filter(|words| schedule.rows <= words.len()).expect("a written plane has a word for each row")
         };
         let destinations: SmallVec<[&Words; 8]> = pass.writes.iter().map(destination).collect();
-        Job { pass, schedule, planes, destinations, targets, next_row: 0.into(), failed_row: u32::MAX.into() }
+        let Schedule { rows, threads, tile, .. } = schedule;
+        let start = |thread: usize| rows.min(rows.div_ceil(tile) * thread / threads * tile);
+        let stretch = |thread| Stretch { next: start(thread).into(), end: start(thread + 1) };
+        let stretches = if threads == 1 { SmallVec::new() } else { (0..threads).map(stretch).collect() };
+        Job { pass, schedule, planes, destinations, targets, stretches, failed_row: u32::MAX.into() }
     }
 
     /// The planes that the pass goes through in order, each with how far ahead of the row it reaches.
@@ -196,8 +215,8 @@ impl<'a> Job<'a> {
         (start != u32::MAX).then(|| start..self.schedule.rows.min(start as usize + self.schedule.tile) as u32)
     }
 
-    /// Runs batches of tiles until none is left. They are claimed in order, so every tile below a
-    /// failing one is run by some thread.
+    /// Runs batches of its own stretch, and then helps with the others. Every tile below a failing one
+    /// is run by some thread.
     fn work(&self, walker: &mut Walker, tally: &mut Tally) {
         let Schedule { rows, threads, tile, batch } = self.schedule;
         walker.owns_chunks = tile % CHUNK == 0;
@@ -205,12 +224,13 @@ impl<'a> Job<'a> {
         if threads == 1 {
             return self.run_batch(walker, tally, 0..rows);
         }
-        loop {
-            let start = self.next_row.fetch_add(batch, Ordering::Relaxed);
-            if start >= rows.min(self.failed_row.load(Ordering::Relaxed) as usize) {
-                return;
+        let (before, own) = self.stretches.split_at(rayon::current_thread_index().unwrap_or(0) % threads);
+        for Stretch { next, end } in own.iter().chain(before) {
+            while let start = next.fetch_add(batch, Ordering::Relaxed)
+                && start < *end.min(&(self.failed_row.load(Ordering::Relaxed) as usize))
+            {
+                self.run_batch(walker, tally, start..(start + batch).min(*end));
             }
-            self.run_batch(walker, tally, start..rows.min(start + batch));
         }
     }
 
@@ -252,7 +272,16 @@ impl<'a> Job<'a> {
     fn place(&self, walker: &Walker, place: &Place) {
         let plane = &self.planes[place.plane];
         walker.with_kept(place.keep, |kept| {
-            let [rows, words] = [place.row, place.value].map(|value| kept.packed().stored(&kept.pack(&walker[value])));
+            let packed = kept.packed();
+            let (rows, words) =
+                (packed.simplified(&kept.pack(&walker[place.row])), packed.stored(&kept.pack(&walker[place.value])));
+            if let Form::Ramp(Ramp { first, stride: 1 }) = rows.form()
+                && first as usize + kept.count <= plane.len()
+            {
+                // SAFETY: as below.
+                return unsafe { plane.start().add(first as usize).as_ptr().copy_from(words.as_ptr(), kept.count) };
+            }
+            let rows = packed.stored(&rows);
             for (&row, &word) in
                 rows[..kept.count].iter().zip(&*words).filter(|(row, _)| (**row as usize) < plane.len())
             {

@@ -3,7 +3,7 @@
 use super::maths::{distribution, exp, inverse, log, pow, sigmoid, trig};
 use super::rare::{Flag, Take};
 use super::trace::Tracer;
-use super::word::{Bits, Host};
+use super::word::{ABREAST, Abreast, Bits, Host};
 use super::{Function, Op, Recipe, function, long, random};
 
 /// Each line reads `Name[input words] = output words`.
@@ -14,8 +14,16 @@ macro_rules! composites {
 
             #[inline(always)]
             fn apply(arguments: [u32; Op::$name.inputs()]) -> [u32; Op::$name.outputs()] {
-                let [$($word),*] = Host::wrap(arguments);
-                Host::unwrap($results)
+                let [$($word),*] = Bits::<Host>::wrap(arguments);
+                Bits::<Host>::unwrap($results)
+            }
+
+            const IS_LONG: bool = is_long(Op::$name);
+
+            #[inline(always)]
+            fn abreast(arguments: [[u32; ABREAST]; Op::$name.inputs()]) -> [[u32; ABREAST]; Op::$name.outputs()] {
+                let [$($word),*] = Bits::<Abreast>::wrap(arguments);
+                Bits::<Abreast>::unwrap($results)
             }
 
             fn recipe() -> Option<Recipe> {
@@ -23,6 +31,12 @@ macro_rules! composites {
             }
         }
     )*};
+}
+
+const fn is_long(op: Op) -> bool {
+    use Op::*;
+    matches!(op, Log | Log2 | Log1p | Exp | Exp2 | Expm1 | Asin | Acos | Atan | Tanh | Erf | Atan2 | Pow)
+        || matches!(op, Normals | Exponential)
 }
 
 composites! {
@@ -35,6 +49,8 @@ composites! {
     LongLt[a, b, c, d] = [long::lt([a, b], [c, d])];
     LongShl[low, high, count] = long::shl([low, high], count);
     LongShr[low, high, count] = long::shr([low, high], count);
+
+    FloatKey[x] = [x.as_float().key()];
 
     Log[x] = [log::log(x.as_float()).bits()];
     Log2[x] = [log::log2(x.as_float()).bits()];
@@ -71,13 +87,13 @@ macro_rules! composites_with_rare_paths {
 
             #[inline(always)]
             fn apply([x]: [u32; 1]) -> [u32; 1] {
-                [$function(Bits(x).as_float(), &mut Take).bits().0]
+                [$function(Bits::<Host>(x).as_float(), &mut Take).bits().0]
             }
 
             #[inline(always)]
             fn common([x]: [u32; 1]) -> ([u32; 1], bool) {
                 let mut flag = Flag(false);
-                let result = $function(Bits(x).as_float(), &mut flag);
+                let result = $function(Bits::<Host>(x).as_float(), &mut flag);
                 ([result.bits().0], flag.0)
             }
 

@@ -19,11 +19,16 @@ mod rare;
 mod trace;
 mod word;
 
+pub use word::ABREAST;
+
 use smallvec::SmallVec;
 
 /// An operation's meaning as a type, so that a loop over rows can inline it.
 pub trait Function<const INPUTS: usize, const OUTPUTS: usize> {
     const OP: Op;
+
+    /// Whether it is a long chain of dependent steps, which has a quicker [`Function::abreast`].
+    const IS_LONG: bool = false;
 
     /// The results for any arguments.
     fn apply(arguments: [u32; INPUTS]) -> [u32; OUTPUTS];
@@ -33,6 +38,11 @@ pub trait Function<const INPUTS: usize, const OUTPUTS: usize> {
     #[inline(always)]
     fn common(arguments: [u32; INPUTS]) -> ([u32; OUTPUTS], bool) {
         (Self::apply(arguments), false)
+    }
+
+    /// As `apply` for several rows, whose steps it interleaves. It is needed only if `IS_LONG`.
+    fn abreast(_: [[u32; ABREAST]; INPUTS]) -> [[u32; ABREAST]; OUTPUTS] {
+        unreachable!("{:?} is not long", Self::OP)
     }
 
     /// The operation in terms of simpler ones, or `None` for a primitive.
@@ -124,6 +134,8 @@ operations! {
     Round: 1 -> 1,
     /// Turns any NaN into `0x7fc00000`.
     FloatCanonical: 1 -> 1,
+    /// An unsigned word that orders as the float does, with -0 below +0 and any NaN last.
+    FloatKey: 1 -> 1,
     SignedToFloat: 1 -> 1, UnsignedToFloat: 1 -> 1,
     /// Truncates. NaN, and a value that does not fit, give `i32::MIN`.
     FloatToSigned: 1 -> 1,
@@ -167,6 +179,13 @@ operations! {
 }
 
 impl Op {
+    /// Whether its arguments are `double`s.
+    pub const fn takes_doubles(self) -> bool {
+        use Op::*;
+        matches!(self, DoubleAdd | DoubleSub | DoubleMul | DoubleDiv | DoubleSqrt | DoubleMin | DoubleMax)
+            || matches!(self, DoubleEq | DoubleLt | DoubleLe | DoubleCanonical)
+    }
+
     /// The results for one row. There must be [`Op::inputs`] arguments.
     pub fn apply(self, arguments: &[u32]) -> SmallVec<[u32; 6]> {
         struct Apply<'a>(&'a [u32]);

@@ -30,7 +30,7 @@ impl Rare<Host> for Take {
         arguments: [Bits<Host>; I],
         usual: [Bits<Host>; O],
     ) -> [Bits<Host>; O] {
-        if condition.0 != 0 { Host::wrap(F::apply(Host::unwrap(arguments))) } else { usual }
+        if condition.0 != 0 { Bits::<Host>::wrap(F::apply(Bits::<Host>::unwrap(arguments))) } else { usual }
     }
 }
 

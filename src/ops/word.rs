@@ -31,15 +31,15 @@ impl Machine for Host {
         for index in 0..I {
             words[index] = arguments[index].0;
         }
-        Self::wrap(F::compute(&words))
+        Bits::wrap(F::compute(&words))
     }
 }
 
 // Plain loops, because `array::map` is not always inlined, and a call would stop vectorisation.
-impl Host {
+impl<M: Machine> Bits<M> {
     #[inline(always)]
-    pub fn wrap<const N: usize>(words: [u32; N]) -> [Bits<Self>; N] {
-        let mut values = [Bits(0); N];
+    pub fn wrap<const N: usize>(words: [M::Word; N]) -> [Self; N] {
+        let mut values = [Bits(words[0]); N];
         for index in 0..N {
             values[index] = Bits(words[index]);
         }
@@ -47,12 +47,45 @@ impl Host {
     }
 
     #[inline(always)]
-    pub fn unwrap<const N: usize>(values: [Bits<Self>; N]) -> [u32; N] {
-        let mut words = [0; N];
+    pub fn unwrap<const N: usize>(values: [Self; N]) -> [M::Word; N] {
+        let mut words = [values[0].0; N];
         for index in 0..N {
             words[index] = values[index].0;
         }
         words
+    }
+}
+
+/// How many rows [`Abreast`] runs.
+pub const ABREAST: usize = 4;
+
+/// Runs each operation for several rows before the next, which gives a processor independent work
+/// while it waits on a long formula's chain of results.
+#[derive(Clone, Copy)]
+pub struct Abreast;
+
+impl Machine for Abreast {
+    type Word = [u32; ABREAST];
+
+    #[inline(always)]
+    fn constant(bits: u32) -> Bits<Self> {
+        Bits([bits; ABREAST])
+    }
+
+    #[inline(always)]
+    fn call<const I: usize, const O: usize, F: Primitive<I, O>>(_: F, arguments: &[Bits<Self>; I]) -> [Bits<Self>; O] {
+        let mut results = [Self::constant(0); O];
+        for row in 0..ABREAST {
+            let mut words = [0; I];
+            for index in 0..I {
+                words[index] = arguments[index].0[row];
+            }
+            let words = F::compute(&words);
+            for index in 0..O {
+                results[index].0[row] = words[index];
+            }
+        }
+        results
     }
 }
 
@@ -181,6 +214,13 @@ impl<M: Machine> Float<M> {
     #[inline(always)]
     pub fn abs(self) -> Self {
         Float(self.magnitude())
+    }
+
+    /// See [`Op::FloatKey`](super::Op::FloatKey).
+    #[inline(always)]
+    pub fn key(self) -> Bits<M> {
+        let word = self.is_nan().select(0x7fc0_0000, self.0);
+        word ^ (word.shr_signed(31) | SIGN)
     }
 
     /// This, negated if the top bit of `sign` is set.

@@ -55,7 +55,7 @@ impl Terminal {
 
     /// Shows output until the screen's text satisfies `ready`, or the binary has closed the terminal.
     pub fn until(&mut self, ready: impl Fn(&str) -> bool) -> String {
-        let deadline = Instant::now() + Duration::from_secs(120);
+        let deadline = Instant::now() + Duration::from_secs(60);
         while !ready(&self.text()) {
             match self.output.recv_timeout(deadline.saturating_duration_since(Instant::now())) {
                 Ok(bytes) if Instant::now() < deadline => {

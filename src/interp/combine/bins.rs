@@ -134,10 +134,17 @@ impl Bins {
             }
             return Ok(());
         }
-        for (target, sum) in
-            other.layers[0].cast_mut::<u64>().iter_mut().enumerate().filter(|(_, sum)| **sum != UNTOUCHED)
-        {
-            cascade(&mut self.layers, self.targets, 0, target, f64::from_bits(std::mem::replace(sum, UNTOUCHED)))?;
+        for (batch, terms) in other.layers[0].cast_mut::<f64>().chunks_mut(BATCH).enumerate() {
+            let sums = &mut self.layers[0].cast_mut::<f64>()[batch * BATCH..][..terms.len()];
+            if vectorised!(self.isa, _ => all_exact(sums, terms)) {
+                // An untouched bin is -0, so adding it changes nothing.
+                sums.iter_mut().zip(&*terms).for_each(|(sum, term)| *sum += term);
+            } else {
+                for (place, &term) in terms.iter().enumerate().filter(|(_, term)| term.to_bits() != UNTOUCHED) {
+                    cascade(&mut self.layers, self.targets, 0, batch * BATCH + place, term)?;
+                }
+            }
+            terms.fill(f64::from_bits(UNTOUCHED));
         }
         for (own, others) in
             [(&mut self.layers, &mut other.layers[1..]), (&mut self.huge_layers, &mut other.huge_layers)]

@@ -1,6 +1,5 @@
 //! Prefix sums.
 
-use super::split;
 use crate::backend::BackendError;
 use crate::interp::threads::Threads;
 
@@ -28,13 +27,20 @@ struct Part<'a> {
 
 impl Part<'_> {
     fn write(&mut self) {
-        let sums =
-            self.input.iter().scan(self.sum, |sum, &word| Some(split(std::mem::replace(sum, *sum + u64::from(word)))));
+        let (mut sum, rows) = (self.sum, self.low.iter_mut().zip(self.input));
         match &mut self.high {
             Some(high) => {
-                sums.zip(self.low.iter_mut().zip(high.iter_mut())).for_each(|(sum, (low, high))| [*low, *high] = sum)
+                for ((low, &word), high) in rows.zip(high.iter_mut()) {
+                    (*low, *high) = (sum as u32, (sum >> 32) as u32);
+                    sum += u64::from(word);
+                }
             }
-            None => sums.zip(self.low.iter_mut()).for_each(|(sum, low)| *low = sum[0]),
+            None => {
+                for (low, &word) in rows {
+                    *low = sum as u32;
+                    sum += u64::from(word);
+                }
+            }
         }
     }
 }

@@ -35,13 +35,14 @@ pub struct Targets {
     shards: Vec<Mutex<Bins>>,
 }
 
-/// One thread's part of a scatter.
+/// One thread's part of a scatter. No other thread uses its cache lines.
+#[repr(align(128))]
 pub struct Contributions {
     own: Bins,
     /// For each shard.
     queues: Vec<Queue>,
     /// Room for some terms, in the form that [`Bins`] takes.
-    terms: Vec<u64>,
+    terms: SmallVec<[u64; BATCH]>,
     /// Of all the `float`s in `own`.
     grain: Grain,
     /// Whether `grain` shows that adding the tile's terms will lose nothing.
@@ -63,13 +64,18 @@ struct Queue {
 impl Targets {
     pub fn new(isa: Isa, number: Number, length: usize, threads: &Threads) -> Targets {
         let shard = |start: usize| Mutex::new(Bins::new(isa, number, SHARD.min(length - start)));
-        let is_shared = length > SHARD && length * threads.count().max(4) > OWN_BINS;
+        let is_shared = Self::own_bins(length, threads) < length;
         Targets {
             isa,
             number,
             length,
             shards: if is_shared { (0..length).step_by(SHARD).map(shard).collect() } else { Vec::new() },
         }
+    }
+
+    /// How many bins each thread keeps for itself, for `length` targets: all of them or none.
+    pub fn own_bins(length: usize, threads: &Threads) -> usize {
+        if length > SHARD && length * threads.count().max(4) > OWN_BINS { 0 } else { length }
     }
 
     /// Adds every thread's contributions to `planes`. Returns the lowest target that overflows.
@@ -170,7 +176,7 @@ impl Contributions {
         Contributions {
             own: Bins::new(targets.isa, targets.number, targets.length),
             queues,
-            terms: Vec::with_capacity(BATCH),
+            terms: SmallVec::new(),
             grain: Grain::default(),
             is_exact: false,
         }

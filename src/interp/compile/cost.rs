@@ -10,7 +10,7 @@ const GUESSED_TURNS: f32 = 16.0;
 const GATHER: f32 = 16.0;
 
 /// The cost of an operation, where an addition costs 1.
-fn of_operation(op: Op) -> f32 {
+pub fn of_operation(op: Op) -> f32 {
     use Op::*;
     match op {
         FloatDiv | FloatSqrt | MulHigh | MulOverflows | FloatToHalf | Pcg => 3.0,

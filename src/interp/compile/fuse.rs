@@ -3,7 +3,9 @@
 //! Every shape is compiled for every choice of its operations, so only the commonest are listed.
 
 use super::facts::Facts;
-use super::shapes::{Canonical, Chain, Choice, Converted, Dot, Flipped, Pair, Squares, SquaresThen, Tree, WithRoot};
+use super::shapes::{
+    Canonical, Chain, Choice, Converted, Dot, Flipped, Pair, Squares, SquaresThen, Then, Tree, WithRoot,
+};
 use crate::interp::tile::Kernel;
 use crate::ir::{Inst, Value};
 use crate::ops::{Op, function};
@@ -33,6 +35,14 @@ pub fn fuse(facts: &Facts, value: Value) -> Option<Fused> {
         }
         _ => None,
     }
+}
+
+/// As [`fuse`], if `value` is the `Uniform` of a `Draw`. The inputs are the draw's.
+pub fn uniform_draw(facts: &Facts, value: Value) -> Option<Fused> {
+    let Some(Inst::Apply { op: Op::Uniform, arguments, .. }) = facts.definition(value) else { return None };
+    let Some(Inst::Apply { op: Op::Draw, arguments: inputs, .. }) = facts.definition(arguments[0]) else { return None };
+    (facts.is_read_once(arguments[0]) && facts.run_together(arguments[0], value))
+        .then(|| (Kernel::new::<5, 1, Then<function::Draw, function::Uniform>>(), inputs.to_vec()))
 }
 
 /// Evaluates `$body` with `$name` as the type of `$op`, or gives `None` if that is not listed.

@@ -9,6 +9,7 @@ mod fuse;
 mod rows;
 mod screen;
 mod shapes;
+mod table;
 
 use super::code::{Apply, Pass, Place, Program, Scatter, Single, Write};
 use super::tile::TILE;

@@ -1,7 +1,7 @@
 //! Compiles the code that runs for a tile of rows.
 
-use super::{Compiler, cost, fuse, screen};
-use crate::interp::code::{Apply, Each, Loop, Move, Node, Reduce, Screened, When};
+use super::{Compiler, cost, fuse, screen, table};
+use crate::interp::code::{Apply, Each, Loop, Move, Node, Reduce, Screened, Tabulated, When};
 use crate::interp::tile::Kernel;
 use crate::interp::walk::{Stencil, has_shortcuts};
 use crate::ir::{self, Carried, Effect, Inst, Number, Reduction, Value, Values};
@@ -59,6 +59,12 @@ impl<'a> Compiler<'a> {
             let insts = pending.split_off(pending.len() - screen.length);
             return Some(Node::Screened(Box::new(self.screened(screen, &insts))));
         }
+        if let Some(table::Function { input, out, length }) =
+            table::find(&self.facts, pending).filter(|function| self.needed[function.out.index()])
+        {
+            let (plain, free) = self.plain(&pending.split_off(pending.len() - length));
+            return Some(Node::Tabulated(Box::new(Tabulated { input, out, plain, free })));
+        }
         match pending.pop()? {
             Inst::When { body, .. } if cost::is_light(body) => {
                 pending.extend(body);
@@ -68,17 +74,25 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn screened(&mut self, screen: screen::Screen, insts: &[&'a Inst]) -> Screened {
-        let (mut plain, mut free) = (Vec::new(), Vec::new());
+    /// The nodes of a few instructions, which release nothing, and the values from outside that they read.
+    fn plain(&mut self, insts: &[&'a Inst]) -> (Vec<Node>, Vec<Value>) {
+        let (mut nodes, mut free) = (Vec::new(), Vec::new());
         for inst in insts.iter().rev() {
             inst.outs(&mut |out| free.retain(|&value| value != out));
-            plain.extend(self.node(inst));
-            inst.uses(&mut |value| {
+            let Some(node) = self.node(inst) else { continue };
+            node.reads(&mut |value| {
                 self.need(value);
                 free.push(value);
             });
+            nodes.push(node);
         }
-        plain.reverse();
+        nodes.reverse();
+        (nodes, free)
+    }
+
+    fn screened(&mut self, screen: screen::Screen, insts: &[&'a Inst]) -> Screened {
+        let (plain, mut free) = self.plain(insts);
+        free.extend(screen.inputs);
         let (inputs, outs) = (screen.inputs.to_vec(), screen.out.into_iter().collect());
         Screened {
             quick: Apply {
@@ -136,15 +150,16 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn apply(&self, op: Op, arguments: &[Value], outs: &Values) -> Apply {
-        let (kernel, op, inputs) = match fuse::fuse(&self.facts, outs[0]) {
-            Some((kernel, inputs)) => (kernel, None, inputs),
-            None => (Kernel::of(op), Some(op), arguments.to_vec()),
+        let (kernel, op, inputs) = match (fuse::uniform_draw(&self.facts, outs[0]), fuse::fuse(&self.facts, outs[0])) {
+            (Some((kernel, inputs)), _) => (kernel, Some(Op::Uniform), inputs),
+            (None, Some((kernel, inputs))) => (kernel, None, inputs),
+            (None, None) => (Kernel::of(op), Some(op), arguments.to_vec()),
         };
         Apply {
             kernel,
             op,
             is_likely_shared: self.facts.level(outs[0]) == 0,
-            has_shortcuts: op.is_some_and(has_shortcuts),
+            has_shortcuts: op.is_some_and(|op| has_shortcuts(op, inputs.len())),
             inputs,
             outs: outs.to_vec(),
             dying: 0,
@@ -244,6 +259,7 @@ impl Node {
             Node::Neighbour { row, .. } | Node::Load { row, .. } | Node::LoadNeighbour { row, .. } => (Some(*row), &[]),
             Node::Check { failed, operands, .. } => (Some(*failed), operands),
             Node::Screened(screened) => (None, &screened.free),
+            Node::Tabulated(tabulated) => (None, &tabulated.free),
             Node::When(when) => (Some(when.condition), &when.free),
             Node::Loop(repeat) => {
                 repeat.carried.iter().for_each(|word| visit(word.first));

@@ -64,15 +64,18 @@ impl<F: Simple> Formula<4, 1> for Choice<F> {
     }
 }
 
-/// `F`, with any NaN made the canonical one.
-pub struct Canonical<F>(PhantomData<F>);
+/// `G` of the result of `F`.
+pub struct Then<F, G>(PhantomData<(F, G)>);
 
-impl<const I: usize, F: Formula<I, 1>> Formula<I, 1> for Canonical<F> {
+impl<const I: usize, F: Formula<I, 1>, G: Formula<1, 1>> Formula<I, 1> for Then<F, G> {
     #[inline(always)]
     fn of(arguments: [u32; I]) -> [u32; 1] {
-        function::FloatCanonical::of(F::of(arguments))
+        G::of(F::of(arguments))
     }
 }
+
+/// `F`, with any NaN made the canonical one.
+pub type Canonical<F> = Then<F, function::FloatCanonical>;
 
 /// `a F sqrt(b)`
 pub struct WithRoot<F>(PhantomData<F>);

@@ -18,6 +18,19 @@ pub struct Column {
 
 const OWNS_TILE: u64 = u64::MAX;
 
+#[repr(align(64))]
+struct Parities([u32; TILE]);
+
+/// 0, 1, 0, ... and 1, 0, 1, ...: the two colours of a chequerboard's line.
+static PARITIES: [Parities; 2] = {
+    let (mut both, mut lane) = ([Parities([0; TILE]), Parities([0; TILE])], 0);
+    while lane < TILE {
+        both[1 - lane % 2].0[lane] = 1;
+        lane += 1;
+    }
+    both
+};
+
 /// How a [`Column`] holds its words.
 #[derive(Clone, Copy)]
 pub enum Form<'a> {
@@ -53,6 +66,19 @@ impl Column {
     #[inline(always)]
     pub fn ramp(first: u32, stride: u32, rows: usize) -> Column {
         Column { start: None, detail: u64::from(first) | u64::from(if rows == 1 { 0 } else { stride }) << 32 }
+    }
+
+    /// The lowest bit of `first`, then the other bit, and so on by turns.
+    pub fn parities(first: u32) -> Column {
+        // SAFETY: the words cover a whole tile, last for ever, and are never written.
+        unsafe { Column::in_place(NonNull::from(&PARITIES[first as usize % 2].0).cast(), TILE) }
+    }
+
+    /// The first word, if the column is known to be [`Column::parities`].
+    #[inline(always)]
+    pub fn first_parity(&self) -> Option<u32> {
+        let start = self.start?.as_ptr().cast_const();
+        (0..2).find(|&first| start == PARITIES[first as usize].0.as_ptr())
     }
 
     /// `rows` words of a plane, read in place.

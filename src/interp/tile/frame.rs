@@ -1,5 +1,6 @@
 //! The rows being run, and the kernels that test, pick out and merge columns over them.
 
+use super::mask::{EVEN_ROWS, ODD_ROWS};
 use super::{CHUNK, Column, Form, Mask, Ramp, Stored, Tile};
 use crate::interp::simd::{Isa, vectorised};
 use fearless_simd::prelude::*;
@@ -39,6 +40,10 @@ impl Frame {
         match condition.form() {
             Form::Same(0) => Frame { active: Mask::NONE, count: 0, ..*self },
             Form::Same(_) => *self,
+            _ if condition.first_parity().is_some() => {
+                let active = self.active.within(if condition.at(0) == 0 { ODD_ROWS } else { EVEN_ROWS });
+                Frame { active, count: vectorised!(self.isa, _ => active.count()), ..*self }
+            }
             _ => self.comparing(&self.stored(condition), 0, false),
         }
     }
@@ -142,58 +147,6 @@ impl Frame {
         tile.into()
     }
 
-    /// The frame that the active rows make when they are moved together.
-    pub fn packed(&self) -> Frame {
-        Frame::new(self.isa, self.count)
-    }
-
-    /// The active rows' words, moved together.
-    pub fn pack(&self, column: &Column) -> Column {
-        if self.count == self.rows || column.same().is_some() {
-            return column.clone();
-        }
-        if self.count == 1 {
-            return Column::word(column.at(self.active.lanes().next().unwrap_or(0)));
-        }
-        let (words, mut tile) = (self.stored(column), Tile::new());
-        let (chunks, packed) = (words[..self.padded()].as_chunks::<CHUNK>().0, &mut tile[..]);
-        vectorised!(self.isa, simd => {
-            let mut count = 0;
-            for (chunk, bits) in chunks.iter().zip(&self.active.0) {
-                for (place, vector) in chunk.as_chunks().0.iter().enumerate() {
-                    let bits = (bits >> (16 * place)) & 0xffff;
-                    let kept = u32x16::load_array_ref(simd, vector).compress(mask32x16::from_bitmask(simd, bits));
-                    kept.store_slice(&mut packed[count..count + 16]);
-                    count += bits.count_ones() as usize;
-                }
-            }
-        });
-        tile.into()
-    }
-
-    /// Undoes [`Frame::pack`]. The rows that are not active keep `old`, or get arbitrary words.
-    pub fn unpack(&self, old: Option<Column>, packed: &Column) -> Column {
-        if packed.same().is_some() {
-            return old.map_or_else(|| packed.clone(), |old| self.blend(old, packed));
-        }
-        // Only a tile has words to spare after the last row.
-        let words = packed.tile().map_or_else(|| self.packed().writable(packed.clone()), |tile| Tile::clone(&tile));
-        let mut tile = old.map_or_else(Tile::new, |old| self.writable(old));
-        let (chunks, words) = (tile[..self.padded()].as_chunks_mut::<CHUNK>().0, &words[..]);
-        vectorised!(self.isa, simd => {
-            let mut count = 0;
-            for (chunk, bits) in chunks.iter_mut().zip(&self.active.0) {
-                for (place, out) in chunk.as_chunks_mut().0.iter_mut().enumerate() {
-                    let bits = (bits >> (16 * place)) & 0xffff;
-                    let (next, old) = (u32x16::from_slice(simd, &words[count..count + 16]), u32x16::load_array_ref(simd, out));
-                    next.expand_merge(mask32x16::from_bitmask(simd, bits), old).store_array(out);
-                    count += bits.count_ones() as usize;
-                }
-            }
-        });
-        tile.into()
-    }
-
     /// The same column, as a ramp if its stored words happen to be one, as a table's ids often are.
     pub fn simplified(&self, column: &Column) -> Column {
         let Form::Stored(words) = column.form() else { return column.clone() };
@@ -223,6 +176,11 @@ impl Frame {
         if table.len() <= 16 {
             let mut entries = [0; 16];
             entries[..table.len()].copy_from_slice(table);
+            #[cfg(target_arch = "x86_64")]
+            if let Isa::Avx2(simd) = self.isa {
+                crate::interp::avx2::look_up(simd, &entries, table.len() <= 8, indices, words);
+                return tile.into();
+            }
             vectorised!(self.isa, simd => {
                 let entries = u32x16::load_array(simd, entries);
                 for (out, index) in words.as_chunks_mut().0.iter_mut().zip(indices.as_chunks().0) {

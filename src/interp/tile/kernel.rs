@@ -3,14 +3,14 @@
 use super::{CHUNK, Column, Form, Frame, Tile};
 use crate::interp::simd::vectorised;
 use crate::ir::Value;
-use crate::ops::{Function, Op, Visitor};
+use crate::ops::{ABREAST, Function, Op, Visitor};
 use std::mem::MaybeUninit;
 
 pub const MOST_INPUTS: usize = 8;
 pub const MOST_OUTPUTS: usize = 6;
 
 /// What a kernel does to one row: an operation's [`Function`], or something built from those.
-pub trait Formula<const I: usize, const O: usize> {
+pub trait Formula<const I: usize, const O: usize>: Sized {
     /// Whether a flag ends the kernel. Otherwise the flagged rows are done again by `of`.
     const STOPS_AT_FLAG: bool = false;
 
@@ -20,6 +20,12 @@ pub trait Formula<const I: usize, const O: usize> {
     #[inline(always)]
     fn branch_free(arguments: [u32; I]) -> ([u32; O], bool) {
         (Self::of(arguments), false)
+    }
+
+    /// The results for a chunk of rows, and whether any is flagged.
+    #[inline(always)]
+    fn of_chunk(inputs: [&Chunk; I], results: &mut [Chunk; O], flags: &mut Chunk) -> bool {
+        row_by_row::<I, O, Self>(inputs, results, flags)
     }
 }
 
@@ -32,6 +38,78 @@ impl<const I: usize, const O: usize, F: Function<I, O>> Formula<I, O> for F {
     #[inline(always)]
     fn branch_free(arguments: [u32; I]) -> ([u32; O], bool) {
         F::common(arguments)
+    }
+
+    #[inline(always)]
+    fn of_chunk(inputs: [&Chunk; I], results: &mut [Chunk; O], flags: &mut Chunk) -> bool {
+        if F::IS_LONG {
+            rows_abreast::<I, O, F>(inputs, results);
+            false
+        } else if const { F::OP.takes_doubles() } {
+            rows_in_pairs::<I, O, F>(inputs, results);
+            false
+        } else {
+            row_by_row::<I, O, F>(inputs, results, flags)
+        }
+    }
+}
+
+#[inline(always)]
+fn row_by_row<const I: usize, const O: usize, F: Formula<I, O>>(
+    inputs: [&Chunk; I],
+    results: &mut [Chunk; O],
+    flags: &mut Chunk,
+) -> bool {
+    let mut flagged = 0;
+    for lane in 0..CHUNK {
+        let mut arguments = [0; I];
+        for input in 0..I {
+            arguments[input] = inputs[input][lane];
+        }
+        let (words, flag) = F::branch_free(arguments);
+        for output in 0..O {
+            results[output][lane] = words[output];
+        }
+        flags[lane] = u32::from(flag);
+        flagged |= u32::from(flag);
+    }
+    flagged != 0
+}
+
+/// Takes a row from each part of the chunk at once, so that the loop vectorises into that many chains.
+#[inline(always)]
+fn rows_abreast<const I: usize, const O: usize, F: Function<I, O>>(inputs: [&Chunk; I], results: &mut [Chunk; O]) {
+    const PART: usize = CHUNK / ABREAST;
+    for lane in 0..PART {
+        let mut arguments = [[0; ABREAST]; I];
+        for input in 0..I {
+            for part in 0..ABREAST {
+                arguments[input][part] = inputs[input][part * PART + lane];
+            }
+        }
+        let words = F::abreast(arguments);
+        for output in 0..O {
+            for part in 0..ABREAST {
+                results[output][part * PART + lane] = words[output][part];
+            }
+        }
+    }
+}
+
+/// Reads two rows' words as one `u64`, so that joining a `double`'s halves moves nothing between lanes.
+#[inline(always)]
+fn rows_in_pairs<const I: usize, const O: usize, F: Function<I, O>>(inputs: [&Chunk; I], results: &mut [Chunk; O]) {
+    for pair in 0..CHUNK / 2 {
+        let (mut low, mut high) = ([0; I], [0; I]);
+        for input in 0..I {
+            let both: u64 = bytemuck::cast(inputs[input].as_chunks::<2>().0[pair]);
+            (low[input], high[input]) = (both as u32, (both >> 32) as u32);
+        }
+        let (low, high) = (F::apply(low), F::apply(high));
+        for output in 0..O {
+            let both = u64::from(low[output]) | u64::from(high[output]) << 32;
+            results[output].as_chunks_mut::<2>().0[pair] = bytemuck::cast(both);
+        }
     }
 }
 
@@ -165,21 +243,13 @@ unsafe fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(
         }
     }
     for chunk in 0..frame.chunks() {
-        let (mut results, mut flags, mut flagged) = ([[0; CHUNK]; O], [0; CHUNK], 0);
-        for lane in 0..CHUNK {
-            let mut arguments = [0; I];
-            for input in 0..I {
-                // SAFETY: the input has a chunk here.
-                arguments[input] = unsafe { (*inputs[input])[lane] };
-            }
-            let (words, flag) = F::branch_free(arguments);
-            for output in 0..O {
-                results[output][lane] = words[output];
-            }
-            flags[lane] = u32::from(flag);
-            flagged |= u32::from(flag);
+        let (mut results, mut flags) = ([[0; CHUNK]; O], [0; CHUNK]);
+        let mut arguments = [&[0; CHUNK]; I];
+        for input in 0..I {
+            // SAFETY: the input has a chunk here.
+            arguments[input] = unsafe { &*inputs[input] };
         }
-        if flagged != 0 {
+        if F::of_chunk(arguments, &mut results, &mut flags) {
             if F::STOPS_AT_FLAG {
                 return false;
             }

@@ -2,6 +2,10 @@
 
 use super::{CHUNK, TILE};
 
+/// Every other row of a chunk.
+pub const EVEN_ROWS: u64 = 0x5555_5555_5555_5555;
+pub const ODD_ROWS: u64 = !EVEN_ROWS;
+
 /// A bit for each row, and a word for each chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mask(pub [u64; TILE / CHUNK]);
@@ -24,6 +28,17 @@ impl Mask {
     #[inline(always)]
     pub fn is_empty(&self) -> bool {
         self.0.iter().fold(0, |any, bits| any | bits) == 0
+    }
+
+    #[inline(always)]
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|bits| bits.count_ones() as usize).sum()
+    }
+
+    /// Only those of each chunk's rows that are in `pattern`.
+    #[inline]
+    pub fn within(&self, pattern: u64) -> Mask {
+        Mask(self.0.map(|bits| bits & pattern))
     }
 
     pub fn without(&self, other: &Mask) -> Mask {

@@ -5,6 +5,7 @@ mod column;
 mod frame;
 mod kernel;
 mod mask;
+mod pack;
 
 pub use buffer::Tile;
 pub use column::{Column, Form, Ramp, Stored};

@@ -30,6 +30,7 @@ impl Walker {
                 (2, 1) => self.apply_shaped::<2, 1>(node, destination),
                 (3, 1) => self.apply_shaped::<3, 1>(node, destination),
                 (4, 1) => self.apply_shaped::<4, 1>(node, destination),
+                (5, 1) => self.apply_shaped::<5, 1>(node, destination),
                 (6, 1) => self.apply_shaped::<6, 1>(node, destination),
                 _ => self.apply_shaped::<MOST_INPUTS, MOST_OUTPUTS>(node, destination),
             }
@@ -117,7 +118,7 @@ impl Walker {
     fn shortcut(&mut self, node: &Apply) -> bool {
         let result = match (node.op, &node.inputs[..]) {
             (Some(Op::Philox), _) => return self.philox(node),
-            (Some(Op::Draw), _) => self.draw(node),
+            (Some(op @ (Op::Draw | Op::Uniform)), _) => self.draw(node, op == Op::Uniform),
             (Some(Op::Select), &[condition, chosen, other]) => match self[condition].same() {
                 Some(word) => Some(self[if word != 0 { chosen } else { other }].clone()),
                 None => self[chosen].same().filter(|&word| self[other].same() == Some(word)).map(Column::word),
@@ -138,6 +139,10 @@ impl Walker {
                 let closed = ramp::apply(op, kernel, left, right, self.frame.rows);
                 closed.or_else(|| divide::by_word(&self.frame, op, left, divisor))
             }
+            (Op::And, Form::Ramp(ramp), Form::Same(1)) if ramp.stride % 2 == 1 => Some(Column::parities(ramp.first)),
+            (Op::Eq | Op::Ne, _, Form::Same(word @ (0 | 1))) if left.first_parity().is_some() => {
+                Some(Column::parities(u32::from((left.at(0) == word) == (op == Op::Eq))))
+            }
             (_, Form::Stored(_), _) | (_, _, Form::Stored(_)) => None,
             _ => ramp::apply(op, kernel, left, right, self.frame.rows),
         }
@@ -145,6 +150,6 @@ impl Walker {
 }
 
 /// Whether it is worth asking for a way around an operation's kernel. Those on floats have none.
-pub fn has_shortcuts(op: Op) -> bool {
-    op <= Op::MulOverflows || matches!(op, Op::Philox | Op::Draw)
+pub fn has_shortcuts(op: Op, inputs: usize) -> bool {
+    op <= Op::MulOverflows || matches!((op, inputs), (Op::Philox | Op::Draw, _) | (Op::Uniform, 2..))
 }

@@ -105,12 +105,14 @@ impl Walker {
     fn is_worth_packing(&self, cost: Cost, free: &[Value], results: usize) -> bool {
         // What moving a column costs for each row, and what starting a node costs, in rows.
         const MOVE: f32 = 2.5;
+        const MOVE_EVERY_OTHER: f32 = 1.0;
         const START: usize = 4 * CHUNK;
         let (rows, packed) = (self.frame.padded(), self.frame.count.next_multiple_of(CHUNK));
         let saved = cost.dense * rows as f32 - cost.packed * packed as f32;
         saved > 0.0 && {
             let moved = free.iter().filter(|&&value| self[value].same().is_none()).count() + results;
-            saved > MOVE * (moved * (rows + START)) as f32
+            let each = if self.frame.alternation().is_some() { MOVE_EVERY_OTHER } else { MOVE };
+            saved > each * (moved * (rows + START)) as f32
         }
     }
 

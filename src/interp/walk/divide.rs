@@ -29,6 +29,14 @@ impl Divisor {
 pub fn by_word(frame: &Frame, op: Op, column: &Column, divisor: u32) -> Option<Column> {
     let signed = matches!(op, Op::DivSigned | Op::RemSigned);
     let magnitude = if signed { (divisor as i32).unsigned_abs() } else { divisor };
+    if signed && divisor as i32 > 0 && divisor.is_power_of_two() {
+        let arguments = [column, &Column::word(divisor - 1), &Column::word(divisor.trailing_zeros())];
+        let [result] = match op {
+            Op::DivSigned => frame.apply::<3, 1, Halve<false>>(arguments),
+            _ => frame.apply::<3, 1, Halve<true>>(arguments),
+        };
+        return Some(result);
+    }
     let Divisor { multiplier, bits } = (divisor != 0).then(|| Divisor::new(magnitude))?;
     let arguments = [column, &Column::word(divisor), &Column::word(multiplier), &Column::word(bits)];
     let [result] = match op {
@@ -48,6 +56,17 @@ impl<const SIGNED: bool, const REMAINDER: bool> Formula<4, 1> for Divide<SIGNED,
         let magnitude = Divisor { multiplier, bits }.divide(if SIGNED { (word as i32).unsigned_abs() } else { word });
         let quotient = if SIGNED && ((word ^ divisor) as i32) < 0 { magnitude.wrapping_neg() } else { magnitude };
         [if REMAINDER { word.wrapping_sub(quotient.wrapping_mul(divisor)) } else { quotient }]
+    }
+}
+
+/// Divides a signed word by a power of two. A negative one is first raised, so that the shift truncates.
+struct Halve<const REMAINDER: bool>;
+
+impl<const REMAINDER: bool> Formula<3, 1> for Halve<REMAINDER> {
+    #[inline(always)]
+    fn of([word, low_bits, count]: [u32; 3]) -> [u32; 1] {
+        let raised = word.wrapping_add((word as i32 >> 31) as u32 & low_bits);
+        [if REMAINDER { word.wrapping_sub(raised & !low_bits) } else { (raised as i32).wrapping_shr(count) as u32 }]
     }
 }
 

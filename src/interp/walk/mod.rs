@@ -5,11 +5,14 @@ mod control;
 mod divide;
 mod load;
 mod nested;
+mod philox;
 mod ramp;
 mod random;
+mod stencil;
+mod tabulate;
 
 pub use apply::has_shortcuts;
-pub use load::Stencil;
+pub use stencil::Stencil;
 
 use super::Observer;
 use super::code::{Each, Node};
@@ -19,11 +22,12 @@ use super::simd::Isa;
 use super::tile::{Column, Frame};
 use crate::backend::FailedCheck;
 use crate::ir::{Site, Value};
-use std::ops::{Index, IndexMut, Range};
+use std::ops::{Deref, DerefMut, Index, IndexMut, Range};
 
-/// One thread's values, and the rows that it is running.
+/// One thread's values, and the rows that it is running. No other thread uses its cache lines.
+#[repr(align(128))]
 pub struct Walker {
-    columns: Vec<Column>,
+    columns: Columns,
     pub frame: Frame,
     /// Whether no other thread writes the chunks that this one's rows lie in.
     pub owns_chunks: bool,
@@ -31,13 +35,42 @@ pub struct Walker {
     /// Whether a failure must be the first in row order. Otherwise any will do.
     explaining: bool,
     pub observer: Option<Observer>,
-    /// Whether the observer has asked for the run to end.
-    has_seen_enough: bool,
+    /// The check at which the observer asked for the run to end.
+    last_observed: Option<FailedCheck>,
     draws: random::Memory,
 }
 
 // SAFETY: tiles count their owners without atomics, but all the owners of a tile are in one walker.
 unsafe impl Send for Walker {}
+
+/// A column for each value, between margins that keep other threads' data out of their cache lines.
+struct Columns(Vec<Column>);
+
+impl Columns {
+    const MARGIN: usize = 128 / size_of::<Column>();
+
+    fn new(values: usize) -> Columns {
+        Columns(vec![Column::default(); values + 2 * Self::MARGIN])
+    }
+}
+
+impl Deref for Columns {
+    type Target = [Column];
+
+    #[inline(always)]
+    fn deref(&self) -> &[Column] {
+        // SAFETY: `new` made it longer than a margin, and its length never changes.
+        unsafe { self.0.get_unchecked(Self::MARGIN..) }
+    }
+}
+
+impl DerefMut for Columns {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [Column] {
+        // SAFETY: as in `deref`.
+        unsafe { self.0.get_unchecked_mut(Self::MARGIN..) }
+    }
+}
 
 /// Ends early if a check fails.
 pub type Walk = Result<(), Box<FailedCheck>>;
@@ -62,13 +95,13 @@ impl Walker {
     /// A walker for single code: its tile has one row.
     pub fn new(isa: Isa, values: usize) -> Walker {
         Walker {
-            columns: vec![Column::default(); values],
+            columns: Columns::new(values),
             frame: Frame::new(isa, 1),
             owns_chunks: true,
             prefetcher: Prefetcher::default(),
             explaining: false,
             observer: None,
-            has_seen_enough: false,
+            last_observed: None,
             draws: random::Memory::default(),
         }
     }
@@ -92,6 +125,7 @@ impl Walker {
                 Node::Check { failed, site, operands } => self.check(*failed, *site, operands)?,
                 Node::Screened(screened) if self.passes_screen(&screened.quick) => {}
                 Node::Screened(screened) => self.block(&screened.plain, planes)?,
+                Node::Tabulated(tabulated) => self.tabulated(tabulated, planes)?,
                 Node::When(when) => self.when(when, planes)?,
                 Node::Loop(repeat) => self.repeat(repeat, planes)?,
                 Node::Each(each) => self.nested(each, planes)?,
@@ -137,18 +171,19 @@ impl Walker {
         }
     }
 
-    /// Shows the observer each of some rows, unless they are being run again. Says whether it has had enough.
+    /// Shows the observer each of some rows, unless they are being run again. Fails once it has had enough.
     #[cold]
-    fn observe(&mut self, site: Site, operands: &[Value], rows: &Frame) -> bool {
-        let Some(observer) = self.observer.as_mut().filter(|_| !self.explaining) else { return self.has_seen_enough };
-        let mut words = Vec::new();
-        self.has_seen_enough = self.has_seen_enough
-            || rows.active.lanes().any(|lane| {
+    fn observe(&mut self, site: Site, operands: &[Value], rows: &Frame) -> Walk {
+        if let Some(observer) = self.observer.as_mut().filter(|_| !self.explaining && self.last_observed.is_none()) {
+            let mut words = Vec::new();
+            let is_enough = rows.active.lanes().any(|lane| {
                 words.clear();
                 words.extend(operands.iter().map(|value| self.columns[value.index()].at(lane)));
                 observer(site, &words).is_break()
             });
-        self.has_seen_enough
+            self.last_observed = is_enough.then_some(FailedCheck { site, operands: words });
+        }
+        self.last_observed.clone().map_or(Ok(()), |check| Err(Box::new(check)))
     }
 
     #[inline]
@@ -160,8 +195,8 @@ impl Walker {
         if failing.count == 0 {
             return Ok(());
         }
-        if site.is_observed() && !self.observe(site, operands, &failing) {
-            return Ok(());
+        if site.is_observed() {
+            return self.observe(site, operands, &failing);
         }
         let lane = failing.active.lanes().next().unwrap_or(0);
         Err(Box::new(FailedCheck { site, operands: operands.iter().map(|&value| self[value].at(lane)).collect() }))

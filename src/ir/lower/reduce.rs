@@ -132,6 +132,9 @@ impl Lowerer<'_> {
 
     /// Unsigned words, the most significant first, that order as the values do, with -0 before +0 and NaN last.
     pub(super) fn sort_key(&mut self, scalar: Scalar, x: &[Value]) -> Values {
+        if matches!(scalar, Scalar::Float | Scalar::Half) {
+            return self.builder.apply(Op::FloatKey, x);
+        }
         let mut key = self.canonical_scalar(scalar, x);
         key.reverse();
         let negative = self.builder.with(Op::ShrSigned, key[0], 31);
