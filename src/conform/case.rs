@@ -1,16 +1,7 @@
 //! Programs that state their own results in comments.
 //!
-//! A file holds one case, or several that each start with a line `//// name`. These comments count,
-//! in order:
-//!
-//! | Comment | Means |
-//! |---|---|
-//! | `// set: S`, `// size: S`, `// max-turns: N` | as the options of those names |
-//! | `// steps: N` | run until step N. Without one, the case runs one step |
-//! | `// expect: EXPR => JSON` | `--print EXPR` now gives this. Numbers compare by value, but -0 is not 0 |
-//! | `// fault: TEXT` | the run faults on this line during its last step, and the report has TEXT |
-//! | `// error: TEXT` | compiling or loading fails on this line, and the message has TEXT |
-//! | `// hint: TEXT` | the whole report has TEXT |
+//! A file holds one case, or several that each start with a line `//// name`. `docs/testing.md` lists the
+//! comments. They count in order, and numbers compare by value, but -0 is not 0.
 
 use crate::{Engine, Error, Program, Setup, Simulation, parse_size};
 use serde_json::Value;

@@ -1,8 +1,5 @@
 //! Digests of the state, as expressions, so that each backend computes them where the state is.
-//!
-//! A row's hash starts as (row, 0). Each group of four of its words a, b, c, d, the last padded with
-//! zeros, turns the hash (x, y) into the first two words of Philox4x32-10 of counter (x, y, a, b) under
-//! key (c, d). A column's digest is the sum of its rows' hashes, each word wrapping by itself.
+//! They are part of the trace format, which `docs/debugging.md` defines.
 
 use crate::check::program::{Builtin, Expr, ExprKind, Program, Reduction, TableKind};
 use crate::check::types::{Scalar, Type};

@@ -1,8 +1,5 @@
 //! Traces: a digest of each column after each step, to check a run on one machine against another.
-//!
-//! A trace is text. Its first line is `lusine-trace 1`, and its second is `step` and the columns' names.
-//! Each further line is a step and a digest for each column, as 16 hexadecimal digits, or `=` if it is
-//! that of the line above. Steps are consecutive. The last line is `end`.
+//! `docs/debugging.md` gives the format.
 
 use super::digest::{columns, digest};
 use crate::check::program::{Expr, ExprKind};

@@ -36,10 +36,11 @@ pub fn all() -> Vec<(String, Case)> {
 }
 
 /// A page with everything but its `lusine` blocks blanked out, and each block made a case.
+/// Those that start with a file's name are left to the test of the docs.
 fn fenced_programs(page: &str) -> String {
-    let mut inside = false;
+    let (lines, mut inside) = (page.lines().collect::<Vec<_>>(), false);
     let line = |(number, line): (usize, &str)| {
-        let opens = line == "```lusine";
+        let opens = line == "```lusine" && !lines[number].ends_with(".lus");
         inside = opens || (inside && line != "```");
         if opens { format!("//// line-{number}\n") } else { format!("{}\n", if inside { line } else { "" }) }
     };
