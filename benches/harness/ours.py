@@ -59,7 +59,7 @@ class Interpreter:
 
     def step_shaders(self, program: Path) -> int:
         _, _, step = run([self.binary, "emit", "--wgsl", program]).stdout.partition("// main\n")
-        if (count := step.count("@compute")) == 0:
+        if (count := step.count("@compute") - step.count(", a replay ----")) == 0:
             raise BenchError(f"no shader was emitted for a step of {program}")
         return count
 

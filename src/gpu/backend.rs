@@ -22,8 +22,8 @@ pub struct Gpu {
 impl Gpu {
     /// State planes of the given lengths, all zeros.
     pub fn new(device: &Device, plane_lengths: &[u32]) -> Result<Self, BackendError> {
-        let (layout, queue) = (Layout::new(plane_lengths, device.target()), device.queue());
-        let buffers = queue.guarded(|| Ok(layout.buffers().iter().map(|&words| queue.storage(words)).collect()))?;
+        let layout = Layout::new(plane_lengths, device.target());
+        let buffers = device.allocate(layout.buffers())?;
         Ok(Self { device: device.clone(), plane_lengths: plane_lengths.into(), layout, buffers, routines: Vec::new() })
     }
 

@@ -3,8 +3,9 @@
 use super::adapter::{self, AdapterSummary};
 use super::compile::Target;
 use super::self_test::{self, SelfTestReport};
-use super::transfer::Queue;
+use super::transfer::{Queue, bytes};
 use crate::backend::BackendError;
+use memmap2::MmapMut;
 use std::sync::Arc;
 
 /// A device, which any number of [`Gpu`](super::Gpu)s can share.
@@ -50,6 +51,9 @@ const UNCAPPED_TURNS: u32 = 1 << 18;
 /// A software adapter runs about this many threads to their end before it starts the next, so they
 /// should read memory in order.
 const SOFTWARE_LANES: u32 = 8;
+
+/// What a software driver may need besides the buffers. Its compiler aborts if it runs short.
+const DRIVER_BYTES: u64 = 256 << 20;
 
 impl Device {
     /// Opens the best adapter that the options allow, and tests it.
@@ -107,6 +111,23 @@ impl Device {
     #[doc(hidden)]
     pub fn wgpu(&self) -> &wgpu::Device {
         &self.0.queue.device
+    }
+
+    /// Storage buffers of zeros, with these lengths in words.
+    pub(super) fn allocate(&self, lengths: &[u32]) -> Result<Vec<wgpu::Buffer>, BackendError> {
+        let total: u64 = lengths.iter().map(|&words| bytes(words)).sum();
+        let lacking =
+            || BackendError::Limit(format!("not enough GPU memory for another {} MB", total.div_ceil(1_000_000)));
+        // A software driver is granted each buffer singly, and then killed for filling them all.
+        if self.summary().software
+            && usize::try_from(total + DRIVER_BYTES).map_or(true, |all| MmapMut::map_anon(all).is_err())
+        {
+            return Err(lacking());
+        }
+        match self.queue().guarded(|| Ok(lengths.iter().map(|&words| self.queue().storage(words)).collect())) {
+            Err(BackendError::Limit(_)) => Err(lacking()),
+            buffers => buffers,
+        }
     }
 
     pub(super) fn queue(&self) -> &Queue {

@@ -60,10 +60,8 @@ struct Issued {
 impl Runner {
     pub fn new(device: &Device, plan: Plan, state: &[Buffer]) -> Result<Self, BackendError> {
         let queue = device.queue();
-        let (buffers, params) = queue.guarded(|| {
-            let own = plan.buffers[plan.state_buffers..].iter().map(|&words| queue.storage(words));
-            Ok((state.iter().cloned().chain(own).collect::<Vec<_>>(), queue.params(BATCH_DISPATCHES + 1)))
-        })?;
+        let buffers = [state, &device.allocate(&plan.buffers[plan.state_buffers..])?].concat();
+        let params = queue.guarded(|| Ok(queue.params(BATCH_DISPATCHES + 1)))?;
         let (mut groups, mut bindings) = (FxHashMap::default(), vec![None; plan.shaders.len()]);
         queue.guarded(|| {
             for command in plan.phases.iter().flat_map(|phase| &phase.commands) {

@@ -131,14 +131,17 @@ pub(super) fn run(queue: &Queue, target: &Target) -> Result<SelfTestReport, Back
     })
 }
 
-/// Floats within the fast path's range. Most have few digits and lie close together, so that ties and
-/// cancellation are common; some are zeros, and some lie at the ends of the range.
+/// Floats for which every answer is zero or normal. Most have few digits and lie close together, so that
+/// ties and cancellation are common; some are zeros, and some are very small or very large.
 fn operands(case: u32) -> [f32; 3] {
     let random = Op::Philox.apply(&[case, 0, 0, 0, 0, 0]);
     let float = |index: usize| {
         let (word, style) = (random[index], random[3] >> (8 * index));
-        let exponent =
-            if case % 16 == 1 && index < 2 { [64, 189][(style & 1) as usize] } else { 120 + (word >> 23) % 16 };
+        let exponent = match (case % 16, index) {
+            (1, 0 | 1) => [64, 189][(style & 1) as usize],
+            (3, 0) | (5, 1) => [10, 244][(style & 1) as usize],
+            _ => 120 + (word >> 23) % 16,
+        };
         let fraction = word & 0x7f_ffff & [!0, !0x7ff, !0xfff, !0x7f_fff0][(style >> 1) as usize % 4];
         let size = if (style >> 3) % 16 == 0 { 0 } else { exponent << 23 | fraction };
         f32::from_bits(word & 0x8000_0000 | size)

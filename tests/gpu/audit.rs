@@ -7,7 +7,7 @@ use crate::defences::NO_BARRIER;
 use lusine_interp::gpu::{SelfTest, Target};
 use lusine_interp::{Engine, Listing, Model};
 use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
-use naga::{BinaryOperator, Block, Expression, Function, Handle, Literal, Module, ScalarKind, Statement};
+use naga::{BinaryOperator, Block, Expression, Function, Handle, Module, ScalarKind, Statement};
 use std::collections::BTreeSet;
 
 #[test]
@@ -42,13 +42,20 @@ fn the_audit_finds_what_it_looks_for() {
         ("opaque(b)", "bitcast<f32>(b)", "native_add has an operand with no barrier"),
         ("native_add(x, x)", "u32(f32(x))", "twice has a float"),
         ("native_add(x, x)", "pack2x16float(vec2f())", "twice has a float"),
-        ("watch(x);", "", "twice has an operand that is not watched"),
+        ("watch(x);", "", "twice has an input that is not watched"),
+        (
+            "watch(x); return native_add(x, x)",
+            "watch(x); return native_add(x, params.zero)",
+            "twice has an input that is not watched",
+        ),
     ] {
         assert_eq!(audit(&sound.replace(old, new)), Err(complaint.into()));
     }
 }
 
 const WATCHED: [&str; 3] = ["native_add", "native_subtract", "native_multiply"];
+/// These make their own operands ordinary, which `operations` tests on the worst legal device.
+const SCALING: [&str; 4] = ["raised", "scaled_add", "scaled_multiply", "halves_to_float"];
 const ESTIMATES: [(&str, &str); 2] = [("native_divide", "quotient_estimate"), ("native_sqrt", "root_estimate")];
 
 fn audit(source: &str) -> Result<(), String> {
@@ -108,7 +115,8 @@ impl Audit<'_> {
         self.module.functions[*function].name.as_deref()
     }
 
-    /// Checks a block's calls. `safe` holds what has been watched on the way here, and constants in range.
+    /// Checks a block's calls. `safe` holds what has been watched on the way here. A computed operand
+    /// may instead have known bounds, which `ranges` tests.
     fn calls(&self, block: &Block, mut safe: Vec<Handle<Expression>>) -> Result<(), &'static str> {
         for statement in block {
             match statement {
@@ -118,18 +126,17 @@ impl Audit<'_> {
                     self.calls(reject, safe.clone())?;
                 }
                 Statement::Store { pointer, .. } => safe.retain(|watched| watched != pointer),
-                Statement::Call { function, arguments, result } => {
+                Statement::Call { function, arguments, .. } => {
                     let callee = self.module.functions[*function].name.as_deref().unwrap_or_default();
                     if ESTIMATES.iter().any(|&(native, user)| native == callee && user != self.name) {
                         return Err("uses an estimate as a result");
                     }
-                    let is_safe =
-                        |&operand: &_| safe.contains(&self.source(operand)) || self.is_hidden_constant(operand);
-                    if WATCHED.contains(&callee) && !arguments.iter().all(is_safe) {
-                        return Err("has an operand that is not watched");
+                    let is_safe = |&operand: &_| safe.contains(&self.source(operand)) || !self.is_input(operand);
+                    let needs_watch = WATCHED.contains(&callee) || callee.starts_with("ordinary_");
+                    if needs_watch && !SCALING.contains(&self.name) && !arguments.iter().all(is_safe) {
+                        return Err("has an input that is not watched");
                     }
                     safe.extend((callee == "watch").then(|| self.source(arguments[0])));
-                    safe.extend(result.filter(|_| callee == "word" && self.is_in_range(arguments[0])));
                 }
                 _ => {}
             }
@@ -142,14 +149,12 @@ impl Audit<'_> {
         if let Expression::Load { pointer } = self.function.expressions[handle] { pointer } else { handle }
     }
 
-    fn is_hidden_constant(&self, handle: Handle<Expression>) -> bool {
-        let Expression::Binary { left, .. } = self.function.expressions[handle] else { return false };
-        self.is_or_with_zero(handle) && self.is_in_range(left)
-    }
-
-    fn is_in_range(&self, handle: Handle<Expression>) -> bool {
-        let Expression::Literal(Literal::U32(word)) = self.function.expressions[handle] else { return false };
-        let size = f32::from_bits(word).abs();
-        size == 0.0 || (2f32.powi(-63)..2f32.powi(63)).contains(&size)
+    /// Whether it comes straight from memory or from the caller, and so may be any word.
+    fn is_input(&self, handle: Handle<Expression>) -> bool {
+        match self.function.expressions[handle] {
+            Expression::FunctionArgument(_) => true,
+            Expression::Load { pointer } => !matches!(self.function.expressions[pointer], Expression::LocalVariable(_)),
+            _ => false,
+        }
     }
 }

@@ -4,7 +4,7 @@ use crate::operations::first_difference;
 use crate::passes::long_count;
 use crate::support::{PLAIN, Sketch, WORST, open, random};
 use lusine_interp::backend::{BackendError, Outcome};
-use lusine_interp::gpu::{Device, GpuOptions};
+use lusine_interp::gpu::{Device, Gpu, GpuOptions};
 use lusine_interp::ir::{Effect, Inst, Site};
 use lusine_interp::ops::Op;
 
@@ -122,6 +122,13 @@ fn a_lost_device_is_an_error() {
     let device = open(GpuOptions::default());
     device.wgpu().destroy();
     assert!(matches!(counters().try_run(&device, 1), Err(BackendError::Device(_))));
+}
+
+#[test]
+fn more_state_than_the_device_can_hold_is_past_a_limit() {
+    let error = Gpu::new(&PLAIN, &[i32::MAX as u32; 500]).unwrap_err();
+    assert!(matches!(&error, BackendError::Limit(message) if message.contains("4294968 MB")), "{error}");
+    assert_eq!(counters().run(&PLAIN, 1)[0], [1; 10_000]);
 }
 
 #[test]

@@ -7,4 +7,5 @@ mod defences;
 mod operations;
 mod passes;
 mod programs;
+mod ranges;
 mod support;

@@ -2,7 +2,7 @@
 
 use crate::support::{PLAIN, SOFT, Sketch, WORST, random};
 use lusine_interp::gpu::Device;
-use lusine_interp::ir::Effect;
+use lusine_interp::ir::{Effect, Value};
 use lusine_interp::ops::Op;
 
 #[test]
@@ -21,6 +21,39 @@ fn every_operation_is_exact_on_the_worst_legal_device() {
     assert_exact(&WORST);
 }
 
+/// A replay takes every row after a thread's first suspect one, so these operands are all ordinary.
+#[test]
+fn ordinary_operands_give_exact_quotients_and_roots() {
+    let ordinary = |word: u32| match (word << 1 >> 24, word & 0x807f_ffff) {
+        (0, _) => word & 0x8000_0000,
+        (exponent, rest) => rest | exponent.clamp(64, 189) << 23,
+    };
+    for (device, op) in
+        [&PLAIN, &WORST].into_iter().flat_map(|device| [(device, Op::FloatDiv), (device, Op::FloatSqrt)])
+    {
+        let cases = (0..ROWS).map(|row| operands(op, row).into_iter().map(ordinary).collect()).collect();
+        assert_eq!(
+            difference(device, op, cases, |sketch, word| sketch.apply_with(Op::FloatMul, word, 1f32.to_bits())),
+            None
+        );
+    }
+}
+
+/// Products of few digits, or of nearly few, that lie at or near a tie between two subnormals.
+#[test]
+fn a_subnormal_product_is_rounded_once() {
+    let case = |row: u32| {
+        let [digits, dropped, side, _] = random(9, row);
+        let (a, dropped) = (f32::from_bits(digits & 0x7f_ffff | 60 << 23), 1 + dropped % 24);
+        let tie = f64::from((side >> 8 | 1 << 23) >> dropped) + 0.5;
+        let b = (tie * 2f64.powi(-149) / f64::from(a)) as f32;
+        vec![a.to_bits(), b.to_bits() + side % 3 - 1]
+    };
+    for device in [&PLAIN, &WORST] {
+        assert_eq!(difference(device, Op::FloatMul, (0..ROWS).map(case).collect(), |_, word| word), None);
+    }
+}
+
 fn assert_exact(device: &Device) {
     let wrong: Vec<String> = Op::ALL.iter().filter_map(|&op| first_difference(device, op)).collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
@@ -28,12 +61,22 @@ fn assert_exact(device: &Device) {
 
 /// Describes the first row for which the device's result is not the host's.
 pub fn first_difference(device: &Device, op: Op) -> Option<String> {
-    let cases: Vec<Vec<u32>> = (0..ROWS).map(|row| operands(op, row)).collect();
+    difference(device, op, (0..ROWS).map(|row| operands(op, row)).collect(), |_, word| word)
+}
+
+/// `disguise` changes how an operand is made, and not its value.
+fn difference(
+    device: &Device,
+    op: Op,
+    cases: Vec<Vec<u32>>,
+    disguise: fn(&mut Sketch, Value) -> Value,
+) -> Option<String> {
     let mut sketch = Sketch::default();
     sketch.each(ROWS, |sketch, row| {
         let load = |index: usize| {
             let plane = sketch.plane(cases.iter().map(|case| case[index]).collect());
-            sketch.load(plane, row)
+            let word = sketch.load(plane, row);
+            disguise(sketch, word)
         };
         let arguments: Vec<_> = (0..op.inputs()).map(load).collect();
         let outs = sketch.apply_all(op, &arguments);
@@ -87,7 +130,7 @@ const PAIRS: [u64; 26] = [
 
 /// The first rows hold all pairs of edge values. In the rest, operands often have few digits or near
 /// exponents, so that ties and cancellation are common.
-fn operands(op: Op, row: u32) -> Vec<u32> {
+pub fn operands(op: Op, row: u32) -> Vec<u32> {
     let wide = (Op::LongAdd..=Op::DoubleToLong).contains(&op) && op != Op::FloatToDouble;
     let (edges, bits, fraction) = if wide { (2 * PAIRS.len(), 64, 52) } else { (2 * WORDS.len(), 32, 23) };
     let number = |index: u32| {

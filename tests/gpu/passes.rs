@@ -1,6 +1,6 @@
 //! Sums, scatters, scans, sorts and long loops as bare IR, against answers worked out here.
 
-use crate::support::{CRAMPED, PLAIN, Sketch, random};
+use crate::support::{CRAMPED, PLAIN, Sketch, WORST, random};
 use lusine_interp::ir::{Effect, Inst, Number, Plane, Reduction, Scatter, Site, Value, Values};
 use lusine_interp::ops::Op;
 
@@ -47,6 +47,39 @@ fn float_sums_are_exact_and_rounded_once() {
         let terms =
             hidden_among_pairs(&rest, pairs, |words, negative| (words[0] % 0x7f80_0000) | u32::from(negative) << 31);
         assert_eq!(reduced(Reduction::Sum(Number::Float), &[terms], 1), [total.to_bits()], "{rest:x?}");
+    }
+}
+
+#[test]
+fn sums_of_ordinary_products_are_exact_and_rounded_once() {
+    let (least, most) = (2f32.powi(-63), 2f32.powi(63).next_down());
+    let cases: [(&[f32], f32); 5] = [
+        (&[-0.0], 0.0),
+        (&[least, -least.next_up()], -least * f32::EPSILON),
+        (&[-1.0, -f32::EPSILON / 2.0, -least], -1.0 - f32::EPSILON),
+        (&[-most; 512], -512.0 * most),
+        (&[1.0, f32::EPSILON / 2.0, f32::from_bits(1)], 1.0 + f32::EPSILON),
+    ];
+    for (rest, total) in cases {
+        let rest: Vec<u32> = rest.iter().map(|float| float.to_bits()).collect();
+        let terms = hidden_among_pairs(&rest, 1000, |words, negative| {
+            ((64 << 23) + words[0] % (126 << 23)) | u32::from(negative) << 31
+        });
+        let (mut sketch, rows) = (Sketch::default(), terms.len() as u32);
+        let (plane, totals) = (sketch.plane(terms), sketch.plane(vec![0; 9]));
+        let sum = |sketch: &mut Sketch| {
+            let outs: Values = [sketch.value()][..].into();
+            sketch.each(rows, |sketch, row| {
+                let word = sketch.load(plane, row);
+                let term = sketch.apply_with(Op::FloatMul, word, 1f32.to_bits());
+                vec![reduce(sketch, Reduction::Sum(Number::Float), &[term], &outs)]
+            });
+            outs[0]
+        };
+        sketch.each(9, |sketch, _| vec![Effect::Write { plane: totals, value: sum(sketch) }]);
+        let whole = sum(&mut sketch);
+        sketch.keep(&[whole]);
+        assert_eq!(sketch.run(&WORST, 2)[1..].concat(), [total.to_bits(); 10], "{rest:x?}");
     }
 }
 
@@ -137,7 +170,7 @@ fn through_scratch(inputs: &[Vec<u32>], outputs: usize, inst: impl Fn(Value, &[P
 
 #[test]
 fn a_scan_carries_into_its_high_word() {
-    for rows in [1, 9, 20_001] {
+    for rows in [1, 33, 1025, 20_001] {
         let terms: Vec<u32> = (0..rows).map(|row| random(4, row)[0]).collect();
         let scan =
             |rows, planes: &[Plane]| Inst::Scan { rows, input: planes[0], low: planes[1], high: Some(planes[2]) };
@@ -153,8 +186,9 @@ fn a_scan_carries_into_its_high_word() {
 
 #[test]
 fn an_order_is_stable() {
-    for rows in [1, 130, 16_000] {
-        let keys = [0, 1].map(|word| (0..rows).map(|row| random(5, row)[word] & 0x9010_0211).collect::<Vec<u32>>());
+    for (rows, masks) in [(1, [!0; 2]), (130, [0x9010_0211; 2]), (600, [0; 2]), (16_000, [0x9000_0201, 0x0010_0011])] {
+        let keys = [0, 1]
+            .map(|word| (0..rows).map(|row| random(5, row)[word] & masks[word] | 0x0404_0404).collect::<Vec<u32>>());
         let mut expected: Vec<u32> = (0..rows).collect();
         expected.sort_by_key(|&row| (keys[0][row as usize], keys[1][row as usize]));
         let order = |rows, planes: &[Plane]| Inst::Order { rows, keys: planes[..2].to_vec(), order: planes[2] };

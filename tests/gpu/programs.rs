@@ -174,6 +174,34 @@ fn a_gather_past_all_the_bindings_is_refused() {
     assert!(error.to_string().contains("more than this adapter can bind"), "{error}");
 }
 
+/// The shaders of a step, apart from replays.
+fn step_shaders(text: &str) -> usize {
+    let model = Model::load(&Program::from_text("test.lus", text).unwrap(), &Setup::default()).unwrap();
+    let listing = model.emit(Listing::Wgsl).unwrap();
+    let (_, step) = listing.split_once("// main\n").unwrap();
+    step.matches("@compute").count() - step.matches(", a replay ----").count()
+}
+
+#[test]
+fn single_code_before_a_pass_joins_that_after_it_unless_they_interfere() {
+    let shaders = |before: &str| {
+        let text = format!(
+            "
+            struct item {{ integer n = 1; }};
+            table<item> items(rows = 5000);
+            struct {{ integer rise = 1; integer steps; integer total; }} seen;
+            void main() {{ {before} items.n = (items.n + seen.rise) % 9; seen.total = sum(items.n); }}"
+        );
+        assert_agrees(&PLAIN, &text, None, "items.n + seen.steps + seen.total");
+        step_shaders(&text)
+    };
+    assert_eq!(shaders("seen.steps += 1;"), 2);
+    assert_eq!(shaders("seen.rise += 1;"), 3);
+    assert_eq!(shaders("seen.steps += items.n[7];"), 3);
+    assert_eq!(shaders("items.n[7] = 3;"), 3);
+    assert_eq!(step_shaders(include_str!("../../programs/uniform.lus")), 5);
+}
+
 #[test]
 fn a_small_program_is_one_shader() {
     let text = "
@@ -188,7 +216,6 @@ fn a_small_program_is_one_shader() {
           bins.held += below(lanes.u, float(row(bins)) / 20.0);
           seen.mean = mean(lanes.u);
         }";
-    let model = Model::load(&Program::from_text("test.lus", text).unwrap(), &Setup::default()).unwrap();
-    assert_eq!(model.emit(Listing::Wgsl).unwrap().matches("@compute").count(), 1);
+    assert_eq!(step_shaders(text), 1);
     assert_agrees(&PLAIN, text, None, "float(bins.held) + seen.mean");
 }

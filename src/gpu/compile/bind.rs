@@ -78,6 +78,11 @@ impl Views {
         view.written |= written;
     }
 
+    /// Whether one of the two writes a plane that the other touches.
+    pub fn conflict(&self, other: &Views) -> bool {
+        self.0.iter().any(|(plane, view)| other.0.get(plane).is_some_and(|other| view.written || other.written))
+    }
+
     /// Adds what an instruction touches, where `own` is the row of the enclosing pass.
     pub fn add_within(&mut self, inst: &Inst, own: Option<Value>) {
         inst.walk(&mut |inst| match inst {

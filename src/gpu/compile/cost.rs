@@ -78,11 +78,12 @@ impl Cost {
         Self::of_block(body, target) + effects.iter().map(effect).sum()
     }
 
-    /// Rounding the sums of an `Each`, or handing them on.
+    /// Clearing the sums of an `Each`, and rounding them or handing them on.
     pub fn of_totals(effects: &[Effect]) -> Self {
         let total = |effect: &Effect| match effect {
             Effect::Reduce { reduction: Reduction::Sum(number), .. } => {
                 Self::plain(30).repeated(sum_words(*number).into())
+                    + Self::plain(1).repeated((sum_words(*number) + 1).into())
             }
             _ => Self::default(),
         };
@@ -106,7 +107,8 @@ impl Cost {
         }
         match op {
             FloatSqrt if !native => Self::plain(40) + Self::plain(10).repeated(24),
-            LongDiv | LongRem | DoubleDiv | DoubleSqrt => Self::plain(150) + Self::plain(25).repeated(64),
+            LongDiv | LongRem | DoubleDiv => Self::plain(200) + Self::plain(80).repeated(5),
+            DoubleSqrt => Self::trace(FloatSqrt, native) + Self::trace(DoubleDiv, native),
             Philox | DoubleAdd | DoubleSub | DoubleMul => Self::plain(250),
             FloatDiv | FloatSqrt | LongToFloat | LongToDouble | DoubleToFloat | DoubleToHalf => Self::plain(90),
             FloatAdd | FloatSub | FloatMul => Self::plain(55),

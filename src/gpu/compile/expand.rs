@@ -77,7 +77,7 @@ impl Builder<'_> {
         each.effects.iter().map(words).sum::<u64>() > scatter_room(self.target).into()
     }
 
-    fn binds(&self, each: &Each) -> bool {
+    pub fn binds(&self, each: &Each) -> bool {
         Bindings::new(&Views::of_pass(each, &self.layout), &self.layout, self.target).is_ok()
     }
 

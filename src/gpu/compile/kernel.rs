@@ -5,7 +5,7 @@
 
 use super::bind::{Bindings, Views};
 use super::builder::Builder;
-use super::schedule::{Job, Serial};
+use super::schedule::{Job, Pass, Serial};
 use super::{Cost, Layout, Target};
 use crate::backend::BackendError;
 use crate::gpu::plan::{Dispatch, SUBMISSION_COST, Status};
@@ -66,24 +66,24 @@ impl<'a> Kernels<'a> {
     }
 
     /// A scatter with too many targets to hold at once takes them a window at a time.
-    pub fn pass(&mut self, each: &Each) -> Result<Vec<Dispatch>, BackendError> {
-        let [Effect::Scatter(scatter)] = &each.effects[..] else { return self.pass_into(each, 0..u32::MAX) };
+    pub fn pass(&mut self, pass: &Pass) -> Result<Vec<Dispatch>, BackendError> {
+        let [Effect::Scatter(scatter)] = &pass.each.effects[..] else { return self.pass_into(pass, 0..u32::MAX) };
         let window = floor_to_power(scatter_room(self.builder.target) / (sum_words(scatter.number) + 1));
         let length = self.builder.layout.length(scatter.planes[0]);
         let fits =
             u64::from(length) * u64::from(sum_words(scatter.number) + 1) <= scatter_room(self.builder.target).into();
         if fits {
-            return self.pass_into(each, 0..u32::MAX);
+            return self.pass_into(pass, 0..u32::MAX);
         }
         let passes: Result<Vec<_>, _> =
-            windows(0..length, window).map(|targets| self.pass_into(each, targets)).collect();
+            windows(0..length, window).map(|targets| self.pass_into(pass, targets)).collect();
         Ok(passes?.concat())
     }
 
     /// The dispatches of a pass whose scatters reach only `targets`.
-    fn pass_into(&mut self, each: &Each, targets: Range<u32>) -> Result<Vec<Dispatch>, BackendError> {
-        let target = self.builder.target;
-        let bindings = self.bind(&Views::of_pass(each, &self.builder.layout))?;
+    fn pass_into(&mut self, pass: &Pass, targets: Range<u32>) -> Result<Vec<Dispatch>, BackendError> {
+        let (each, target) = (&pass.each, self.builder.target);
+        let bindings = self.bind(&pass.views(&self.builder.layout))?;
         let row = Cost::of_row(&each.body, &each.effects, target);
         let long = (row.repeated(fewest_rows(each).into()) + Cost::of_totals(&each.effects)).is_long();
         let (mut accumulators, key_words) = self.accumulators(each, &targets);
@@ -91,7 +91,7 @@ impl<'a> Kernels<'a> {
         let rows_each = if long { 1 } else { rows_each(each, row).min(bindings.window / WORKGROUP) };
         place_keys(each, &mut accumulators, keys, key_words);
 
-        let generate = |floats| shader::pass(&self.context(&bindings), each, &accumulators, floats, long);
+        let generate = |floats| shader::pass(&self.context(&bindings), pass, &accumulators, floats, long);
         let first = generate(if target.native { Floats::Native } else { Floats::Soft });
         let replay = first.may_defer.then(|| generate(Floats::Replay));
         let saved_words = first.saved_words.max(replay.as_ref().map_or(0, |replay| replay.saved_words));
@@ -240,7 +240,7 @@ const IDLE_THREADS: u64 = 1024;
 /// The values from other jobs that a job reads.
 fn imports(job: &Job) -> Vec<Value> {
     match job {
-        Job::Pass(each) => Inst::Each(Box::new(each.clone())).free_values(),
+        Job::Pass(Pass { prelude, each }) => shader::free_values(&[&prelude[..], &[Inst::from(each.clone())]].concat()),
         Job::Serial(serial) => shader::free_values(&serial.body),
         _ => Vec::new(),
     }

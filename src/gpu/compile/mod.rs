@@ -9,6 +9,8 @@ mod cost;
 mod expand;
 mod kernel;
 mod layout;
+mod prelude;
+mod scan;
 mod schedule;
 mod sort;
 
@@ -16,6 +18,7 @@ pub(super) use bind::{Address, Bindings};
 pub(super) use builder::Leaves;
 pub(super) use cost::Cost;
 pub(super) use layout::Layout;
+pub(super) use schedule::Pass;
 
 use super::plan::{Command, Phase, Plan};
 use super::shader::WORKGROUP;
@@ -109,7 +112,7 @@ fn phase(jobs: &[Job], kernels: &mut Kernels) -> Result<Phase, BackendError> {
     for job in jobs {
         match job {
             Job::Serial(serial) => commands.push(Command::Dispatch(kernels.serial(serial)?)),
-            Job::Pass(each) => commands.extend(kernels.pass(each)?.into_iter().map(Command::Dispatch)),
+            Job::Pass(pass) => commands.extend(kernels.pass(pass)?.into_iter().map(Command::Dispatch)),
             Job::Swap(plane, shadow) => kernels.layout().swap(*plane, *shadow),
             Job::LoopStart => starts.push(commands.len()),
             Job::LoopEnd { turns, flag } => {

@@ -3,9 +3,10 @@
 //! Single code and small passes merge into *serial* jobs, which one invocation runs. A `When` around a
 //! larger pass becomes a guard that the device tests, and a `Loop` around one is left to the host.
 
-use super::Cost;
 use super::bind::{Bindings, Views};
 use super::builder::Builder;
+use super::prelude::overtake;
+use super::{Cost, Layout};
 use crate::ir::{Block, Each, Effect, Inst, Loop, Plane, Value};
 use crate::ops::Op;
 use rustc_hash::FxHashMap;
@@ -13,7 +14,7 @@ use rustc_hash::FxHashMap;
 #[derive(Debug)]
 pub enum Job {
     Serial(Serial),
-    Pass(Each),
+    Pass(Pass),
     /// A state plane and its shadow change places.
     Swap(Plane, Plane),
     LoopStart,
@@ -22,6 +23,21 @@ pub enum Job {
         turns: Option<u32>,
         flag: Plane,
     },
+}
+
+#[derive(Debug)]
+pub struct Pass {
+    /// A little single code, which every thread runs for itself first.
+    pub prelude: Block,
+    pub each: Each,
+}
+
+impl Pass {
+    pub fn views(&self, layout: &Layout) -> Views {
+        let mut views = Views::of_pass(&self.each, layout);
+        self.prelude.iter().for_each(|inst| views.add_within(inst, None));
+        views
+    }
 }
 
 #[derive(Debug, Default)]
@@ -147,7 +163,11 @@ impl Scheduler<'_, '_> {
     fn pass(&mut self, mut each: Each, guard: Option<Value>) {
         each.rows = self.guarded(each.rows, guard);
         let collects = each.effects.iter().any(|effect| matches!(effect, Effect::Reduce { .. }));
-        self.push(Job::Pass(each));
+        let mut pass = Pass { prelude: Vec::new(), each };
+        if !overtake(&mut pass, &self.serial, self.builder) {
+            self.end_serial();
+        }
+        self.jobs.push(Job::Pass(pass));
         self.serial.collects = collects;
     }
 

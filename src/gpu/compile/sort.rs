@@ -1,11 +1,12 @@
-//! `Scan` and `Order` as ordinary passes, so that they share the passes' windows and bindings.
+//! `Order` as ordinary passes, so that it shares the passes' windows and bindings.
 
 use super::builder::Builder;
-use crate::ir::{Effect, Inst, Plane, Value, Values};
+use super::scan::writes;
+use crate::ir::{Effect, Inst, Number, Plane, Reduction, Value};
 use crate::ops::Op;
 
-/// The rows that one level of a scan sums into one row of the next.
-const FAN: u32 = 8;
+/// Up to this many rows, comparing every pair is quicker than the dispatches of a radix sort.
+const FEW_ROWS: u32 = 512;
 
 /// The rows that one thread sorts by a digit. Their counts fit in bytes.
 const CHUNK: u32 = 128;
@@ -14,71 +15,73 @@ const CHUNK: u32 = 128;
 const DIGITS: u32 = 16;
 
 impl Builder<'_> {
-    /// Writes to `sums`, of one or two words, the total of `terms` over the rows before each.
-    pub fn scan(&mut self, rows: Value, terms: &[Plane], sums: &[Plane]) {
-        let capacity = self.layout.length(sums[0]);
-        let before_groups = (capacity > FAN).then(|| self.scan_groups(rows, terms, sums.len()));
-        self.each(rows, capacity, |builder, row| {
-            let group = builder.apply_with(Op::ShrUnsigned, row, FAN.ilog2());
-            let start = builder.load_words(before_groups.as_deref().unwrap_or_default(), group, sums.len());
-            let total = builder.add_group(start, terms, group, row);
-            writes(sums, &total)
-        });
-    }
-
-    /// The planes of the total before each group of rows.
-    fn scan_groups(&mut self, rows: Value, terms: &[Plane], words: usize) -> Vec<Plane> {
-        let capacity = self.layout.length(terms[0]).div_ceil(FAN);
-        let [totals, before]: [Vec<Plane>; 2] =
-            [(); 2].map(|()| (0..words).map(|_| self.borrow_plane(capacity)).collect());
-        let groups = self.divide_up(rows, FAN);
-        self.each(groups, capacity, |builder, group| {
-            let zero = builder.load_words(&[], group, words);
-            let total = builder.add_group(zero, terms, group, rows);
-            writes(&totals, &total)
-        });
-        self.scan(groups, &totals, &before);
-        before
-    }
-
-    /// Adds to `total` the group's terms in the rows below `end`.
-    fn add_group(&mut self, mut total: Values, terms: &[Plane], group: Value, end: Value) -> Values {
-        let (first, zero) = (self.apply_with(Op::Mul, group, FAN), self.constant(0));
-        for offset in 0..FAN {
-            let row = self.apply_with(Op::Add, first, offset);
-            let counts = self.apply(Op::LtUnsigned, &[row, end]);
-            let words = total.len();
-            for word in self.load_words(terms, row, words) {
-                total.push(self.apply(Op::Select, &[counts, word, zero]));
-            }
-            total = self.apply_all(if words == 1 { Op::Add } else { Op::LongAdd }, &total);
-        }
-        total
-    }
-
-    /// A row of `planes`, with zeros to make up `words`.
-    fn load_words(&mut self, planes: &[Plane], row: Value, words: usize) -> Values {
-        let word = |index: usize| match planes.get(index) {
-            Some(&plane) => self.load(plane, row),
-            None => self.constant(0),
-        };
-        (0..words).map(word).collect()
-    }
-
-    fn divide_up(&mut self, rows: Value, divisor: u32) -> Value {
-        let raised = self.apply_with(Op::Add, rows, divisor - 1);
-        self.apply_with(Op::ShrUnsigned, raised, divisor.ilog2())
-    }
-
-    /// A stable radix sort of the row numbers, least significant digit first.
+    /// Writes to `order` the rows, sorted stably by their keys.
     pub fn order(&mut self, rows: Value, keys: &[Plane], order: Plane) {
+        match self.layout.length(order) {
+            ..=FEW_ROWS => self.order_by_rank(rows, keys, order),
+            _ => self.order_by_digits(rows, keys, order),
+        }
+    }
+
+    /// Each row counts those that come before it.
+    fn order_by_rank(&mut self, rows: Value, keys: &[Plane], order: Plane) {
         let capacity = self.layout.length(order);
-        let (chunks, chunk_capacity) = (self.divide_up(rows, CHUNK), capacity.div_ceil(CHUNK));
+        self.each(rows, capacity, |builder, row| {
+            let own: Vec<Value> = keys.iter().map(|&plane| builder.load(plane, row)).collect();
+            let rank = builder.value();
+            builder.each(rows, capacity, |builder, other| {
+                let mut before = builder.apply(Op::LtUnsigned, &[other, row]);
+                for (&plane, &own) in keys.iter().zip(&own).rev() {
+                    let key = builder.load(plane, other);
+                    let [ties, less] = [Op::Eq, Op::LtUnsigned].map(|op| builder.apply(op, &[key, own]));
+                    before = builder.apply(Op::Select, &[ties, before, less]);
+                }
+                vec![builder.tally_into(rank, before)]
+            });
+            vec![Effect::Place { plane: order, row: rank, value: row, keep: builder.constant(1) }]
+        });
+    }
+
+    /// Adds up a 0 or a 1 from each row.
+    fn tally_into(&mut self, total: Value, term: Value) -> Effect {
+        let (arguments, outs) = ([term][..].into(), [total][..].into());
+        Effect::Reduce { reduction: Reduction::Sum(Number::Bits), arguments, keep: self.constant(1), outs }
+    }
+
+    /// Starts `order`, and counts for each byte of the keys, from the lowest, the rows that differ there from the first.
+    fn survey(&mut self, rows: Value, keys: &[Plane], order: Plane) -> Vec<Value> {
+        let (zero, mut counts) = (self.constant(0), Vec::new());
+        let firsts: Vec<Value> = keys.iter().map(|&plane| self.load(plane, zero)).collect();
+        self.each(rows, self.layout.length(order), |builder, row| {
+            let mut effects = writes(&[order], &[row]);
+            for (&plane, &first) in keys.iter().zip(&firsts).rev() {
+                let key = builder.load(plane, row);
+                let change = builder.apply(Op::Xor, &[key, first]);
+                for byte in 0..4 {
+                    let (part, count) = (builder.apply_with(Op::And, change, 0xff << (8 * byte)), builder.value());
+                    let differs = builder.apply_with(Op::Ne, part, 0);
+                    effects.push(builder.tally_into(count, differs));
+                    counts.push(count);
+                }
+            }
+            effects
+        });
+        counts
+    }
+
+    /// A radix sort, least significant digit first. A round takes no rows if all keys share its byte.
+    fn order_by_digits(&mut self, rows: Value, keys: &[Plane], order: Plane) {
+        let capacity = self.layout.length(order);
+        let chunk_capacity = capacity.div_ceil(CHUNK);
         let [digits, previous] = [(); 2].map(|()| self.borrow_plane(capacity));
         let [counts, starts] = [(); 2].map(|()| self.borrow_plane(chunk_capacity * DIGITS));
-        let sort = Sort { rows, chunks, digits };
-        self.each(rows, capacity, |_, row| writes(&[order], &[row]));
+        let (options, zero) = (self.survey(rows, keys, order), self.constant(0));
         self.repeat(8 * keys.len() as u32, &[], |builder, round, _| {
+            let (index, differing) = (builder.apply_with(Op::ShrUnsigned, round, 1), builder.value());
+            builder.push(Inst::Pick { index, options, out: differing });
+            let rows = builder.apply(Op::Select, &[differing, rows, zero]);
+            let chunks = builder.divide_up(rows, CHUNK);
+            let sort = Sort { rows, chunks, digits };
             builder.each(rows, capacity, |builder, row| {
                 let source = builder.load(order, row);
                 let digit = builder.digit(keys, source, round);
@@ -166,8 +169,4 @@ impl Sort {
         let first = builder.apply(Op::Mul, &[digit, self.chunks]);
         builder.apply(Op::Add, &[first, chunk])
     }
-}
-
-pub fn writes(planes: &[Plane], values: &[Value]) -> Vec<Effect> {
-    planes.iter().zip(values).map(|(&plane, &value)| Effect::Write { plane, value }).collect()
 }

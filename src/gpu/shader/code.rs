@@ -1,5 +1,7 @@
 //! The text of one WGSL function, and the scopes of its values.
 
+use super::bounds::Bounds;
+use super::facts::Fact;
 use super::{Context, Floats};
 use crate::ir::Value;
 use crate::ops::Op;
@@ -19,17 +21,20 @@ pub struct Code<'a> {
     pub resumable: bool,
     /// How many loops that can be suspended have been written. They are numbered from 1.
     pub suspension_points: u32,
-    /// The functions that operations with recipes have become.
-    pub recipes: BTreeMap<Op, String>,
+    /// The functions that operations with recipes have become, and the bounds on their results.
+    pub recipes: BTreeMap<Op, (String, Vec<Option<Bounds>>)>,
     /// The Philox block that has been computed for each of some draws.
     pub draw_blocks: FxHashMap<Value, String>,
-    /// Whether any float operation was native.
+    /// Whether any value is checked, so that a row may be suspect.
     pub watches: bool,
+    /// The totals that have only ordinary floats as terms.
+    pub ordinary_totals: BTreeSet<String>,
     lines: Vec<(usize, Line)>,
     scopes: Vec<u32>,
     names: u32,
     defined: FxHashMap<Value, u32>,
-    watched: FxHashMap<Value, u32>,
+    /// Each fact holds within the scope that it was noted in.
+    facts: FxHashMap<Value, Vec<(u32, Fact)>>,
     imported: BTreeSet<Value>,
     variables: BTreeSet<Value>,
     /// Other variables that last across turns: name, type, and words if it is an array or a vector.
@@ -53,11 +58,12 @@ impl<'a> Code<'a> {
             recipes: BTreeMap::new(),
             draw_blocks: FxHashMap::default(),
             watches: false,
+            ordinary_totals: BTreeSet::new(),
             lines: Vec::new(),
             scopes: vec![0],
             names: 0,
             defined: FxHashMap::default(),
-            watched: FxHashMap::default(),
+            facts: FxHashMap::default(),
             imported: BTreeSet::new(),
             variables: BTreeSet::new(),
             lasting: Vec::new(),
@@ -131,13 +137,16 @@ impl<'a> Code<'a> {
         values.iter().map(|&value| self.name(value)).collect()
     }
 
-    /// Notes an operand of a native operation, unless that has been done on every path here.
-    pub fn watch(&mut self, value: Value) {
-        if !self.watched.get(&value).is_some_and(|scope| self.scopes.contains(scope)) {
-            self.watched.insert(value, self.scope());
-            let name = self.name(value);
-            self.line(format!("watch({name});"));
-        }
+    pub fn note(&mut self, value: Value, fact: Fact) {
+        let (scope, facts) = (self.scope(), self.facts.entry(value).or_default());
+        facts.retain(|(scope, _)| self.scopes.contains(scope));
+        facts.push((scope, fact));
+    }
+
+    /// The latest that is known of a value on every path here.
+    pub fn fact(&self, value: Value) -> Option<Fact> {
+        let constant = self.context.leaves.constants.get(&value).map(|&word| Fact::Words([word; 2]));
+        constant.or_else(|| Some(self.facts.get(&value)?.iter().rfind(|(scope, _)| self.scopes.contains(scope))?.1))
     }
 
     fn scope(&self) -> u32 {

@@ -114,10 +114,12 @@ impl Code<'_> {
         self.unless_paused(points > 0, |code| {
             code.assign(each.row, "0u");
             totals = code.start_totals(&each.effects);
+            code.clear_totals(&each.effects, &totals);
         });
         // `rows` is arbitrary in a row that has faulted or is suspect.
         let more = format!("{} < min({}, {}u)", each.row, self.name(each.rows), each.capacity);
         self.turns(Turn { body: &each.body, effects: &each.effects, points }, more.clone(), |code| {
+            code.check_terms(&each.effects, &totals);
             code.effects(each, &totals, &[]);
             code.line(format!("{}++;", each.row));
             more

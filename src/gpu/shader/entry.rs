@@ -3,6 +3,7 @@
 use super::code::Code;
 use super::sums::{result, term};
 use super::{Accumulator, Context, Floats, Shader, WORKGROUP, sum_words};
+use crate::gpu::compile::Pass;
 use crate::ir::{Each, Effect, Inst, Number, Scatter, Value};
 use crate::ops::Op;
 use rustc_hash::FxHashSet;
@@ -12,12 +13,14 @@ use std::fmt::Write;
 /// share draws, until each has had `ROWS_EACH`.
 pub fn pass(
     context: &Context,
-    each: &Each,
+    Pass { prelude, each }: &Pass,
     accumulators: &[Option<Accumulator>],
     floats: Floats,
     long: bool,
 ) -> Shader {
-    let mut code = Code::new(*context, floats, long);
+    let mut code = Code::new(*context, Floats::Soft, long);
+    code.block(prelude, |_| {});
+    code.floats = floats;
     let draws = if long { Vec::new() } else { shared_draws(each) };
     let (lanes, run) = (context.target.lanes, if draws.is_empty() { 1 } else { 4 });
     let rows = code.name(each.rows);
@@ -31,6 +34,7 @@ pub fn pass(
         code.row_ends.insert(each.row, each.capacity.into());
         code.line(format!("if {} >= end_row {{ break; }}", each.row));
         code.block(&each.body, |code| {
+            code.check_terms(&each.effects, &totals);
             code.line(format!("if failed != 0u{} {{ break; }}", if code.watches { " || suspect()" } else { "" }));
             code.effects(each, &totals, accumulators);
         });
@@ -106,7 +110,8 @@ pub fn settle(context: &Context, scatter: &Scatter, sums: &Accumulator) -> Shade
     code.line("let row = params.first_row + thread;");
     code.line("if row >= params.end_row { return; }");
     let address = format!("{address}u + (row - {}u) * {}u", targets.start, words + 1);
-    code.line(format!("var sum = sum_take_{words}({address}, {stride}u, {copies}u);"));
+    code.line(format!("var sum: Sum_{words};"));
+    code.line(format!("sum_take_{words}(&sum, {address}, {stride}u, {copies}u);"));
     let places: Vec<String> = scatter.planes.iter().flat_map(|&plane| code.places(plane, "row")).collect();
     let floating = matches!(number, Number::Float | Number::Half | Number::Double);
     let touched = if floating { format!("sum[{words}] != 0u") } else { "true".into() };
@@ -169,6 +174,6 @@ fn finish(code: Code, workgroup: u32) -> Shader {
         text += "  }\n";
     }
     text += "  finish(reasons, failed);\n}\n";
-    text.extend(code.recipes.values().map(String::as_str));
+    text.extend(code.recipes.values().map(|(function, _)| function.as_str()));
     Shader { text, saved_words: saved.len() as u32, may_defer: code.watches }
 }

@@ -27,7 +27,13 @@ pub fn link(source: &str, target: &Target) -> String {
 /// Top-level WGSL items, by name.
 struct Items(FxHashMap<String, String>);
 
-static NATIVE: LazyLock<Items> = LazyLock::new(|| Items::parse(include_str!("../wgsl/native.wgsl")));
+static NATIVE: LazyLock<Items> = LazyLock::new(|| {
+    Items::parse(concat!(
+        include_str!("../wgsl/native.wgsl"),
+        include_str!("../wgsl/scaled.wgsl"),
+        include_str!("../wgsl/ordinary.wgsl")
+    ))
+});
 static INT64: LazyLock<Items> = LazyLock::new(|| Items::parse(include_str!("../wgsl/int64.wgsl")));
 static BASE: LazyLock<Items> = LazyLock::new(|| {
     let numbers = [

@@ -1,8 +1,10 @@
 //! Writes the WGSL of one job.
 
+mod bounds;
 mod code;
 mod control;
 mod entry;
+mod facts;
 mod library;
 mod memory;
 mod ops;
@@ -71,8 +73,8 @@ pub struct Context<'a> {
 pub enum Floats {
     /// Natively. A thread leaves its first suspect row, and those after it, to the replay.
     Native,
-    /// In integer code, for the rows that were left.
+    /// With no checks, in longer code that suits any operands, for the rows that were left.
     Replay,
-    /// In integer code, for every row.
+    /// In that longer code, for every row.
     Soft,
 }

@@ -1,7 +1,8 @@
 //! Operations as WGSL: a primitive is an expression, and a recipe becomes a function.
 
+use super::Context;
 use super::code::Code;
-use super::{Context, Floats};
+use super::facts::Fact;
 use crate::gpu::compile::Leaves;
 use crate::ir::{Inst, Value, Values};
 use crate::ops::{Op, Recipe, Step};
@@ -9,17 +10,34 @@ use crate::ops::{Op, Recipe, Step};
 impl Code<'_> {
     pub fn apply(&mut self, op: Op, arguments: &[Value], outs: &[Value]) {
         let names = self.names(arguments);
-        let expression = if let Some(verb) = arithmetic(op) {
-            format!("{}_{verb}({})", if self.go_native(arguments) { "native" } else { "soft" }, names.join(", "))
-        } else if let Some(block) = self.draw_blocks.get(&outs[0]) {
-            format!("word_of({block}, {})", names[3])
-        } else if let Some(template) = primitive(op) {
-            fill(template, &names)
-        } else {
-            self.write_recipe(op);
-            format!("op_{op:?}({})", names.join(", "))
+        if let Some(block) = self.draw_blocks.get(&outs[0]) {
+            return self.define(outs[0], format!("word_of({block}, {})", names[3]));
+        }
+        if let Some(template) = self.template(op, arguments) {
+            self.define_all(outs, fill(&template, &names));
+            return self.learn(op, arguments, outs[0]);
+        }
+        self.write_recipe(op);
+        self.define_all(outs, format!("op_{op:?}({})", names.join(", ")));
+        for (&out, bounds) in outs.iter().zip(self.recipes[&op].1.clone()) {
+            bounds.into_iter().for_each(|bounds| self.note(out, Fact::Float(bounds)));
+        }
+    }
+
+    /// The shortest form of a primitive that is right for these arguments, after any checks that it needs.
+    fn template(&mut self, op: Op, arguments: &[Value]) -> Option<String> {
+        if let Some(verb) = arithmetic(op) {
+            let general = if self.context.target.native { "scaled" } else { "soft" };
+            let kind = if self.go_native(op, [arguments[0], arguments[1]]) { "native" } else { general };
+            return Some(format!("{kind}_{verb}($a, $b)"));
+        }
+        let template = match op {
+            Op::FloatDiv if self.go_ordinary(arguments) => "ordinary_divide($a, $b)",
+            Op::FloatSqrt if self.go_ordinary(arguments) => "ordinary_sqrt($a)",
+            Op::FloatCanonical if self.bounds(arguments[0]).is_some() => "$a",
+            _ => primitive(op)?,
         };
-        self.define_all(outs, expression);
+        Some(template.into())
     }
 
     /// Computes ahead the Philox block, number `block`, that a `Draw` will take its word from.
@@ -28,19 +46,6 @@ impl Code<'_> {
         let name = self.fresh("drawn");
         self.line(format!("let {name} = philox(vec4u(block, 0u, {step}, {part}), vec2u({seed}, {key}));"));
         self.draw_blocks.insert(out, name);
-    }
-
-    /// Whether an operation can be native, in which case its operands are now watched. One with a
-    /// constant that would make every row suspect stays in integer code.
-    fn go_native(&mut self, operands: &[Value]) -> bool {
-        let constants = &self.context.leaves.constants;
-        let is_safe = |word: &u32| word << 1 == 0 || (64..190).contains(&((word << 1) >> 24));
-        if self.floats != Floats::Native || !operands.iter().filter_map(|value| constants.get(value)).all(is_safe) {
-            return false;
-        }
-        operands.iter().filter(|value| !constants.contains_key(value)).for_each(|&value| self.watch(value));
-        self.watches = true;
-        true
     }
 
     fn write_recipe(&mut self, op: Op) {
@@ -54,6 +59,7 @@ impl Code<'_> {
         (0..op.inputs() as u32).for_each(|index| code.define(Value(index), format!("input{index}")));
         code.block(&block, |_| {});
         let outputs: Values = recipe.outputs.iter().map(|&slot| Value(slot as u32)).collect();
+        let bounds = outputs.iter().map(|&value| code.bounds(value)).collect();
         let outputs = code.names(&outputs).join(", ");
         let kind = if op.outputs() == 1 { "u32".into() } else { format!("array<u32, {}>", op.outputs()) };
         code.line(format!("return {kind}({outputs});"));
@@ -61,7 +67,7 @@ impl Code<'_> {
         let text = format!("\nfn op_{op:?}({inputs}) -> {kind} {{\n{}{}}}\n", code.declarations(), code.body());
         self.watches |= code.watches;
         self.recipes = code.recipes;
-        self.recipes.insert(op, text);
+        self.recipes.insert(op, (text, bounds));
     }
 }
 

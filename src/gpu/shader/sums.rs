@@ -48,25 +48,51 @@ pub fn term(number: Number, words: &[String], subtract: bool) -> String {
 
 /// The call that rounds a sum.
 pub fn result(number: Number, sum: &str) -> String {
-    format!("{}_result({sum})", format!("{number:?}").to_lowercase())
+    format!("{}_result(&{sum})", format!("{number:?}").to_lowercase())
 }
 
 impl Code<'_> {
     /// Starts a thread's own total for each reduction, and gives a name for every effect.
     pub fn start_totals(&mut self, effects: &[Effect]) -> Vec<String> {
-        let start = |effect: &Effect| {
-            let (kind, words, complement) = match effect {
-                Effect::Reduce { reduction: Reduction::Least, .. } => ("vec3u".into(), 3, "~"),
-                Effect::Reduce { reduction: Reduction::Sum(number), .. } => {
-                    (format!("Sum_{}", sum_words(*number)), sum_words(*number) + 1, "")
-                }
-                _ => return String::new(),
-            };
-            let total = self.lasting(kind.clone(), words);
-            self.line(format!("{total} = {complement}{kind}();"));
-            total
+        let start = |effect: &Effect| match effect {
+            Effect::Reduce { reduction: Reduction::Least, .. } => {
+                let total = self.lasting("vec3u".into(), 3);
+                self.line(format!("{total} = ~vec3u();"));
+                total
+            }
+            Effect::Reduce { reduction: Reduction::Sum(number), .. } => {
+                self.lasting(format!("Sum_{}", sum_words(*number)), sum_words(*number) + 1)
+            }
+            _ => String::new(),
         };
         effects.iter().map(start).collect()
+    }
+
+    /// Empties the sums of an `Each` that a thread may run more than once.
+    pub fn clear_totals(&mut self, effects: &[Effect], totals: &[String]) {
+        for (effect, total) in effects.iter().zip(totals) {
+            if let Effect::Reduce { reduction: Reduction::Sum(number), .. } = effect {
+                self.line(format!("sum_clear_{}(&{total});", sum_words(*number)));
+            }
+        }
+    }
+
+    /// Checks the terms of the float sums that can then be kept in fewer words.
+    pub fn check_terms(&mut self, effects: &[Effect], totals: &[String]) {
+        for (effect, total) in effects.iter().zip(totals) {
+            if let Effect::Reduce { reduction: Reduction::Sum(Number::Float), arguments, .. } = effect
+                && self.go_ordinary(arguments)
+            {
+                self.ordinary_totals.insert(total.clone());
+            }
+        }
+    }
+
+    /// Gives a sum its usual form, after its last term.
+    fn end_total(&mut self, total: &str) {
+        if self.ordinary_totals.contains(total) {
+            self.line(format!("ordinary_sum_widen(&{total});"));
+        }
     }
 
     /// Does one row's effects. Only a pass has `accumulators`.
@@ -85,6 +111,10 @@ impl Code<'_> {
             self.braces(format!("if {keep} != 0u"), |code| match effect {
                 Effect::Write { .. } => {}
                 Effect::Place { plane, row, value, .. } => code.store(*plane, *row, *value),
+                Effect::Reduce { arguments, .. } if code.ordinary_totals.contains(total) => {
+                    let term = code.name(arguments[0]);
+                    code.line(format!("ordinary_sum_add(&{total}, {term});"));
+                }
                 Effect::Reduce { reduction: Reduction::Sum(number), arguments, .. } => {
                     let term = term(*number, &code.names(arguments), false);
                     code.line(format!("sum_add_{}(&{total}, {term});", sum_words(*number)));
@@ -114,6 +144,7 @@ impl Code<'_> {
         for (effect, total) in effects.iter().zip(totals) {
             match effect {
                 Effect::Reduce { reduction: Reduction::Sum(number), outs, .. } => {
+                    self.end_total(total);
                     self.define_all(outs, result(*number, total));
                 }
                 Effect::Reduce { reduction: Reduction::Least, outs, .. } => {
@@ -129,7 +160,8 @@ impl Code<'_> {
         for ((effect, total), accumulator) in effects.iter().zip(totals).zip(accumulators) {
             match (effect, accumulator) {
                 (Effect::Reduce { reduction: Reduction::Sum(number), .. }, Some(sums)) => {
-                    self.line(format!("sum_give_{}({}, {total});", sum_words(*number), sums.own_copy()));
+                    self.end_total(total);
+                    self.line(format!("sum_give_{}({}, &{total});", sum_words(*number), sums.own_copy()));
                 }
                 (Effect::Reduce { .. }, Some(keys)) => {
                     self.line(format!("least_give({}u + thread * {}u, {total});", keys.address, keys.stride));
@@ -142,10 +174,13 @@ impl Code<'_> {
     /// Defines the results of an earlier pass's reduction.
     pub fn collect(&mut self, effect: &Effect, accumulator: &Accumulator) {
         let Accumulator { address, stride, copies, .. } = accumulator;
-        let take = match effect {
-            Effect::Reduce { reduction: Reduction::Sum(number), .. } => format!("sum_take_{}", sum_words(*number)),
-            _ => "least_take".into(),
-        };
-        self.round_totals(std::slice::from_ref(effect), &[format!("{take}({address}u, {stride}u, {copies}u)")]);
+        let (total, place) = (self.fresh("total"), format!("{address}u, {stride}u, {copies}u"));
+        if let Effect::Reduce { reduction: Reduction::Sum(number), .. } = effect {
+            self.line(format!("var {total}: Sum_{};", sum_words(*number)));
+            self.line(format!("sum_take_{}(&{total}, {place});", sum_words(*number)));
+        } else {
+            self.line(format!("let {total} = least_take({place});"));
+        }
+        self.round_totals(std::slice::from_ref(effect), &[total]);
     }
 }

@@ -95,36 +95,42 @@ fn double_multiply(a: vec2u, b: vec2u) -> vec2u {
   return double_finish(a, b, product, vanishes, double_is_special(a) | double_is_special(b));
 }
 
+// Adds 14 bits to a quotient by 53 bits. The result stays less than 3 too low.
+fn quotient_step(x: Partial, divisor: vec2u) -> Partial {
+  let digit = vec2u(wide_right(x.rest, 23u).x / ((divisor.y >> 5u) + 1u), 0u);
+  let rest = wide_subtract(wide_left(x.rest, 14u), wide_multiply(digit, divisor));
+  return Partial(wide_add(wide_left(x.result, 14u), digit), rest);
+}
+
 fn double_divide(a: vec2u, b: vec2u) -> vec2u {
   let x = double_normalise(a);
   let y = double_normalise(b);
-  var result = vec2u();
-  var rest = x.digits;
-  for (var turn = 0u; turn < 57u; turn++) {
-    let fits = !wide_less(rest, y.digits);
-    rest = wide_left(select(rest, wide_subtract(rest, y.digits), fits), 1u);
-    result = wide_left(result, 1u) | vec2u(u32(fits), 0u);
+  let divisor = wide_right(y.digits, 10u);
+  var q = Partial(vec2u(), wide_right(x.digits, 10u));
+  for (var turn = 0u; turn < 4u; turn++) {
+    q = quotient_step(q, divisor);
   }
-  let ratio = Long(x.exponent - y.exponent + 1029, result | vec2u(u32(!wide_is_zero(rest)), 0u));
+  q = partial_raise(partial_raise(q, divisor), divisor);
+  let ratio = Long(x.exponent - y.exponent + 1029, q.result | vec2u(u32(!wide_is_zero(q.rest)), 0u));
   let vanishes = double_is_zero(a) | double_is_special(b);
   return double_finish(a, b, ratio, vanishes, double_is_special(a) | double_is_zero(b));
 }
 
+// Starts from a float's root, and adds ten bits in each turn. The result ends less than 2 too low.
 fn double_sqrt(a: vec2u) -> vec2u {
   let x = double_normalise(a);
   let doubled = u32(x.exponent + 1023);
-  var coming = wide_left(x.digits, doubled & 1u);
-  var result = vec2u();
-  var rest = vec2u();
-  for (var turn = 0u; turn < 56u; turn++) {
-    rest = wide_left(rest, 2u) | vec2u(coming.y >> 30u, 0u);
-    coming = wide_left(coming, 2u);
-    let trial = wide_left(result, 2u) | vec2u(1u, 0u);
-    let fits = !wide_less(rest, trial);
-    rest = select(rest, wide_subtract(rest, trial), fits);
-    result = wide_left(result, 1u) | vec2u(u32(fits), 0u);
+  let square = wide_right(x.digits | vec2u(0u, 0x40000000u), 10u - (doubled & 1u));
+  let first = root(wide_right(square, 29u).x & ~1u).x;
+  var r = Partial(vec2u(8u * first, 0u), wide_subtract(square, multiply_wide(8u * first, 8u * first)));
+  for (var turn = 0u; turn < 3u; turn++) {
+    let digit = vec2u(wide_right(r.rest, 2u + 10u * turn).x / ((first >> 8u) + 2u), 0u);
+    let cost = wide_multiply(digit, wide_add(wide_left(r.result, 11u), digit));
+    r = Partial(wide_add(wide_left(r.result, 10u), digit), wide_subtract(wide_left(r.rest, 20u), cost));
   }
-  let rounded = long_round(Long(i32(doubled >> 1u), wide_left(result, 7u) | vec2u(u32(!wide_is_zero(rest)), 0u)));
+  r = partial_raise(r, wide_left(r.result, 1u) | vec2u(1u, 0u));
+  let digits = wide_left(r.result, 6u) | vec2u(u32(!wide_is_zero(r.rest)), 0u);
+  let rounded = long_round(Long(i32(doubled >> 1u), digits));
   let own_root = double_is_zero(a) | all(a == DOUBLE_INFINITE);
   return select(select(rounded, DOUBLE_NAN, wide_less(DOUBLE_INFINITE, a)), a, own_root);
 }

@@ -110,17 +110,38 @@ fn wide_leading_zeros(x: vec2u) -> u32 {
   return countLeadingZeros(select(x.y, x.x, x.y == 0u)) + select(0u, 32u, x.y == 0u);
 }
 
-// The unsigned quotient, then the remainder. Both are 0 for a zero divisor.
+// The low two words of the product.
+fn wide_multiply(a: vec2u, b: vec2u) -> vec2u {
+  return multiply_wide(a.x, b.x) + vec2u(0u, a.x * b.y + a.y * b.x);
+}
+
+// A quotient or a root that may be too low, and what it leaves over.
+struct Partial {
+  result: vec2u,
+  rest: vec2u,
+}
+
+// Raises the result by one, if the rest covers the `cost`.
+fn partial_raise(x: Partial, cost: vec2u) -> Partial {
+  let fits = !wide_less(x.rest, cost);
+  return Partial(wide_add(x.result, vec2u(u32(fits), 0u)), select(x.rest, wide_subtract(x.rest, cost), fits));
+}
+
+// The unsigned quotient, then the remainder. Both are 0 for a zero divisor. Each turn divides the
+// leading digits, rounding down, which leaves at most 1 and a 2^14th of the quotient still to find.
 fn wide_divide(a: vec2u, b: vec2u) -> vec4u {
-  var result = a;
-  var rest = vec2u();
-  for (var turn = 0u; turn < 64u; turn++) {
-    rest = wide_left(rest, 1u) | vec2u(result.y >> 31u, 0u);
-    let fits = !wide_less(rest, b);
-    rest = select(rest, wide_subtract(rest, b), fits);
-    result = wide_left(result, 1u) | vec2u(u32(fits), 0u);
+  let zeros = wide_leading_zeros(b | vec2u(1u, 0u));
+  let leading = (wide_left(b, zeros).y >> 16u) + 1u;
+  var x = Partial(vec2u(), a);
+  for (var turn = 0u; turn < 5u; turn++) {
+    let spare = wide_leading_zeros(x.rest | vec2u(1u, 0u));
+    let digits = wide_left(x.rest, spare).y / leading;
+    let shift = i32(zeros) - i32(spare) - 16;
+    let part = wide_left(vec2u(digits >> u32(clamp(-shift, 0, 31)), 0u), u32(max(shift, 0)));
+    x = Partial(wide_add(x.result, part), wide_subtract(x.rest, wide_multiply(part, b)));
   }
-  return select(vec4u(result, rest), vec4u(), wide_is_zero(b));
+  x = partial_raise(x, b);
+  return select(vec4u(x.result, x.rest), vec4u(), wide_is_zero(b));
 }
 
 fn long_divide(a: vec2u, b: vec2u) -> vec2u {

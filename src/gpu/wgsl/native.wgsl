@@ -30,14 +30,13 @@ fn native_sqrt(a: u32) -> u32 {
   return bitcast<u32>(sqrt(opaque(a)));
 }
 
-// Notes an operand of a native sum, difference or product.
+// Notes a value that must be ordinary: zero, or in [2^-63, 2^63) in magnitude.
 fn watch(x: u32) {
-  largest_operand = max(largest_operand, x << 1u);
-  smallest_operand = min(smallest_operand, (x << 1u) - 1u);
+  largest_operand = max(largest_operand, x + x);
+  smallest_operand = min(smallest_operand, x + x - 1u);
 }
 
-// Whether some operand was neither zero nor in [2^-63, 2^63). Within that range no result can
-// overflow, underflow or be NaN.
+// Whether some value was not. No sum or product of ordinary floats can overflow, underflow or be NaN.
 fn suspect() -> bool {
   return (largest_operand >= 0xbe000000u) | (smallest_operand < 0x3fffffffu);
 }
@@ -66,7 +65,7 @@ fn raise(x: vec2u, rise: u32, cost: u32) -> vec2u {
 // Starts below the estimate, where the remainder fits one word, and finds the last four bits exactly.
 fn quotient(n: u32, d: u32) -> vec2u {
   let low = quotient_estimate(n, d) - 8u;
-  return raise(raise(raise(raise(vec2u(low, (n << 23u) - low * d), 8u, 8u * d), 4u, 4u * d), 2u, 2u * d), 1u, d);
+  return raise(raise(raise(raise(vec2u(low, n * HIDDEN - low * d), 8u, 8u * d), 4u, 4u * d), 2u, 2u * d), 1u, d);
 }
 
 fn raise_root(x: vec2u, rise: u32) -> vec2u {
@@ -76,6 +75,6 @@ fn raise_root(x: vec2u, rise: u32) -> vec2u {
 // As `quotient`, with five bits.
 fn root(m: u32) -> vec2u {
   let low = root_estimate(m) - 16u;
-  let start = vec2u(low, (m << 23u) - low * low);
+  let start = vec2u(low, m * HIDDEN - low * low);
   return raise_root(raise_root(raise_root(raise_root(raise_root(start, 16u), 8u), 4u), 2u), 1u);
 }

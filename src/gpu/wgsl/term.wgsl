@@ -129,29 +129,29 @@ fn total_word(total: Total, finite: u32, infinite: u32, nan: u32) -> u32 {
 }
 
 // Each of these gives a sum's words. Those for integers end with whether the total does not fit.
-fn bits_result(sum: Sum_1) -> u32 {
-  return sum[0];
+fn bits_result(sum: ptr<function, Sum_1>) -> u32 {
+  return (*sum)[0];
 }
 
-fn integer_result(sum: Sum_2) -> vec2u {
-  return vec2u(sum[0], u32(sum[1] != 0u - (sum[0] >> 31u)));
+fn integer_result(sum: ptr<function, Sum_2>) -> vec2u {
+  return vec2u((*sum)[0], u32((*sum)[1] != 0u - ((*sum)[0] >> 31u)));
 }
 
-fn long_result(sum: Sum_3) -> vec3u {
-  return vec3u(sum[0], sum[1], u32(sum[2] != 0u - (sum[1] >> 31u)));
+fn long_result(sum: ptr<function, Sum_3>) -> vec3u {
+  return vec3u((*sum)[0], (*sum)[1], u32((*sum)[2] != 0u - ((*sum)[1] >> 31u)));
 }
 
-fn float_result(sum: Sum_10) -> u32 {
+fn float_result(sum: ptr<function, Sum_10>) -> u32 {
   let total = sum_total_10(sum, -149);
   return total_word(total, long_round_to_float(total.size), INFINITE, NOT_A_NUMBER);
 }
 
-fn half_result(sum: Sum_10) -> u32 {
+fn half_result(sum: ptr<function, Sum_10>) -> u32 {
   let total = sum_total_10(sum, -149);
   return total_word(total, long_round_to_half(total.size), INFINITE, NOT_A_NUMBER);
 }
 
-fn double_result(sum: Sum_67) -> vec2u {
+fn double_result(sum: ptr<function, Sum_67>) -> vec2u {
   let total = sum_total_67(sum, -1074);
   let finite = long_round(total.size);
   return vec2u(select(finite.x, 0u, total.flags > TOUCHED), total_word(total, finite.y, DOUBLE_INFINITE.y, DOUBLE_NAN.y));

@@ -1,0 +1,63 @@
+//! Saves the dispatch of the single code before a pass, by letting it join the single code after.
+//!
+//! Often a pass needs no more from that code than a setting or a row count, which each of its threads
+//! can work out for itself.
+
+use super::Cost;
+use super::bind::Bindings;
+use super::builder::Builder;
+use super::schedule::{Pass, Serial};
+use crate::ir::{Block, Effect, Inst, Value};
+use rustc_hash::FxHashSet;
+
+/// The most work that every thread repeats, beyond fetching the values that it would fetch anyway.
+const SPARE_WORK: u64 = 32;
+
+/// Whether a pass can run ahead of a serial job. If so, gives it the prelude that it needs.
+pub fn overtake(pass: &mut Pass, serial: &Serial, builder: &Builder) -> bool {
+    if serial.collects || serial.body.is_empty() {
+        return false;
+    }
+    // A check may be all that keeps a loop short.
+    let loops = pass
+        .each
+        .body
+        .iter()
+        .any(|inst| inst.any(&|inst| matches!(inst, Inst::Loop(repeat) if repeat.turns.is_none())));
+    let guards = |inst: &Inst| matches!(inst, Inst::Stop { .. }) || (loops && matches!(inst, Inst::Check { .. }));
+    if serial.body.iter().any(|inst| inst.any(&guards)) {
+        return false;
+    }
+    let Some(prelude) = slice(&serial.body, Inst::from(pass.each.clone()).free_values(), builder) else { return false };
+    pass.prelude = prelude;
+    let mut views = pass.views(&builder.layout);
+    let binds = Bindings::fit_directly(&views, &builder.layout, builder.target);
+    pass.each.effects.iter().flat_map(Effect::planes).for_each(|&plane| views.add(plane, true, true));
+    let ahead = binds && !views.conflict(&serial.views);
+    if !ahead {
+        pass.prelude.clear();
+    }
+    ahead
+}
+
+/// The instructions of a block that some values rest on, if they are few and have no effect.
+fn slice(block: &[Inst], values: Vec<Value>, builder: &Builder) -> Option<Block> {
+    let wanted: FxHashSet<Value> = values.into_iter().collect();
+    let (mut needed, mut slice, mut allowed) = (wanted.clone(), Block::new(), SPARE_WORK);
+    for inst in block.iter().rev() {
+        let mut outs = Vec::new();
+        inst.outs(&mut |value| outs.extend(needed.contains(&value).then_some(value)));
+        if outs.is_empty() {
+            continue;
+        }
+        match inst {
+            Inst::Load { out, .. } if wanted.contains(out) => allowed += Cost::of(inst, builder.target).work,
+            Inst::Load { .. } | Inst::Apply { .. } => {}
+            _ => return None,
+        }
+        inst.uses(&mut |value| _ = needed.insert(value));
+        slice.push(inst.clone());
+    }
+    slice.reverse();
+    (Cost::of_block(&slice, builder.target).work <= allowed).then_some(slice)
+}
