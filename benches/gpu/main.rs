@@ -1,7 +1,8 @@
 //! Times the GPU backend against hand-written, unguarded WGSL for the same jobs on the same adapter.
 //!
 //! `cargo bench --bench gpu [NAME]`. The plain shaders use native floats with no barrier, the driver's
-//! own maths functions, and sums that round at every step.
+//! own maths functions, and sums that round at every step. The name `features` instead times many
+//! small programs, with nothing beside them.
 
 use lusine_interp::{Device, Engine, GpuOptions, Program, Setup, Simulation};
 use std::error::Error;
@@ -22,46 +23,86 @@ fn main() -> Outcome<()> {
     let only = std::env::args().skip(1).find(|argument| !argument.starts_with('-'));
     let wanted = |name: &str| only.as_deref().is_none_or(|only| only == name);
     let device = Device::open(&GpuOptions::default())?;
-    println!("{}\n\n| Job | ms a step | Against | ms | Ratio |\n|---|---|---|---|---|", device.summary());
-    let row = |name: &str, ours: f64, other: &str, theirs: f64| {
+    let gpu = Engine::Gpu(device.clone());
+    println!("{}\n", device.summary());
+    if only.as_deref() == Some("features") {
+        return features(&gpu);
+    }
+    println!("| Job | ms a step | Against | ms | Ratio |\n|---|---|---|---|---|");
+    let row = |name: &str, ours: Job, other: &str, theirs: Job| {
+        let [ours, theirs] = best([ours, theirs])?;
         println!("| {name} | {ours:.4} | {other} | {theirs:.4} | {:.2} |", ours / theirs);
+        Outcome::Ok(())
     };
     for (name, text, workgroups) in JOBS.into_iter().filter(|job| wanted(job.0)) {
-        row(name, time(&device, text, &[])?, "plain WGSL", time_plain(&device, name, workgroups)?);
+        row(name, job(&gpu, text, &[])?, "plain WGSL", plain_job(&device, name, workgroups)?)?;
     }
     if wanted("decay") {
-        let decay = |level: &str| time(&device, include_str!("decay.lus"), &[&format!("settings.level={level}")]);
-        row("decay, subnormal", decay("1e-39")?, "the same near 1", decay("1.0")?);
+        let decay = |level: &str| job(&gpu, include_str!("decay.lus"), &[&format!("settings.level={level}")]);
+        row("decay, subnormal", decay("1e-39")?, "the same near 1", decay("1.0")?)?;
     }
     if wanted("scatter") {
         let text = include_str!("../workloads/histogram.lus");
-        let scatter = |bins: u32| time(&device, text, &["settings.rows=1048576", &format!("settings.bins={bins}")]);
-        row("scatter, 1 bin", scatter(1)?, "65,536 bins", scatter(65_536)?);
+        let scatter = |bins: u32| job(&gpu, text, &["settings.rows=1048576", &format!("settings.bins={bins}")]);
+        row("scatter, 1 bin", scatter(1)?, "65,536 bins", scatter(65_536)?)?;
     }
     Ok(())
 }
 
-const STEPS: u32 = 4;
+/// Times each program of features.txt on few rows and on many.
+fn features(gpu: &Engine) -> Outcome<()> {
+    println!("| Feature | 1,000 rows, ms a step | 10^6 rows, ms a step |\n|---|---|---|");
+    let mut parts = include_str!("features.txt").split("\n## ");
+    let shared = parts.next().unwrap_or_default();
+    for (name, text) in parts.filter_map(|part| part.split_once('\n')) {
+        let sized = |side: u32| job(gpu, &format!("{shared}{text}"), &[&format!("settings.side={side}")]);
+        let [few, many] = best([sized(10)?, sized(100)?])?;
+        println!("| {name} | {few:.2} | {many:.1} |");
+    }
+    Ok(())
+}
 
-/// Milliseconds a step, in the best of several runs of `STEPS`.
-fn best(mut run: impl FnMut() -> Outcome<()>) -> Outcome<f64> {
-    (0..6).try_fold(f64::INFINITY, |best, _| {
+/// Takes some steps, and waits for them.
+type Job = Box<dyn FnMut(u32) -> Outcome<()>>;
+
+/// A sample takes this long, so that starting it and waiting for it are a small part.
+const SAMPLE_SECONDS: f64 = 0.05;
+const MOST_STEPS: u32 = 1 << 14;
+const SAMPLES: u32 = 5;
+
+/// Each job's milliseconds a step, in the best of several samples that the jobs take in turn.
+fn best<const N: usize>(mut jobs: [Job; N]) -> Outcome<[f64; N]> {
+    let seconds = |job: &mut Job, steps| {
         let start = Instant::now();
-        run()?;
-        Ok(best.min(start.elapsed().as_secs_f64() * 1e3 / f64::from(STEPS)))
-    })
+        job(steps).map(|()| start.elapsed().as_secs_f64())
+    };
+    let (mut counts, mut best) = ([2; N], [f64::INFINITY; N]);
+    for (job, steps) in jobs.iter_mut().zip(&mut counts) {
+        job(1)?;
+        while *steps < MOST_STEPS && seconds(job, *steps)? < SAMPLE_SECONDS {
+            *steps *= 2;
+        }
+    }
+    for _ in 0..SAMPLES {
+        for ((job, steps), best) in jobs.iter_mut().zip(counts).zip(&mut best) {
+            *best = best.min(seconds(job, steps)? * 1e3 / f64::from(steps));
+        }
+    }
+    Ok(best)
 }
 
-fn time(device: &Device, text: &str, settings: &[&str]) -> Outcome<f64> {
+fn job(engine: &Engine, text: &str, settings: &[&str]) -> Outcome<Job> {
     let settings = settings.iter().map(|&setting| setting.to_owned()).collect();
-    let setup = Setup { engine: Engine::Gpu(device.clone()), settings, ..Setup::default() };
+    let setup = Setup { engine: engine.clone(), settings, ..Setup::default() };
     let mut simulation = Simulation::new(&Program::from_text("job.lus", text)?, &setup)?;
-    best(|| Ok(simulation.step(STEPS).map(drop)?))
+    Ok(Box::new(move |steps| Ok(simulation.step(steps).map(drop)?)))
 }
 
-fn time_plain(ours: &Device, entry: &str, workgroups: u32) -> Outcome<f64> {
+fn plain_job(ours: &Device, entry: &str, workgroups: u32) -> Outcome<Job> {
     let device = ours.wgpu();
-    let module = device.create_shader_module(wgpu::include_wgsl!("plain.wgsl"));
+    let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
+    // SAFETY: each of its loops has a fixed number of turns. These are the checks that our own shaders get.
+    let module = unsafe { device.create_shader_module_trusted(wgpu::include_wgsl!("plain.wgsl"), checks) };
     let usage = wgpu::BufferUsages::STORAGE;
     let buffer =
         device.create_buffer(&wgpu::BufferDescriptor { label: None, size: 1 << 27, usage, mapped_at_creation: false });
@@ -78,17 +119,18 @@ fn time_plain(ours: &Device, entry: &str, workgroups: u32) -> Outcome<f64> {
         let layout = pipeline.get_bind_group_layout(0);
         let group =
             device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout: &layout, entries: &entries });
-        move || -> Outcome<()> {
+        let device = device.clone();
+        move |steps: u32| -> Outcome<()> {
             let mut encoder = device.create_command_encoder(&Default::default());
             let mut pass = encoder.begin_compute_pass(&Default::default());
             pass.set_pipeline(&pipeline);
             pass.set_bind_group(0, &group, &[]);
-            (0..STEPS).for_each(|_| pass.dispatch_workgroups(workgroups, 1, 1));
+            (0..steps).for_each(|_| pass.dispatch_workgroups(workgroups, 1, 1));
             drop(pass);
             device.queue().submit([encoder.finish()]);
             Ok(device.poll(wgpu::PollType::wait_indefinitely()).map(drop)?)
         }
     };
-    runner("fill", 1 << 10)()?;
-    best(runner(entry, workgroups))
+    runner("fill", 1 << 10)(1)?;
+    Ok(Box::new(runner(entry, workgroups)))
 }
