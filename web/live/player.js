@@ -57,6 +57,7 @@ export class Player {
     return this.#enqueue(async () => {
       this.#become("starting");
       this.#turnSteps = 1;
+      await this.simulation.compile();
       await this.simulation.reset();
       this.screen.showSettings(await this.simulation.settings());
       await this.#draw();

@@ -51,6 +51,11 @@ export class Simulation {
     await this.#run(this.page.init, 0, 1);
   }
 
+  /** Compiles `init` and a step, side by side, unless that has been done. */
+  compile() {
+    return this.queue.guarded(() => Promise.all([this.#runner(this.page.init), this.#runner(this.page.step)]));
+  }
+
   /** @param {number} count */
   async advance(count) {
     await this.#run(this.page.step, this.step + 1, this.step + 1 + count);
@@ -122,12 +127,18 @@ export class Simulation {
    */
   #run(routine, first, end) {
     return this.queue.guarded(async () => {
-      const plan = this.native ? routine.native : (routine.soft ?? routine.native);
-      const runner = this.#runners.get(routine) ?? (await new Runner(this.queue, plan, this.buffers).prepare());
-      this.#runners.set(routine, runner);
+      const runner = await this.#runner(routine);
       await runner.run(first, end, this.#abort.signal);
       return runner;
     });
+  }
+
+  /** @param {Routine} routine */
+  async #runner(routine) {
+    const plan = this.native ? routine.native : (routine.soft ?? routine.native);
+    const runner = this.#runners.get(routine) ?? (await new Runner(this.queue, plan, this.buffers).prepare());
+    this.#runners.set(routine, runner);
+    return runner;
   }
 
   /**
