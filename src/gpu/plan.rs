@@ -70,7 +70,7 @@ pub enum Command {
 #[derive(Clone, Debug, Serialize)]
 pub struct Dispatch {
     pub shader: usize,
-    /// Redoes suspect rows in soft-float, with the same bindings and the next ticket. It need not be
+    /// Redoes suspect rows in code that suits any floats, with the same bindings and the next ticket. It need not be
     /// compiled or run until `shader` has halted with [`halt::SUSPECT`].
     pub replay: Option<usize>,
     pub buffers: Vec<usize>,

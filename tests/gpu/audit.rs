@@ -33,12 +33,14 @@ fn the_audit_finds_what_it_looks_for() {
         let item = &library[library.find(name).unwrap()..];
         &item[..=item.find('}').unwrap()]
     });
-    let head = "struct Params { zero: u32 }\n@group(0) @binding(0) var<uniform> params: Params;\nfn watch(x: u32) {}";
+    let head = "struct Params { zero: u32 }\n@group(0) @binding(0) var<uniform> params: Params;\n\
+                var<private> hidden_zero: u32;\nfn watch(x: u32) {}";
     let sound = format!("{head}\n{opaque}\n{add}\nfn twice(x: u32) -> u32 {{ watch(x); return native_add(x, x); }}");
     assert_eq!(audit(&sound), Ok(()));
     for (old, new, complaint) in [
         (opaque, NO_BARRIER, "opaque is not a barrier"),
-        ("x | params.zero", "x ^ params.zero", "opaque is not a barrier"),
+        ("x | hidden_zero", "x ^ hidden_zero", "opaque is not a barrier"),
+        ("x | hidden_zero", "x | params.zero", "opaque is not a barrier"),
         ("opaque(b)", "bitcast<f32>(b)", "native_add has an operand with no barrier"),
         ("native_add(x, x)", "u32(f32(x))", "twice has a float"),
         ("native_add(x, x)", "pack2x16float(vec2f())", "twice has a float"),
@@ -105,9 +107,8 @@ impl Audit<'_> {
             return false;
         };
         let Expression::Load { pointer } = expressions[right] else { return false };
-        let Expression::AccessIndex { base, index: 0 } = expressions[pointer] else { return false };
-        matches!(expressions[base], Expression::GlobalVariable(global)
-            if self.module.global_variables[global].space == naga::AddressSpace::Uniform)
+        matches!(expressions[pointer], Expression::GlobalVariable(global)
+            if self.module.global_variables[global].name.as_deref() == Some("hidden_zero"))
     }
 
     fn callee(&self, expression: &Expression) -> Option<&str> {

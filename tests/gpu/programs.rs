@@ -128,6 +128,15 @@ fn rows_share_philox_blocks_even_when_some_are_replayed() {
 }
 
 #[test]
+fn the_barrier_holds_where_knowing_the_uniforms_would_fold_most_of_a_shader() {
+    let text = "
+        struct item { vector<float, 2> at = { 1e30, 3.0 }; };
+        table<item> items(rows = 1);
+        void main() { items.at.yx += lusine.error.normals(1, bits(row(items))); }";
+    assert_agrees(&PLAIN, text, None, "items.at");
+}
+
+#[test]
 fn a_row_keeps_its_last_turn_while_its_neighbours_go_on() {
     let text = "
         struct item { integer n; integer last; };

@@ -166,7 +166,7 @@ impl<'a> Code<'a> {
         let mut text = String::new();
         for value in &self.imported {
             _ = match leaves.constants.get(value) {
-                Some(word) if HIDDEN.contains(word) => writeln!(text, "  let {value} = {word:#x}u | params.zero;"),
+                Some(word) if HIDDEN.contains(word) => writeln!(text, "  let {value} = {word:#x}u | hidden_zero;"),
                 Some(word) => writeln!(text, "  let {value} = word({word:#x}u);"),
                 None if leaves.steps.contains(value) => writeln!(text, "  let {value} = params.step;"),
                 None => writeln!(text, "  let {value} = atomicLoad(&work[{}u]);", slots[value]),

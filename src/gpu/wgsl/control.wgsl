@@ -12,6 +12,15 @@ struct Params {
 @group(0) @binding(0) var<uniform> params: Params;
 @group(0) @binding(1) var<storage, read_write> work: array<atomic<u32>>;
 
+// A zero that no driver can see.
+var<private> hidden_zero: u32;
+
+// `small` is below 2^20, and comes from `work`. A uniform alone is not enough, as Mesa may compile a
+// shader again with the values of its uniforms.
+fn hide_zero(small: u32) {
+  hidden_zero = params.zero | (small >> 20u);
+}
+
 // Takes a word of `work`, and leaves zero.
 fn take(address: u32) -> u32 {
   let x = atomicLoad(&work[address]);
@@ -25,6 +34,7 @@ fn begin(thread: u32) -> bool {
     atomicAdd(&work[STATUS_DISPATCHES], 1u);
   }
   let halted = atomicLoad(&work[STATUS_HALTED]);
+  hide_zero(halted);
   return (halted == 0u) | (halted == params.ticket);
 }
 
@@ -46,7 +56,7 @@ fn defer_rows(mark: u32, turn: u32) -> u32 {
 
 // A driver that has cut a loop short lets every later loop run once. This one needs two turns.
 fn loops_were_cut() -> bool {
-  var x = params.zero;
+  var x = hidden_zero;
   loop {
     x = 3u * x + 1u;
     if x > 3u {

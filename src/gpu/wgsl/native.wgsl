@@ -4,10 +4,10 @@
 var<private> largest_operand: u32 = 0u;
 var<private> smallest_operand: u32 = 0xffffffffu;
 
-// The barrier. The driver cannot know that `params.zero` is zero, so it can neither see a constant
+// The barrier. The driver cannot know that `hidden_zero` is zero, so it can neither see a constant
 // nor fuse or reorder across this. It must be OR: two XORs in a row cancel.
 fn opaque(x: u32) -> f32 {
-  return bitcast<f32>(x | params.zero);
+  return bitcast<f32>(x | hidden_zero);
 }
 
 fn native_add(a: u32, b: u32) -> u32 {

@@ -10,7 +10,7 @@ fn within(estimate: u32, exact: u32, margin: u32) -> u32 {
 // Counts the turns of a loop that no compiler can shorten.
 fn turns_taken(wanted: u32) -> u32 {
   var turns = 0u;
-  var x = params.zero;
+  var x = hidden_zero;
   while (turns < wanted) & (x != 1u) {
     x = x * 1664525u + 1013904222u;
     turns++;
@@ -21,6 +21,7 @@ fn turns_taken(wanted: u32) -> u32 {
 @compute @workgroup_size(64)
 fn main(@builtin(global_invocation_id) id: vec3u) {
   let at = id.x * CASE_WORDS;
+  hide_zero(atomicLoad(&work[at + 15u]));
   let a = atomicLoad(&work[at]);
   let b = atomicLoad(&work[at + 1u]);
   let c = atomicLoad(&work[at + 2u]);
