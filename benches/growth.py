@@ -42,6 +42,8 @@ JOBS: list[tuple[str, int, Callable[[int], str]]] = [
     ("nested brackets of six kinds", 50, brackets),
     ("rows", 10**8, lambda n: program("u.x += 1.0; r = sum(u.x);", f"table<s> u(rows = {n});")),
 ]
+# One expression is one shader, however long.
+TOO_SLOW = {("terms in one expression", "gpu")}
 
 
 def measure(command: list[str]) -> str:
@@ -69,7 +71,9 @@ def main(binary: str, *chosen: str) -> None:
         for name, full, text in JOBS:
             for size in (full // 10, full):
                 path.write_text(text(size))
-                cells = [measure([binary, *MODES[mode], str(path)]) for mode in modes]
+                cells = [
+                    "" if (name, mode) in TOO_SLOW else measure([binary, *MODES[mode], str(path)]) for mode in modes
+                ]
                 print(f"| {size:,} {name} | {' | '.join(cells)} |", flush=True)
 
 

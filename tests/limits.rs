@@ -56,6 +56,13 @@ fn long_programs_run() {
 }
 
 #[test]
+fn a_long_run_of_statements_is_cut_into_passes_that_a_driver_can_compile() {
+    let folder = Folder::with_program(&program("", &lines(5_000, |at| format!("t.x = t.x * 0.5 + {at}.0;"))));
+    let passes = folder.run(&["emit", "program.lus"]).output().matches("each").count();
+    assert!((8..40).contains(&passes), "{passes}");
+}
+
+#[test]
 fn long_chains_of_branches_do_not_nest() {
     for joint in ["else", ""] {
         let arms = lines(5_000, |at| format!("if (n == {at}) return {at}.5; {joint}"));

@@ -1,14 +1,15 @@
 //! What the fuzz targets share. An error is a right answer to any input; a panic is not.
 
-use lusine_interp::backend::BackendError;
-use lusine_interp::{CpuOptions, Engine, Error, Model, Program, Setup, Simulation};
+mod brief;
+
+pub use brief::MAX_TURNS;
+
+use brief::Brief;
+use lusine_interp::{Error, Model, Program, Setup, Simulation};
 use std::io::Write;
 use std::path::Path;
 use std::sync::LazyLock;
 use tempfile::NamedTempFile;
-
-/// A run with a longer column than this would only be slow.
-const MOST_ROWS: u32 = 4096;
 
 /// A program with state of every kind.
 static PROGRAM: LazyLock<Program> = LazyLock::new(|| {
@@ -38,13 +39,9 @@ fn start(setup: &Setup) {
     render(Model::load(&PROGRAM, setup).and_then(run));
 }
 
-/// Runs `init` and a step on one thread, if the state is small.
+/// Runs `init` and a step on the CPU, if that is brief.
 pub fn run(model: Model) -> Result<(), Error> {
-    let backends = |planes: &[u32]| match planes.iter().all(|rows| *rows <= MOST_ROWS) {
-        true => Engine::Cpu(CpuOptions { threads: Some(1), simd: None }).backends(planes),
-        false => Err(BackendError::Limit("too large to fuzz".to_owned())),
-    };
-    Simulation::start(model, backends)?.step(1).map(drop)
+    Simulation::start(model, |planes| Ok(vec![Box::new(Brief::new(planes)?)]))?.step(1).map(drop)
 }
 
 /// Lays out any error as a user would see it.

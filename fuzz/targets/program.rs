@@ -4,7 +4,7 @@
 use lusine_interp::source::Sources;
 use lusine_interp::syntax::parse_file;
 use lusine_interp::{Error, Listing, Model, Program, Setup};
-use lusine_interp_fuzz::{render, run};
+use lusine_interp_fuzz::{MAX_TURNS, render, run};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     // An import could name any file, so it is only parsed.
@@ -18,8 +18,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
 });
 
 fn compile_and_run(text: &str) -> Result<(), Error> {
-    let model = Model::load(&Program::from_text("fuzz.lus", text)?, &Setup { max_turns: 16, ..Setup::default() })?;
+    let model =
+        Model::load(&Program::from_text("fuzz.lus", text)?, &Setup { max_turns: MAX_TURNS, ..Setup::default() })?;
     model.emit(Listing::Wgsl)?;
-    // A procedure's `while` may rightly never end.
-    if text.contains("while") { Ok(()) } else { run(model) }
+    run(model)
 }

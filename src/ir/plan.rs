@@ -12,6 +12,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// The second round fuses the reductions that the first brought into one pass.
 const ROUNDS: usize = 2;
 
+/// A pass with this many instructions takes no more. Fusing gains little past that, and the time that a GPU's driver
+/// takes to compile a shader grows faster than its length.
+const FULL_PASS: usize = 1024;
+
 pub(super) fn plan(routine: Routine) -> Routine {
     (0..ROUNDS).fold(prune(routine), |routine, _| {
         let mut builder = Builder::new(false);
@@ -45,8 +49,8 @@ type Time = usize;
 struct Schedule<'a> {
     /// An odd slot holds work over many rows. The even ones around it hold the code in between.
     slots: Vec<Vec<&'a Inst>>,
-    /// The slots of the `Each`s over each row count and capacity.
-    passes: FxHashMap<(Value, u32), Vec<Time>>,
+    /// The slots of the `Each`s over each row count and capacity that are not full, and their instructions so far.
+    passes: FxHashMap<(Value, u32), Vec<(Time, usize)>>,
     ready: FxHashMap<Value, Time>,
     history: FxHashMap<(Plane, Touch), Time>,
     /// Nothing moves before the last `Stop`.
@@ -76,9 +80,14 @@ impl<'a> Schedule<'a> {
         let time = match inst {
             Inst::Each(each) => {
                 let passes = self.passes.entry((each.rows, each.capacity)).or_default();
-                let first_possible = passes.partition_point(|time| *time < earliest);
-                passes.extend((first_possible == passes.len()).then_some(last + 1));
-                passes[first_possible]
+                let first_possible = passes.partition_point(|(time, _)| *time < earliest);
+                passes.extend((first_possible == passes.len()).then_some((last + 1, 0)));
+                inst.walk(&mut |_| passes[first_possible].1 += 1);
+                let (time, size) = passes[first_possible];
+                if size >= FULL_PASS {
+                    passes.remove(first_possible);
+                }
+                time
             }
             _ if inst.any(&|inst| matches!(inst, Inst::Each(_) | Inst::Scan { .. } | Inst::Order { .. })) => last + 1,
             // A loop stays after the checks that may be all that keeps it short.
