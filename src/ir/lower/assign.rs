@@ -78,7 +78,7 @@ impl Lowerer<'_> {
     /// Part of a row after the assignment, with the NaNs of what was assigned made canonical.
     fn stored(&mut self, assign: &Assign, part: &RowPart, old: &[Value], span: Span) -> Values {
         self.record_write(part.table, &assign.path);
-        self.update(old, part.path, span, &mut |lowerer, old| {
+        self.update(old, part.path, &mut |lowerer, old| {
             let new = lowerer.new_value(assign, old, span);
             lowerer.canonical(&assign.ty, new)
         })
@@ -95,7 +95,7 @@ impl Lowerer<'_> {
 
     /// The target's whole value after the assignment.
     pub(super) fn assigned(&mut self, assign: &Assign, old: &[Value], span: Span) -> Values {
-        self.update(old, &assign.path, span, &mut |lowerer, old| lowerer.new_value(assign, old, span))
+        self.update(old, &assign.path, &mut |lowerer, old| lowerer.new_value(assign, old, span))
     }
 
     fn new_value(&mut self, assign: &Assign, old: &[Value], span: Span) -> Values {
@@ -110,9 +110,9 @@ impl Lowerer<'_> {
     }
 
     /// For each of a value's `words`, whether `path` leads to it.
-    pub(super) fn marked(&mut self, path: &[Access], words: usize, span: Span) -> Values {
+    pub(super) fn marked(&mut self, path: &[Access], words: usize) -> Values {
         let zeros = self.zeros(words);
-        self.update(&zeros, path, span, &mut |lowerer, part| lowerer.builder.constants(&vec![1; part.len()]))
+        self.update(&zeros, path, &mut |lowerer, part| lowerer.builder.constants(&vec![1; part.len()]))
     }
 
     /// Replaces the part of `whole` at the end of `path` by what `change` makes of it.
@@ -120,7 +120,6 @@ impl Lowerer<'_> {
         &mut self,
         whole: &[Value],
         path: &[Access],
-        span: Span,
         change: &mut dyn FnMut(&mut Self, &[Value]) -> Values,
     ) -> Values {
         self.builder.add_steps(whole.len() / WORDS_A_STEP);
@@ -129,13 +128,13 @@ impl Lowerer<'_> {
             [Access::Words(words), rest @ ..] => {
                 let part: Values = words.iter().map(|word| whole[*word]).collect();
                 let mut whole = Values::from(whole);
-                words.iter().zip(self.update(&part, rest, span, change)).for_each(|(word, new)| whole[*word] = new);
+                words.iter().zip(self.update(&part, rest, change)).for_each(|(word, new)| whole[*word] = new);
                 whole
             }
             [Access::Element { index, length }, rest @ ..] => {
                 let index = self.element_index(index, *length, index.span);
                 let part = self.element(whole, index, *length);
-                let part = self.update(&part, rest, span, change);
+                let part = self.update(&part, rest, change);
                 if let Some(place) = self.constant_place(index, *length) {
                     let mut whole = Values::from(whole);
                     whole[place * part.len()..][..part.len()].copy_from_slice(&part);

@@ -183,7 +183,7 @@ impl Lowerer<'_> {
                 let old = lowerer.record(subject.table);
                 lowerer.assigned(assign, &old, span);
                 let depth = lowerer.tools.depth.take();
-                let marks = lowerer.marked(&assign.path, old.len(), span);
+                let marks = lowerer.marked(&assign.path, old.len());
                 lowerer.tools.depth = depth;
                 let none = lowerer.builder.constant(0);
                 subject.words.iter().fold(none, |any, word| lowerer.builder.op(Op::Or, [any, marks[*word]]))
