@@ -97,6 +97,8 @@ pub struct Apply {
     pub kernel: Kernel,
     /// The operation, unless there are several. A `Uniform` with the inputs of a `Draw` does both.
     pub op: Option<Op>,
+    /// If there are any, these take the kernel's place, and their terms take the inputs in turn.
+    pub chain: Vec<(Link, Term)>,
     /// Whether its arguments are probably the same in every row.
     pub is_likely_shared: bool,
     /// Whether the operation's result can sometimes be had without the kernel.
@@ -104,9 +106,33 @@ pub struct Apply {
     pub inputs: Vec<Value>,
     pub outs: Vec<Value>,
     /// A bit for each input that is not read again, and whose tile can therefore take a result.
-    pub dying: u8,
+    pub dying: u16,
     /// A bit for each result that is read.
-    pub used: u8,
+    pub used: u16,
+}
+
+/// The most inputs of a chain. All their tiles must be in cache at once.
+pub const MOST_CHAINED: usize = 14;
+
+/// What a chain does next to its running `float`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Link {
+    Start,
+    Add,
+    Subtract,
+    SubtractFrom,
+    Multiply,
+    Divide,
+    /// As [`Op::FloatCanonical`].
+    Canonical,
+}
+
+/// What a link does it with: nothing, an input, or the product of two.
+#[derive(Clone, Copy)]
+pub enum Term {
+    None,
+    One,
+    Product,
 }
 
 /// A check with the operations around it, and a kernel that does the same if no row comes near failing.
@@ -205,6 +231,8 @@ pub struct Pass {
     pub has_long_inner_rows: bool,
     /// The planes that it reads row after row, each with how far ahead of the row it reaches.
     pub streams: Vec<(usize, usize)>,
+    /// Whether it is a single loop, which the processor's own prefetchers follow best.
+    pub streams_by_itself: bool,
     pub scatters: Vec<Scatter>,
     pub places: Vec<Place>,
     /// Values that `writes` read, which might lie in a plane that an earlier write changes.

@@ -220,7 +220,9 @@ impl<'a> Job<'a> {
     fn work(&self, walker: &mut Walker, tally: &mut Tally) {
         let Schedule { rows, threads, tile, batch } = self.schedule;
         walker.owns_chunks = tile % CHUNK == 0;
-        walker.prefetcher.start_pass(rows, &if rows > TILE { self.streams() } else { Vec::new() });
+        walker
+            .prefetcher
+            .start_pass(rows, &if rows > TILE && !self.pass.streams_by_itself { self.streams() } else { Vec::new() });
         if threads == 1 {
             return self.run_batch(walker, tally, 0..rows);
         }

@@ -135,9 +135,10 @@ impl<'a> Facts<'a> {
         self.0[value.index()].level
     }
 
-    /// Whether two values are computed in the same block, and for as many rows.
-    pub fn run_together(&self, first: Value, second: Value) -> bool {
-        let (first, second) = (&self.0[first.index()], &self.0[second.index()]);
-        first.place == second.place && first.level == second.level
+    /// Whether the node that gives `root` can compute `value` too: it has one reader, and they are computed
+    /// in the same block and for as many rows.
+    pub fn is_absorbed(&self, value: Value, root: Value) -> bool {
+        let (first, second) = (&self.0[value.index()], &self.0[root.index()]);
+        first.reads == 1 && first.place == second.place && first.level == second.level
     }
 }

@@ -41,7 +41,8 @@ pub fn fuse(facts: &Facts, value: Value) -> Option<Fused> {
 pub fn uniform_draw(facts: &Facts, value: Value) -> Option<Fused> {
     let Some(Inst::Apply { op: Op::Uniform, arguments, .. }) = facts.definition(value) else { return None };
     let Some(Inst::Apply { op: Op::Draw, arguments: inputs, .. }) = facts.definition(arguments[0]) else { return None };
-    (facts.is_read_once(arguments[0]) && facts.run_together(arguments[0], value))
+    facts
+        .is_absorbed(arguments[0], value)
         .then(|| (Kernel::new::<5, 1, Then<function::Draw, function::Uniform>>(), inputs.to_vec()))
 }
 
@@ -100,18 +101,13 @@ impl Finder<'_> {
     fn absorbed(&self, value: Value) -> Option<Binary> {
         let Some(Inst::Apply { op, arguments, .. }) = self.facts.definition(value) else { return None };
         let &[left, right] = &arguments[..] else { return None };
-        (self.facts.is_read_once(value) && self.facts.run_together(value, self.root)).then_some(Binary {
-            op: *op,
-            left,
-            right,
-        })
+        self.facts.is_absorbed(value, self.root).then_some(Binary { op: *op, left, right })
     }
 
     /// The argument of `op`, if that gives `value` and nothing but the fused kernel needs it.
     fn absorbed_unary(&self, op: Op, value: Value) -> Option<Value> {
         let Some(Inst::Apply { op: found, arguments, .. }) = self.facts.definition(value) else { return None };
-        (*found == op && self.facts.is_read_once(value) && self.facts.run_together(value, self.root))
-            .then(|| arguments[0])
+        (*found == op && self.facts.is_absorbed(value, self.root)).then(|| arguments[0])
     }
 
     /// As [`Finder::absorbed`], for what a general shape can hold and a special one would not hold better.

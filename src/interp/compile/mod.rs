@@ -3,6 +3,7 @@
 //! Blocks are compiled from their last instruction to their first. By then every reader of a value
 //! has been seen, so one sweep finds where values die and drops what fusing has made unneeded.
 
+mod chain;
 mod cost;
 mod facts;
 mod fuse;
@@ -11,7 +12,7 @@ mod screen;
 mod shapes;
 mod table;
 
-use super::code::{Apply, Pass, Place, Program, Scatter, Single, Write};
+use super::code::{Apply, Node, Pass, Place, Program, Scatter, Single, Write};
 use super::tile::TILE;
 use crate::ir::{self, Effect, Inst, Plane, Routine, Value};
 use facts::Facts;
@@ -124,12 +125,16 @@ impl<'a> Compiler<'a> {
         let mut compiled = self.each(each, read);
         compiled.cost += cost::of_effects(each);
         compiled.spent.extend(writes.iter().filter(|write| write.last.is_some()).map(|write| write.value));
+        let streams_by_itself = matches!(&writes[..], [Write { last: Some(last), .. }] if !last.chain.is_empty())
+            && each.effects.len() == 1
+            && compiled.body.iter().all(|node| matches!(node, Node::Load { .. } | Node::LoadNeighbour { .. }));
         self.program.passes += 1;
         Pass {
             number: self.program.passes - 1,
             each: compiled,
             has_long_inner_rows: each.body.iter().any(|inst| inst.any(&is_long_each)),
             streams: self.streams(each),
+            streams_by_itself,
             scatters,
             places,
             endangered: self.endangered(&writes),

@@ -1,6 +1,6 @@
 //! Compiles the code that runs for a tile of rows.
 
-use super::{Compiler, cost, fuse, screen, table};
+use super::{Compiler, chain, cost, fuse, screen, table};
 use crate::interp::code::{Apply, Each, Loop, Move, Node, Reduce, Screened, Tabulated, When};
 use crate::interp::tile::Kernel;
 use crate::interp::walk::{Stencil, has_shortcuts};
@@ -98,6 +98,7 @@ impl<'a> Compiler<'a> {
             quick: Apply {
                 kernel: screen.kernel,
                 op: None,
+                chain: Vec::new(),
                 is_likely_shared: false,
                 has_shortcuts: false,
                 inputs,
@@ -150,14 +151,21 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn apply(&self, op: Op, arguments: &[Value], outs: &Values) -> Apply {
-        let (kernel, op, inputs) = match (fuse::uniform_draw(&self.facts, outs[0]), fuse::fuse(&self.facts, outs[0])) {
-            (Some((kernel, inputs)), _) => (kernel, Some(Op::Uniform), inputs),
-            (None, Some((kernel, inputs))) => (kernel, None, inputs),
-            (None, None) => (Kernel::of(op), Some(op), arguments.to_vec()),
+        let (facts, mut chain) = (&self.facts, Vec::new());
+        let (kernel, op, inputs) = if let Some((links, inputs)) = chain::find(facts, outs[0]) {
+            chain = links;
+            (Kernel::of(op), None, inputs)
+        } else if let Some((kernel, inputs)) = fuse::uniform_draw(facts, outs[0]) {
+            (kernel, Some(op), inputs)
+        } else if let Some((kernel, inputs)) = fuse::fuse(facts, outs[0]) {
+            (kernel, None, inputs)
+        } else {
+            (Kernel::of(op), Some(op), arguments.to_vec())
         };
         Apply {
             kernel,
             op,
+            chain,
             is_likely_shared: self.facts.level(outs[0]) == 0,
             has_shortcuts: op.is_some_and(|op| has_shortcuts(op, inputs.len())),
             inputs,
@@ -246,8 +254,8 @@ impl<'a> Compiler<'a> {
 }
 
 /// A bit for each of `values` that passes `test`.
-fn bits(values: &[Value], test: impl Fn(Value) -> bool) -> u8 {
-    values.iter().rev().fold(0, |bits, &value| bits << 1 | u8::from(test(value)))
+fn bits(values: &[Value], test: impl Fn(Value) -> bool) -> u16 {
+    values.iter().rev().fold(0, |bits, &value| bits << 1 | u16::from(test(value)))
 }
 
 impl Node {

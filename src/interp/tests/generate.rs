@@ -157,8 +157,20 @@ impl Generator {
     }
 
     fn float(&mut self) -> Value {
-        let value = self.float_tree(3);
+        let value = if self.dice.below(3) == 0 { self.chain() } else { self.float_tree(3) };
         self.builder.apply(Op::FloatCanonical, &[value])
+    }
+
+    /// Arithmetic in which each operation takes the result of the one before, on either side.
+    fn chain(&mut self) -> Value {
+        let first = self.float_tree(0);
+        (0..4 + self.dice.below(16)).fold(first, |value, _| {
+            let factors = [self.operand(), self.operand()];
+            let term = if self.dice.below(3) == 0 { self.builder.apply(Op::FloatMul, &factors) } else { factors[0] };
+            let op =
+                self.dice.pick(&[Op::FloatAdd, Op::FloatAdd, Op::FloatSub, Op::FloatSub, Op::FloatMul, Op::FloatDiv]);
+            self.builder.apply(op, &self.dice.pick(&[[value, term], [term, value]]))
+        })
     }
 
     /// A sum of products, which are often squares.
@@ -214,7 +226,8 @@ impl Generator {
             [0; 4].map(|_| if self.dice.below(6) == 0 { self.operand() } else { self.visible[0] });
         let index = self.dice.pick(&[scaled, near, near]);
         if self.dice.below(3) > 0 {
-            return self.builder.apply(Op::Draw, &[seed, step, key, index, part]);
+            let word = self.builder.apply(Op::Draw, &[seed, step, key, index, part]);
+            return if self.dice.below(2) == 0 { self.builder.apply(Op::Uniform, &[word]) } else { word };
         }
         let words = self.builder.apply_all(Op::Philox, &[index, self.visible[1], step, part, seed, key]);
         self.dice.pick(&words)

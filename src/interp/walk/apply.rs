@@ -26,6 +26,7 @@ impl Walker {
         unsafe {
             // The commonest shapes get their own copy of the code, with its loops unrolled.
             match (node.inputs.len(), node.outs.len()) {
+                _ if !node.chain.is_empty() => self.apply_chain(node, destination),
                 (1, 1) => self.apply_shaped::<1, 1>(node, destination),
                 (2, 1) => self.apply_shaped::<2, 1>(node, destination),
                 (3, 1) => self.apply_shaped::<3, 1>(node, destination),
@@ -91,7 +92,7 @@ impl Walker {
     }
 
     #[inline(always)]
-    fn release_dying(&mut self, dying: u8, inputs: &[crate::ir::Value]) {
+    pub(super) fn release_dying(&mut self, dying: u16, inputs: &[crate::ir::Value]) {
         for (place, &input) in inputs.iter().enumerate() {
             if dying >> place & 1 != 0 {
                 self[input] = Column::default();

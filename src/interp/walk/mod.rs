@@ -1,6 +1,7 @@
 //! Runs nodes for one tile of rows.
 
 mod apply;
+mod chain;
 mod control;
 mod divide;
 mod load;

@@ -19,8 +19,11 @@ const TALLEST: usize = 16;
 
 /// The series of one chart, over a legend with the latest value of each.
 pub fn series(figure: &Figure, room: Room) -> Vec<Line> {
-    let pairs = |content| if let &Content::Pairs(ref pairs) = content { Some(pairs) } else { None };
-    let series: Vec<_> = figure.iter().filter_map(|&(widget, content)| Some((widget, pairs(content)?))).collect();
+    let series = figure.iter().filter_map(|&(widget, content)| match content {
+        Content::Pairs(pairs) => Some((widget, pairs)),
+        _ => None,
+    });
+    let series: Vec<_> = series.collect();
     if series.iter().all(|(_, samples)| samples.y.is_empty()) {
         return vec![Line::of("no steps yet", DIM)];
     }

@@ -125,7 +125,7 @@ impl Dice {
             2 => 0.0,
             3 => below_two * power_of_two(self.pick(&[greatest, greatest - 1, least + digits - 2, -1, -2, 30, 62])),
             4 => power_of_two(self.pick(&[greatest, greatest / 2 + 1, greatest - digits, digits - 1, 31, 63])),
-            5 => self.pick(&[65_504.0, 65_519.999_999, 65_520.0, 2049.000_000_1, 16_777_217.0, 8_388_607.5, 1e30]),
+            5 => self.pick(&[65_504.0, 65_519.999_999, 65_520.0, 2_049.000_000_1, 16_777_217.0, 8_388_607.5, 1e30]),
             6 | 7 => self.tiny_or_tying(scalar),
             _ => {
                 let mantissa = f64::from_bits(1023 << 52 | self.rng.next_u64() >> 12);
