@@ -127,7 +127,10 @@ impl<'a> Compiler<'a> {
         compiled.spent.extend(writes.iter().filter(|write| write.last.is_some()).map(|write| write.value));
         let streams_by_itself = matches!(&writes[..], [Write { last: Some(last), .. }] if !last.chain.is_empty())
             && each.effects.len() == 1
-            && compiled.body.iter().all(|node| matches!(node, Node::Load { .. } | Node::LoadNeighbour { .. }));
+            && compiled
+                .body
+                .iter()
+                .all(|node| matches!(node, Node::Load { .. } | Node::LoadNeighbour { .. } | Node::Release(_)));
         self.program.passes += 1;
         Pass {
             number: self.program.passes - 1,
