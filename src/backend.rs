@@ -3,6 +3,8 @@
 use crate::ir::{Routine, Site};
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// Holds the state planes, and runs routines on them.
 ///
@@ -22,6 +24,9 @@ pub trait Backend: Send {
 
     /// Compiles a routine, and makes its scratch planes.
     fn prepare(&mut self, routine: &Routine) -> Result<Prepared, BackendError>;
+
+    /// Asks that a routine stop, as at a `Stop`, if the flag is set when one of its single loops goes round.
+    fn stop_loops_on(&mut self, _routine: Prepared, _flag: Arc<AtomicBool>) {}
 
     /// Runs a routine once for each of `steps`, and waits for it.
     fn run(&mut self, routine: Prepared, steps: Range<u32>) -> Result<Outcome, BackendError>;

@@ -147,6 +147,10 @@ fn a_recording_carries_on_only_in_its_own_file() {
 
     folder.run_line("--resume state.npz --record tally=tally.npy").ends(2, &["resume with --every 3"]);
     folder.run_line("--resume state.npz --record tally.path=new.csv").ends(0, &["new.csv starts after step 7"]);
+    folder
+        .run_line("--resume state.npz --record (tally.path)=path.csv")
+        .ends(2, &["knows no recording of `(tally.path)`"]);
+    assert_eq!(RECORDED.map(|file| folder.read(file)), expected);
     folder.write("path.csv", "step,tally.path\n3,1.0\n");
     folder.run_line("--resume state.npz --record tally.path=path.csv").ends(2, &["path.csv", "not the recording"]);
     assert_eq!(folder.read_text("path.csv"), "step,tally.path\n3,1.0\n");

@@ -7,7 +7,10 @@ mod binary;
 mod terminal;
 
 use binary::{Folder, Run};
-use lusine_interp::Example;
+use lusine_interp::{CpuOptions, Debugger, Example, Model, Program, Setup};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 const WALK: &str = "host struct { integer by = 1; } settings;
 struct item { integer n; float x; integer late; };
@@ -57,7 +60,10 @@ fn it_starts_after_init_and_steps_both_ways() {
         &["--set", "settings.by=2"],
         "p items.x[2]\nstep\nstep 9\np tally.total\nback 4\np tally.total\nback 99\n",
     );
-    assert_eq!(run.output(), "after init\n0.5\nafter step 1\nafter step 10\n2000\nafter step 6\n1200\nafter init\n");
+    assert_eq!(
+        run.output(),
+        "after init\n0.5\nafter step 1\nafter step 10\n2000\nafter step 6\n1200\nthe run starts here\nafter init\n"
+    );
 }
 
 #[test]
@@ -116,7 +122,7 @@ fn set_takes_part_in_replay_and_back_undoes_it() {
     let commands = "step 2\nset items.n[0] = 1000\nnext 3\nset items.n = 0 where row(items) > 0\nstep 5\nback 2\np tally.total\nback 4\np tally.total\nstep 4\np tally.total\n";
     shows(
         &debug(WALK, &[], commands),
-        &["after step 7\nafter step 5\n1201\n2 later `set` undone\nafter step 1\n100\nafter step 5\n500\n"],
+        &["after step 7\nafter step 5\n1201\nundid 2 later edits\nafter step 1\n100\nafter step 5\n500\n"],
     );
 }
 
@@ -166,7 +172,7 @@ fn explain_knows_every_kind_of_writer() {
         void main() { insert(jobs, job { id = -lusine.step() }); if (lusine.step() == 3) { sort(jobs, jobs.id); } }";
     shows(
         &debug(queue, &[], "step 3\ne jobs.id[0]\ne jobs.id[1]\n"),
-        &["step 3", "moved there from row 2", "step 2", "inserted"],
+        &["from row 2 in step 3", "written in step 3", "-lusine.step() = -3", "written in step 2", "inserted"],
     );
 }
 
@@ -262,7 +268,7 @@ fn a_terminal_has_completion_history_editing_and_ctrl_c() {
         assert!(screen.trim_end().ends_with(ending), "{screen}");
     };
     press("", "after init\n(lusine)");
-    press("ste\t 4\r", "(lusine) step 4\nafter step 4\n(lusine)");
+    press("ste\t4\r", "(lusine) step 4\nafter step 4\n(lusine)");
     press("\x1b[A\r", "after step 8\n(lusine)");
     press("rint tally.se\t[2]\x01p\r", "(lusine) print tally.seen[2]\n8\n(lusine)");
     terminal.keyboard.write_all(b"step 2000000000\r").unwrap();
@@ -270,9 +276,56 @@ fn a_terminal_has_completion_history_editing_and_ctrl_c() {
     // The key is pressed until it lands within the run, which nothing on the screen announces.
     while !terminal.text().contains("interrupted\nafter step") {
         terminal.keyboard.write_all(b"\x03").unwrap();
-        terminal.listen(std::time::Duration::from_millis(200));
+        terminal.listen(Duration::from_millis(200));
     }
     terminal.until(|screen| screen.trim_end().ends_with("(lusine)"));
     terminal.keyboard.write_all(b"\x04").unwrap();
     assert!(terminal.end().success());
+}
+
+#[test]
+fn explain_follows_a_row_through_sorts_to_its_writer_or_its_parent() {
+    let program = "struct cell { integer id; integer age; }; table<cell> cells(rows = 3, capacity = 99);
+        void init() { cells.id = 10 * row(cells); }
+        void main() {
+          insert(cells, cell { id = cells.id + 1 }) where cells.id >= 10 && lusine.step() == 20;
+          cells.age += cells.id;
+          sort(cells, lusine.step() % 2 == 0 ? cells.id : -cells.id);
+        }";
+    let texts = [
+        "cells.age[0] = 42\nmoved from row 4 in step 21 by program.lus:6",
+        "written in step 21 by program.lus:5",
+        "before = 21",
+    ];
+    shows(&debug(program, &[], "step 21\ne cells.age[0]\n"), &texts);
+    let texts =
+        ["cells.id[2] = 11\nmoved from row 4 in step 20", "written in step 20", "from row 1 of cells", "cells.id = 10"];
+    shows(&debug(program, &[], "step 21\ne cells.id[2]\np lusine.step()\n"), &[&texts[..], &["\n21\n"]].concat());
+}
+
+#[test]
+fn explain_labels_each_value_with_its_own_text() {
+    let program = "struct site { integer n; }; lattice<site, 2> g(size = { 3, 3 });
+        void main() { let few = 1 + (count(g) where row(g) < 2); g.n = neighbour(g.n, 1, 0) + few; }";
+    let run = debug(program, &[], "step 2\nexplain g.n[4]\n");
+    shows(&run, &["neighbour(g.n, 1, 0) = 3", "count(g) = 2, over the rows that `where` keeps"]);
+    assert!(!run.stdout.contains("neighbour(g.n, 1, 0) = ["), "{}", run.stdout);
+}
+
+#[test]
+fn an_interrupt_leaves_an_endless_loop_for_the_start_of_its_step() {
+    let text = "struct { bits n; } r; void main() { r.n += 1; while (lusine.step() == 1) { r.n += 2; } }";
+    let model = Model::load(&Program::from_text("spin.lus", text).unwrap(), &Setup::default()).unwrap();
+    let (mut debugger, _) = Debugger::start(model, &CpuOptions::default(), None).unwrap();
+    let interrupt = debugger.interrupt();
+    let running = std::thread::spawn(move || {
+        while Arc::strong_count(&interrupt) > 1 {
+            std::thread::sleep(Duration::from_millis(50));
+            interrupt.store(true, Ordering::Relaxed);
+        }
+    });
+    assert_eq!(debugger.command("continue").unwrap().unwrap(), "interrupted\nafter init\n");
+    assert_eq!(debugger.command("print r.n").unwrap().unwrap(), "0\n");
+    drop(debugger);
+    running.join().unwrap();
 }

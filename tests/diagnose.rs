@@ -198,3 +198,34 @@ fn a_trace_is_read_as_people_save_it_or_refused_by_name() {
     folder.run_program(&["--verify", "b.trace"]).ends(0, &["steps 0 to 3 match"]);
     folder.run_program(&["--verify", "a.trace", "--trace", "a.trace"]).ends(2, &["a.trace"]);
 }
+
+#[test]
+fn a_resumed_run_carries_its_trace_on_and_spares_any_other() {
+    let folder = Folder::with_program(TRACED);
+    folder.run_line("--steps 9 --trace whole.trace").output();
+    folder.run_line("--steps 4 --trace parts.trace --checkpoint run.npz").output();
+    for steps in [20, 5] {
+        folder.run_line(&format!("--resume run.npz --steps {steps} --trace parts.trace")).output();
+    }
+    assert_eq!(folder.read_text("parts.trace"), folder.read_text("whole.trace"));
+    folder.write("program.lus", TRACED.replace("0.5", "0.25"));
+    folder.run_line("--steps 4 --checkpoint run.npz").output();
+    folder.run_line("--resume run.npz --trace parts.trace").ends(2, &["cannot carry on", "step 4"]);
+    assert_eq!(folder.read_text("parts.trace"), folder.read_text("whole.trace"));
+}
+
+#[test]
+fn a_mismatch_keeps_the_recording_that_leads_up_to_it() {
+    let folder = Folder::with_program(TRACED);
+    folder.run_line("--steps 60 --trace a.trace").output();
+    folder.write("program.lus", TRACED.replace("t.n += 1;", "t.n += lusine.step() == 50 ? 2 : 1;"));
+    folder.run_line("--verify a.trace --record r.total=total.csv").ends(3, &["step 50"]);
+    assert!(folder.read_text("total.csv").contains("\n49,367500\n"));
+}
+
+#[test]
+fn a_trace_of_another_program_is_refused() {
+    let folder = Folder::new();
+    folder.run(&["--example", "ink", "--set", "settings.drops=5", "--steps", "2", "--trace", "a.trace"]).output();
+    folder.run(&["--example", "pi", "--verify", "a.trace"]).ends(2, &["is of another program"]);
+}

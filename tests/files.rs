@@ -192,3 +192,25 @@ fn links_neither_hide_an_input_nor_are_replaced() {
     assert_eq!(folder.read_text("three.csv"), "n\n10\n20\n30\n");
     assert_eq!(folder.read_text("new.csv"), "total\n63\n");
 }
+
+#[test]
+fn outputs_that_would_be_lost_or_do_harm_are_reported() {
+    let folder = Folder::with_program("struct item { integer n; }; table<item> t(rows = 2); void main() { t.n += 1; }");
+    folder.run_line("--save t.n[5]=bad.csv --save t=good.csv").ends(1, &["index 5"]);
+    assert_eq!(folder.read_text("good.csv"), "n\n100\n100\n");
+    folder.run_line("--checkpoint run{step}.npz").ends(2, &["only --save fills in {step}"]);
+    folder.run_line("--trace other.lus").ends(2, &["the name of a program"]);
+    folder.run_line("--steps 5 --every 10 --save t=t{step}.csv").ends(0, &["nothing is saved"]);
+}
+
+#[test]
+fn a_gap_in_a_single_column_is_not_passed_over_in_silence() {
+    let folder = Folder::with_program("struct item { integer n; }; table<item> t; void main() {}");
+    let load = |text: &str| {
+        folder.write("n.csv", text);
+        folder.run_line("--load t=n.csv --print t.n")
+    };
+    assert_eq!(load("n\n1\n\n3\n\n").ends(0, &["skipped 1 blank line"]).stdout, "[1,3]\n");
+    load("n\n1\n\"\"\n3\n").ends(2, &["line 3", "is empty"]);
+    assert_eq!(load("n\r\n\r\n1\r\n3\r\n\r\n").stderr, "");
+}

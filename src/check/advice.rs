@@ -136,7 +136,7 @@ pub(super) fn listed(names: impl Iterator<Item = impl AsRef<str>>) -> String {
 }
 
 /// "1 value", "2 values".
-pub(super) fn counted(count: usize, noun: &str) -> String {
+pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

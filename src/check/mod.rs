@@ -25,6 +25,8 @@ mod type_names;
 pub mod types;
 mod widgets;
 
+pub(crate) use advice::counted;
+
 pub use files::read_source;
 pub(crate) use loading::is_host;
 

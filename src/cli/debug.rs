@@ -47,6 +47,7 @@ pub fn debug(options: &DebugOptions) -> Result<(), Error> {
     let config = Config::builder().auto_add_history(true).completion_type(CompletionType::List).build();
     let mut editor = Editor::<Vocabulary, DefaultHistory>::with_config(config).map_err(unreadable)?;
     let (commands, names) = debugger.vocabulary();
+    let commands = commands.into_iter().map(|command| command + " ").collect();
     editor.set_helper(Some(Vocabulary { commands, names }));
 
     let at_terminal = std::io::stdin().is_terminal();
@@ -63,10 +64,13 @@ pub fn debug(options: &DebugOptions) -> Result<(), Error> {
             Err(ReadlineError::Eof) => return Ok(()),
             Err(error) => return Err(unreadable(error)),
         };
-        match debugger.command(&line) {
-            Ok(Some(output)) => print(output)?,
-            Ok(None) => return Ok(()),
-            Err(error) => note(error.render(true)),
+        // What is pasted may have several lines.
+        for command in line.split(['\r', '\n']) {
+            match debugger.command(command) {
+                Ok(Some(output)) => print(output)?,
+                Ok(None) => return Ok(()),
+                Err(error) => note(error.render(true)),
+            }
         }
     }
 }

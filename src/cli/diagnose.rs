@@ -6,7 +6,7 @@ use super::watch::Watcher;
 use clap::{Args, ValueEnum};
 use lusine_interp::{AUDIT_BLOCKS, Audit, Error, Model, Simulation, Trace, TraceWriter, Tracer, Trap};
 use std::fs::File;
-use std::io::{self, BufWriter};
+use std::io::{self, BufWriter, IsTerminal};
 use std::path::{Path, PathBuf};
 
 #[derive(Args)]
@@ -16,7 +16,7 @@ pub struct DiagnoseOptions {
     pub trap: TrapOption,
     /// Stop where one random word is drawn a second time
     #[arg(long)]
-    audit_draws: bool,
+    pub audit_draws: bool,
     /// A stream that is drawn again on purpose: the text of its fnv1a key
     #[arg(long, value_name = "STREAM", requires = "audit_draws")]
     allow_reuse: Vec<String>,
@@ -57,11 +57,17 @@ impl DiagnoseOptions {
         let expected = self.verify.as_deref().map(|path| Expected::read(path, &tracer)).transpose()?;
         self.verify.iter().for_each(|path| paths.input(path));
         self.trace.iter().try_for_each(|path| paths.output(path, "--trace"))?;
-        Ok(Some(Tracing { tracer, path: self.trace.clone(), writer: None, expected }))
+        let has_data = |path: &&Path| path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
+        let earlier = self.trace.as_deref().filter(|_| model.first_step() > 0).filter(has_data).map(Trace::read);
+        let earlier = earlier.transpose()?.map(|(trace, _)| trace);
+        Ok(Some(Tracing { tracer, path: self.trace.clone(), earlier, writer: None, expected }))
     }
 
     pub fn audit(&self, simulation: &mut Simulation, steps: u32) -> Result<(), Error> {
         if self.audit_draws {
+            if io::stderr().is_terminal() {
+                note("note: auditing the draws on one CPU thread, before the run");
+            }
             let Audit { draws, step, is_full } = simulation.audit_draws(steps, &self.allow_reuse)?;
             let extent = match is_full {
                 true => format!(
@@ -78,7 +84,10 @@ impl DiagnoseOptions {
     pub fn note_nan(&self, simulation: &mut Simulation) -> Result<(), Error> {
         let columns = simulation.columns_with_nan()?;
         if !columns.is_empty() && self.trap.get() != Some(Trap::Nan) {
-            note(format!("note: there is NaN in {}; run with --trap nan to stop where it is made", columns.join(", ")));
+            note(format!(
+                "note: there is NaN in {}; unless it was loaded, --trap nan stops where it is made",
+                columns.join(", ")
+            ));
         }
         Ok(())
     }
@@ -87,6 +96,8 @@ impl DiagnoseOptions {
 pub struct Tracing {
     tracer: Tracer,
     path: Option<PathBuf>,
+    /// What the file held, in a resumed run that has not yet carried it on.
+    earlier: Option<Trace>,
     writer: Option<TraceWriter<BufWriter<File>>>,
     expected: Option<Expected>,
 }
@@ -109,8 +120,11 @@ impl Expected {
             .filter(|column| !shared.contains(column))
             .map(|column| column.escape_debug().to_string())
             .collect();
-        if shared.is_empty() {
-            return Err(Error::Input(format!("the trace {name} has none of this program's columns")));
+        let changing = trace.changing_columns();
+        if shared.is_empty() || !(changing.is_empty() || changing.iter().any(|column| shared.contains(column))) {
+            return Err(Error::Input(format!(
+                "the trace {name} is of another program: this one has none of the columns that change in it"
+            )));
         }
         for (columns, place) in
             [(added, "the trace"), (gone, "the program")].into_iter().filter(|(columns, _)| !columns.is_empty())
@@ -149,6 +163,13 @@ impl Watcher for Tracing {
 
     fn look(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         let trace = self.tracer.collect(simulation)?;
+        if let Some((earlier, path)) = self.earlier.take().zip(self.path.as_ref()) {
+            let before = earlier.before(&trace).ok_or_else(|| {
+                let (name, step) = (path.display(), trace.first_step);
+                Error::Input(format!("cannot carry on the trace {name}: it does not have this run's state at step {step}; remove it, or choose another name"))
+            })?;
+            self.write(|writer| writer.write(&before))?;
+        }
         self.write(|writer| writer.write(&trace))?;
         let Some(expected) = &mut self.expected else { return Ok(()) };
         expected.first_step.get_or_insert(trace.first_step);

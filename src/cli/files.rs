@@ -3,7 +3,7 @@
 use super::output::note;
 use super::paths::Paths;
 use super::signals::Signals;
-use super::watch::Watcher;
+use super::watch::{Watcher, all_of};
 use clap::{Args, value_parser};
 use lusine_interp::{Error, Export, MAX_STEP, Model, Recording, Simulation};
 use std::ops::RangeInclusive;
@@ -38,7 +38,8 @@ pub struct Files {
     saves: Vec<Export>,
     recordings: Vec<Recording>,
     every: u32,
-    checkpoint: Option<(PathBuf, Signals)>,
+    checkpoint: Option<PathBuf>,
+    signals: Option<Signals>,
     checkpoint_every: Option<u32>,
     /// The step of the last checkpoint written.
     checkpointed: Option<u32>,
@@ -69,10 +70,25 @@ impl FileOptions {
         if self.every != 1 && series.is_empty() && recordings.is_empty() {
             note("note: --every does nothing without --record, or {step} in the name of a --save");
         }
-        let checkpoint =
-            self.checkpoint.clone().map(|path| Signals::catch().map(|signals| (path, signals))).transpose()?;
+        if !series.is_empty() && steps.end() / self.every == first_step / self.every {
+            note(format!(
+                "note: nothing is saved with {{step}}, as no step of this run is a multiple of {}",
+                self.every
+            ));
+        }
+        let checkpoint = self.checkpoint.clone();
         let Self { every, checkpoint_every, .. } = *self;
-        Ok(Files { saves, recordings, every, checkpoint, checkpoint_every, checkpointed: None, first_step, paths })
+        Ok(Files {
+            saves,
+            recordings,
+            every,
+            checkpoint,
+            signals: None,
+            checkpoint_every,
+            checkpointed: None,
+            first_step,
+            paths,
+        })
     }
 
     /// Checks the first file of a series, and any that could have the name of another of the run's.
@@ -85,9 +101,17 @@ impl FileOptions {
 }
 
 impl Files {
+    /// From now on, or else from the first look, Ctrl-C and SIGTERM wait for the checkpoint.
+    pub fn catch_signals(&mut self) -> Result<(), Error> {
+        if self.checkpoint.is_some() && self.signals.is_none() {
+            self.signals = Some(Signals::catch()?);
+        }
+        Ok(())
+    }
+
     fn write_checkpoint(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         let step = Some(simulation.steps_done());
-        if let Some((path, _)) = self.checkpoint.as_ref().filter(|_| self.checkpointed != step) {
+        if let Some(path) = self.checkpoint.as_ref().filter(|_| self.checkpointed != step) {
             simulation.checkpoint(path, &mut self.recordings)?;
             self.checkpointed = step;
         }
@@ -103,6 +127,7 @@ impl Watcher for Files {
     }
 
     fn look(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
+        self.catch_signals()?;
         let (step, first_step) = (simulation.steps_done(), self.first_step);
         let is_due = |period: u32| step > first_step && step.is_multiple_of(period);
         self.recordings.iter_mut().try_for_each(|recording| recording.update(simulation))?;
@@ -114,11 +139,9 @@ impl Watcher for Files {
         if self.checkpoint_every.is_some_and(is_due) {
             self.write_checkpoint(simulation)?;
         }
-        if let Some((checkpoint, signal)) =
-            self.checkpoint.as_ref().and_then(|(path, signals)| signals.caught().map(|signal| (path.clone(), signal)))
-        {
+        if let Some(signal) = self.signals.as_ref().and_then(Signals::caught) {
             self.write_checkpoint(simulation)?;
-            return Err(Error::Interrupted { signal, step, checkpoint: Some(checkpoint) });
+            return Err(Error::Interrupted { signal, step, checkpoint: self.checkpoint.clone() });
         }
         Ok(())
     }
@@ -127,9 +150,9 @@ impl Watcher for Files {
         if failure.is_some() {
             return Ok(());
         }
-        self.write_checkpoint(simulation)?;
-        self.checkpoint.iter().for_each(|(_, signals)| signals.release());
-        self.saves.iter().filter(|save| !save.is_series()).try_for_each(|save| save.write(simulation))
+        let checkpointed = self.write_checkpoint(simulation);
+        self.signals.iter().for_each(Signals::release);
+        checkpointed.and(all_of(self.saves.iter().filter(|save| !save.is_series()).map(|save| save.write(simulation))))
     }
 }
 

@@ -46,10 +46,17 @@ impl Paths {
 
     /// Checks an output as [`Self::output`] does, and gives its true name instead of noting it.
     pub fn check(&self, path: &Path, option: &str) -> Result<Option<PathBuf>, Error> {
+        let refuse = |why| Err(Error::Input(format!("{option} cannot write {}: {why}", path.display())));
+        if path.to_string_lossy().contains("{step}") {
+            return refuse("only --save fills in {step}");
+        }
         let Some(file) = check_writable(path)? else { return Ok(None) };
         let clash = match self.outputs.iter().find(|(output, _)| *output == file) {
             Some((_, other)) => format!("{other} also writes"),
             None if self.inputs.contains(&file) => "is an input of this run".to_owned(),
+            None if file.extension().is_some_and(|extension| extension == "lus") => {
+                return refuse("that is the name of a program");
+            }
             None => return Ok(Some(file)),
         };
         Err(Error::Input(format!("{option} would overwrite {}, which {clash}; choose another name", path.display())))

@@ -38,7 +38,12 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
     if options.timing {
         watchers.push(Box::new(Timing::new(started)));
     }
-    watchers.push(Box::new(arguments.files.prepare(&mut model, paths, steps)?));
+    let mut files = arguments.files.prepare(&mut model, paths, steps)?;
+    // An audit comes before the first step, may be long, and leaves nothing to save.
+    if !arguments.diagnose.audit_draws {
+        files.catch_signals()?;
+    }
+    watchers.push(Box::new(files));
     if has_last_words && arguments.files.checkpoint.is_none() {
         watchers.push(Box::new(Interrupt::default()));
     }

@@ -29,6 +29,11 @@ pub fn watch(simulation: &mut Simulation, steps: u32, watchers: &mut [Box<dyn Wa
     result
 }
 
+/// Does every job even if one fails, so that no output is lost to another's failure. Gives the first error.
+pub fn all_of(jobs: impl Iterator<Item = Result<(), Error>>) -> Result<(), Error> {
+    jobs.collect::<Vec<_>>().into_iter().collect()
+}
+
 fn batches(simulation: &mut Simulation, steps: u32, watchers: &mut [Box<dyn Watcher>]) -> Result<Ended, Error> {
     let last = simulation.steps_done().saturating_add(steps).min(MAX_STEP);
     watchers.iter_mut().try_for_each(|watcher| watcher.look(simulation))?;
@@ -39,7 +44,7 @@ fn batches(simulation: &mut Simulation, steps: u32, watchers: &mut [Box<dyn Watc
         let result = simulation.step(count);
         batch = next_batch(count, started.elapsed());
         if simulation.steps_done() > before {
-            watchers.iter_mut().try_for_each(|watcher| watcher.look(simulation))?;
+            all_of(watchers.iter_mut().map(|watcher| watcher.look(simulation)))?;
         }
         if result? == Ended::Until {
             return Ok(Ended::Until);

@@ -86,7 +86,9 @@ impl Tracer {
                 let mut diagnostic =
                     Diagnostic::new(*span, format!("the run differs from {name} at step {step}, in {column}"));
                 let others: Vec<_> = wrong.map(|column| self.columns[column].0.as_str()).collect();
-                diagnostic.hints.extend((!others.is_empty()).then(|| format!("so do {}", others.join(", "))));
+                diagnostic
+                    .hints
+                    .extend((!others.is_empty()).then(|| format!("it also differs in {}", others.join(", "))));
                 let hint = if step == actual.first_step && step == expected.first_step {
                     "the runs start from different states: give this one the same --set, --size and --load"
                 } else {
@@ -110,6 +112,20 @@ impl Trace {
     /// The last step that it has.
     pub fn last_step(&self) -> u32 {
         self.first_step + (self.steps.len() as u32).saturating_sub(1)
+    }
+
+    /// The columns whose digests are not the same in every step.
+    pub fn changing_columns(&self) -> Vec<&String> {
+        let changes = |place: usize| self.steps.iter().any(|digests| digests[place] != self.steps[0][place]);
+        self.columns.iter().enumerate().filter(|(place, _)| changes(*place)).map(|(_, name)| name).collect()
+    }
+
+    /// Its steps before those of `later`, if that starts from one of its states.
+    pub fn before(mut self, later: &Trace) -> Option<Trace> {
+        let kept = later.first_step.checked_sub(self.first_step)? as usize;
+        let joins = self.columns == later.columns && self.steps.get(kept)? == later.steps.first()?;
+        self.steps.truncate(kept);
+        joins.then_some(self)
     }
 
     fn parse(text: &str) -> Result<(Trace, bool), String> {
@@ -175,7 +191,7 @@ impl<W: Write> TraceWriter<W> {
 
     /// Adds the steps that follow those written so far.
     pub fn write(&mut self, trace: &Trace) -> io::Result<()> {
-        if self.last.is_none() {
+        if self.last.is_none() && !trace.steps.is_empty() {
             let names: String = trace.columns.iter().map(|name| format!(" {name}")).collect();
             writeln!(self.out, "{FORMAT} {VERSION}\nstep{names}")?;
         }

@@ -3,7 +3,7 @@
 use super::breakpoints::{Breakpoint, Breakpoints, Seen};
 use super::show::{listing, one_line, show};
 use super::timeline::{Halt, Lookout, Position, Timeline};
-use crate::check::Checked;
+use crate::check::{Checked, counted};
 use crate::conform::digest::columns;
 use crate::source::Span;
 use crate::{CpuOptions, Data, Engine, Error, MAX_STEP, Model, Query, Simulation};
@@ -142,7 +142,7 @@ impl Debugger {
 
     fn run_to(&mut self, target: Position) -> Result<String, Error> {
         let (statements, condition) = (self.breakpoints.statements(), self.breakpoints.condition());
-        let interrupt = Some(&*self.interrupt);
+        let interrupt = Some(&self.interrupt);
         let lookout = Lookout {
             is_live: true,
             breakpoints: &statements,
@@ -166,7 +166,10 @@ impl Debugger {
         let earliest = if here < Position::after(0) { start } else { Position::after(start.step) };
         let target = here.step.checked_sub(count).map_or(earliest, Position::after).clamp(earliest, here);
         let undone = self.timeline.rewind(target)?;
-        let note = if undone > 0 { format!("{undone} later `set` undone\n") } else { String::new() };
+        let mut note = if undone > 0 { format!("undid {}\n", counted(undone, "later edit")) } else { String::new() };
+        if here.step - target.step < count {
+            note += "the run starts here\n";
+        }
         Ok(note + &self.breakpoints.report(&mut self.timeline, false) + &self.whereabouts())
     }
 

@@ -2,6 +2,7 @@
 
 use super::show::{one_line, show};
 use super::timeline::{Lookout, Position, Run, Timeline};
+use crate::check::counted;
 use crate::check::program::{Expr, ExprKind, TableId};
 use crate::check::types::{Scalar, Type};
 use crate::ir::lower::tools::{LOG_WORDS, Note, NoteKind, Subject};
@@ -11,19 +12,32 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An explanation is cut off after this many lines.
 const MOST_LINES: usize = 5000;
+/// Each move that is followed costs a replay.
+const MOST_MOVES: usize = 32;
 
 impl Timeline {
     pub fn explain(&mut self, expr: &Expr) -> Result<String, Error> {
         let (subject, here) = (self.subject(expr)?, self.position());
         let value = self.simulation.evaluate(&Query(expr.clone()))?;
-        let found = self.find_writer(&subject);
+        let history = self.history(subject, &value.ty);
         self.go_to(here)?;
-        let model = &self.simulation.model;
-        let heading = format!("{} = {}\n", one_line(model.sources.text(expr.span)), show(&value));
-        Ok(heading
-            + &found?.map_or("no statement has written it: it is as it was when the run started\n".to_owned(), |run| {
-                render(model, &run, &value.ty)
-            }))
+        Ok(format!("{} = {}\n{}", one_line(self.simulation.model.sources.text(expr.span)), show(&value), history?))
+    }
+
+    /// Follows a value back through the `sort`s and `erase`s that moved it, to the statement that wrote it.
+    fn history(&mut self, mut subject: Subject, ty: &Type) -> Result<String, Error> {
+        let mut text = String::new();
+        for _ in 0..=MOST_MOVES {
+            let Some(run) = self.find_writer(&subject)? else {
+                return Ok(text + "no statement has written it: it is as it was when the run started\n");
+            };
+            let (lines, origin) = render(&self.simulation.model, &run, ty);
+            text += &lines;
+            let Some((position, row)) = origin else { return Ok(text) };
+            self.go_to(position)?;
+            subject.row = row;
+        }
+        Ok(text + "it was not followed further; go `back` to that step to see more\n")
     }
 
     fn subject(&mut self, expr: &Expr) -> Result<Subject, Error> {
@@ -74,8 +88,10 @@ impl Timeline {
                 end = start;
             }
         }
-        // The log is that of the last step of its batch.
-        if let Some(step) = self.wrote.filter(|step| self.last_run.as_ref().is_some_and(|run| run.step != *step)) {
+        // The log is that of the last step of its batch, and counts statements only if that ran alone.
+        if let Some(step) = self.wrote.filter(|_| self.last_run.as_ref().is_some_and(|run| run.steps > 1)) {
+            // Arriving leaves a snapshot there, so that the next replay is of that step alone.
+            self.go_to(Position::after(step - 1))?;
             self.replay(Position::after(step - 1), Position::after(step), lookout)?;
         }
         Ok(self.last_run.take())
@@ -109,36 +125,47 @@ fn parse<'a>(notes: &'a [Note], mut log: &'a [u32]) -> Vec<Node<'a>> {
     nodes
 }
 
-fn render(model: &Model, run: &Run, ty: &Type) -> String {
+/// The account of a write, and if that only moved the value, the moment before it and the row that had the value then.
+fn render(model: &Model, run: &Run, ty: &Type) -> (String, Option<(Position, u32)>) {
     let length = run.outputs[0][0];
     if length > LOG_WORDS {
-        return format!(
-            "it was written in step {}, which computes more than the {LOG_WORDS} words that can be shown\n",
-            run.step
+        let step = run.step;
+        return (
+            format!(
+                "it was written in step {step}, which computes more than the {LOG_WORDS} words that can be shown\n"
+            ),
+            None,
         );
     }
     let nodes = parse(&run.lowered.notes, &run.outputs[1][..length as usize]);
     let is_writer =
         |node: &&Node| node.note.depth == 0 && !matches!(node.note.kind, NoteKind::Defines(_)) && node.words[0] != 0;
     let writer = nodes.iter().rfind(is_writer).expect("the run wrote the subject");
+    let (span, when) = (writer.note.span, if run.step == 0 { "init".to_owned() } else { format!("step {}", run.step) });
+    let cause = format!("in {when} by {}: {}\n", model.sources.location(span), one_line(model.sources.text(span)));
+    let name = |table: &TableId| &model.tree().tables[*table].name;
     let how = match &writer.note.kind {
         NoteKind::Scatters(source) => {
-            let (count, first, source) = (writer.words[0], writer.words[1], &model.tree().tables[*source].name);
+            let (rows, first) = (counted(writer.words[0] as usize, "row"), writer.words[1]);
             let old = show(&Data::single(ty, &writer.words[2..]));
-            format!("it was {old}, and {count} rows of {source} added to it; the first is row {first}:\n")
+            format!("it was {old}, and {rows} of {} added to it; the first is row {first}:\n", name(source))
         }
-        NoteKind::Inserts => "its row was inserted there\n".to_owned(),
+        NoteKind::Inserts(Some(source)) => {
+            format!("its row was inserted, from row {} of {}:\n", writer.words[1], name(source))
+        }
+        NoteKind::Inserts(None) => "its row was inserted:\n".to_owned(),
         NoteKind::Moves => {
-            format!("its row was moved there from row {}; go `back`, and explain that one\n", writer.words[1])
+            let (row, started) = (writer.words[1], writer.words.get(2));
+            let before = started.map(|started| (Position { step: run.step, ran: started.saturating_sub(1) }, row));
+            return (format!("moved from row {row} {cause}"), before);
         }
         _ => String::new(),
     };
-    let (span, when) = (writer.note.span, if run.step == 0 { "init".to_owned() } else { format!("step {}", run.step) });
-    let text =
-        format!("written in {when} by {}: {}\n{how}", model.sources.location(span), one_line(model.sources.text(span)));
+    let text = format!("written {cause}{how}");
     let mut tree = Tree { model, nodes: &nodes, text, lines: 0, expanded: FxHashSet::default() };
     tree.children(&writer.children, "");
-    if tree.lines > MOST_LINES { format!("{}(cut off after {MOST_LINES} lines)\n", tree.text) } else { tree.text }
+    let ending = if tree.lines > MOST_LINES { format!("(cut off after {MOST_LINES} lines)\n") } else { String::new() };
+    (tree.text + &ending, None)
 }
 
 struct Tree<'a> {
@@ -173,6 +200,9 @@ impl Tree<'_> {
                 return (format!("{source} = {} (as above)", show(&Data::single(ty, words))), Vec::new());
             }
             NoteKind::Value(ty) | NoteKind::Local(ty, _) => format!("{source} = {}", show(&Data::single(ty, words))),
+            NoteKind::Filtered(ty) => {
+                format!("{source} = {}, over the rows that `where` keeps", show(&Data::single(ty, words)))
+            }
             NoteKind::Before(ty) => format!("before = {}", show(&Data::single(ty, words))),
             NoteKind::Turn => format!("turn {}", words[0] as i32),
             NoteKind::Draw { whole } => self.draw(words, *whole),
@@ -182,7 +212,17 @@ impl Tree<'_> {
             }
             _ => format!("line {}: {source}", self.model.sources.line_and_column(note.span).0),
         };
-        (line, children.clone())
+        (line, self.written_children(index))
+    }
+
+    /// A node's operands. Those that the checker made up, such as a neighbour's cell, give way to their own.
+    fn written_children(&self, index: usize) -> Vec<usize> {
+        let is_value = |index: usize| matches!(self.nodes[index].note.kind, NoteKind::Value(_));
+        let is_made_up = |child: usize| {
+            is_value(index) && is_value(child) && self.nodes[child].note.span == self.nodes[index].note.span
+        };
+        let children = self.nodes[index].children.iter();
+        children.flat_map(|&child| if is_made_up(child) { self.written_children(child) } else { vec![child] }).collect()
     }
 
     /// A statement stands for the value that it gives, which saves a line and a level.
@@ -190,8 +230,9 @@ impl Tree<'_> {
         let Node { note, children, .. } = &self.nodes[index];
         let line = format!("line {}: {source}", self.model.sources.line_and_column(note.span).0);
         match children.split_last().map(|(last, rest)| (&self.nodes[*last], rest)) {
-            Some((Node { note: Note { kind: NoteKind::Value(ty), .. }, words, children }, rest)) => {
-                (format!("{line}  gives {}", show(&Data::single(ty, words))), [rest, children].concat())
+            Some((Node { note: Note { kind: NoteKind::Value(ty) | NoteKind::Filtered(ty), .. }, words, .. }, rest)) => {
+                let operands = self.written_children(children[rest.len()]);
+                (format!("{line}  gives {}", show(&Data::single(ty, words))), [rest, &operands].concat())
             }
             _ => (line, children.clone()),
         }

@@ -8,6 +8,7 @@ use crate::source::Span;
 use crate::{Data, Error, Fault, Simulation, Snapshot, next_batch};
 use std::ops::RangeInclusive;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -49,9 +50,15 @@ pub struct Lookout<'a> {
     pub is_live: bool,
     pub breakpoints: &'a [Span],
     pub until: Option<&'a Expr>,
-    pub interrupt: Option<&'a AtomicBool>,
+    pub interrupt: Option<&'a Arc<AtomicBool>>,
     pub subject: Option<&'a Subject>,
     pub inspect: Option<(Span, &'a Expr)>,
+}
+
+impl Lookout<'_> {
+    fn take_interrupt(&self) -> bool {
+        self.interrupt.is_some_and(|flag| flag.swap(false, Ordering::Relaxed))
+    }
 }
 
 /// Why the timeline stopped moving.
@@ -69,6 +76,8 @@ pub struct Run {
     pub outputs: Vec<Vec<u32>>,
     /// The step whose outputs these are.
     pub step: u32,
+    /// How many steps it ran, of which that was the last.
+    pub steps: u32,
 }
 
 pub struct Timeline {
@@ -194,7 +203,7 @@ impl Timeline {
     fn run_on(&mut self, target: Position, mut armed: u32, lookout: Lookout) -> Result<Halt, Error> {
         let mut batch = 1;
         while self.position < target {
-            if armed == 0 && lookout.interrupt.is_some_and(|flag| flag.swap(false, Ordering::Relaxed)) {
+            if armed == 0 && lookout.take_interrupt() {
                 return Ok(Halt::Interrupted);
             }
             // A step that is cut short or edited runs alone, and a batch ends where an edit is due.
@@ -232,6 +241,10 @@ impl Timeline {
         let last = *steps.end();
         match self.execute_steps(steps, [limit, armed], false, lookout)? {
             (Outcome::Finished, _) => self.arrive(Position::after(last), None),
+            (Outcome::Stopped { step }, _) if lookout.take_interrupt() => {
+                self.go_to(step.checked_sub(1).map_or(Position::BEFORE_INIT, Position::after))?;
+                return Ok(Some(Halt::Interrupted));
+            }
             (Outcome::Stopped { step }, run) => {
                 let planes = self.simulation.model.pause;
                 let ran = if run.points.is_empty() { WHOLE_STEP } else { self.word(planes.started)? };
@@ -276,7 +289,9 @@ impl Timeline {
         let edits: Vec<_> = within.map(|(position, statement)| (position.ran, statement.clone())).collect();
         let pause =
             Pause { planes: model.pause, breakpoints: lookout.breakpoints, edits: &edits, inspect: lookout.inspect };
-        let pauses = explain || limit != WHOLE_STEP || !edits.is_empty() || !lookout.breakpoints.is_empty();
+        // The log of one step says how many statements ran before one that moves rows.
+        let counts = lookout.subject.is_some() && steps.start() == steps.end();
+        let pauses = explain || counts || limit != WHOLE_STEP || !edits.is_empty() || !lookout.breakpoints.is_empty();
         let trap = model.trap.filter(|_| lookout.is_live);
         let tools = Tools { pause: pauses.then_some(pause), trap, subject: lookout.subject, ..Tools::default() };
         let assertions = if lookout.is_live { &model.assertions[..] } else { &[] };
@@ -308,11 +323,13 @@ impl Timeline {
         let (wrote, backend) = (self.simulation.model.pause.wrote, self.simulation.backend());
         backend.fill(wrote, 0)?;
         let routine = backend.prepare(&lowered.routine)?;
+        lookout.interrupt.into_iter().for_each(|flag| backend.stop_loops_on(routine, flag.clone()));
         let outcome = backend.run(routine, *steps.start()..steps.end() + 1)?;
         let outputs = backend.finish(routine)?;
         let wrote = self.word(wrote)?.checked_sub(1);
         if wrote.is_some() || lookout.inspect.is_some() {
-            (self.wrote, self.last_run) = (wrote, Some(Run { lowered, outputs, step: *steps.end() }));
+            (self.wrote, self.last_run) =
+                (wrote, Some(Run { lowered, outputs, step: *steps.end(), steps: steps.end() - steps.start() + 1 }));
         }
         Ok(outcome)
     }

@@ -110,6 +110,13 @@ impl Recording {
             return self.carry_on(mark);
         }
         if let Some(step) = resumed.map(|run| run.step) {
+            if self.path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
+                let expression = &self.written.expression;
+                return refuse(format!(
+                    "it has data, and the checkpoint knows no recording of `{expression}`; \
+                     spell the expression as before, remove the file, or choose another name"
+                ));
+            }
             let why = if mark.is_some() { "the file is new" } else { "the checkpoint has no such recording" };
             simulation.model.notes.push(format!("{} starts after step {step}, as {why}", self.path.display()));
         }

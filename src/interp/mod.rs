@@ -30,6 +30,8 @@ use simd::Isa;
 use single::Machine;
 use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use threads::Threads;
 
 /// Runs routines on this machine's cores.
@@ -119,6 +121,10 @@ impl Backend for Cpu {
         });
         self.routines[place] = Some(Loaded { program, scratch, outputs: routine.outputs as usize, workspace });
         Ok(Prepared(place))
+    }
+
+    fn stop_loops_on(&mut self, routine: Prepared, flag: Arc<AtomicBool>) {
+        self.routines[routine.0].as_mut().expect("the routine is not finished").workspace.stop = Some(flag);
     }
 
     fn run(&mut self, routine: Prepared, steps: Range<u32>) -> Result<Outcome, BackendError> {

@@ -110,7 +110,7 @@ impl Machine<'_> {
 
     /// Makes the walkers and tallies that `threads` threads need.
     fn make_ready(&mut self, pass: &Pass, threads: usize) {
-        let Workspace { walker, helpers, passes, values } = &mut *self.workspace;
+        let Workspace { walker, helpers, passes, values, .. } = &mut *self.workspace;
         let state = &mut passes[pass.number];
         if state.tallies.is_empty() {
             let targets = |scatter: &super::code::Scatter| {

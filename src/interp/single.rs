@@ -11,6 +11,8 @@ use super::walk::Walker;
 use crate::backend::{BackendError, FailedCheck, Outcome};
 use crate::ir::{Carried, Value};
 use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Everything that a run works on.
 pub struct Machine<'a> {
@@ -28,6 +30,8 @@ pub struct Workspace {
     pub helpers: Vec<Walker>,
     pub passes: Vec<PassState>,
     pub values: usize,
+    /// When this is set, a single loop stops the run.
+    pub stop: Option<Arc<AtomicBool>>,
 }
 
 impl Workspace {
@@ -35,7 +39,7 @@ impl Workspace {
         let mut walker = Walker::new(isa, program.values);
         program.constants.iter().for_each(|&(value, word)| walker[value] = Column::word(word));
         let passes = std::iter::repeat_with(PassState::default).take(program.passes).collect();
-        Workspace { walker, helpers: Vec::new(), passes, values: program.values }
+        Workspace { walker, helpers: Vec::new(), passes, values: program.values, stop: None }
     }
 }
 
@@ -113,6 +117,9 @@ impl Machine<'_> {
         carried.iter().for_each(|word| self.workspace.walker[word.current] = Column::word(self.word(word.first)));
         self.block(body)?;
         while self.word(again) != 0 {
+            if self.workspace.stop.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
+                return Err(Halt::Stopped);
+            }
             self.workspace.walker.hand_on(handover, &[]);
             self.block(body)?;
         }

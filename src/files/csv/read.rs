@@ -5,6 +5,7 @@ use super::cell;
 use super::decimal::Evidence;
 use super::header::Header;
 use super::records::{Records, tidy};
+use crate::check::counted;
 use crate::files::columns::{Column, Names};
 use crate::files::import::{Import, Wanted};
 use crate::files::{Spill, listed, quoted, refuse};
@@ -26,6 +27,7 @@ pub fn read(file: File, wanted: &Wanted) -> io::Result<Import> {
     let parser = Parser { header: &header, columns };
 
     let (mut spill, mut evidence, mut rows) = (Spill::new(), Evidence::default(), 0);
+    let mut lines: Option<[usize; 2]> = None;
     loop {
         let batch = std::iter::from_fn(|| blocks.next(header.separator).transpose());
         let batch = batch.take(2 * rayon::current_num_threads()).collect::<io::Result<Vec<_>>>()?;
@@ -39,12 +41,16 @@ pub fn read(file: File, wanted: &Wanted) -> io::Result<Import> {
             }
             rows += parsed.planes[0].len();
             evidence.add(parsed.evidence);
+            lines = parsed.lines.map(|[first, last]| [lines.map_or(first, |[first, _]| first), last]).or(lines);
         }
         if rows > MAX_ROWS as usize {
             return refuse(format!("it has more than the limit of {MAX_ROWS} rows"));
         }
     }
     import.notes.extend(evidence.verdict(Some(header.separator).filter(|_| header.names.len() > 1))?);
+    if let Some(blank @ 1..) = lines.map(|[first, last]| (last + 1 - first).saturating_sub(rows)) {
+        import.notes.push(format!("skipped {} among its values, so later ones move up", counted(blank, "blank line")));
+    }
     import.notes.extend((rows == 0).then(|| "it has no rows below its header".to_owned()));
     Ok(import.with(vec![rows], Arc::new(spill)))
 }
@@ -73,6 +79,8 @@ struct Parsed {
     /// One for each of [`Parser::words`].
     planes: Vec<Vec<u32>>,
     evidence: Evidence,
+    /// The lines of its first and last rows, in a file of one column.
+    lines: Option<[usize; 2]>,
 }
 
 impl Parser<'_> {
@@ -81,8 +89,10 @@ impl Parser<'_> {
     }
 
     fn parse(&self, block: &Block) -> io::Result<Parsed> {
-        let mut parsed = Parsed { planes: vec![Vec::new(); self.words().count()], evidence: Evidence::default() };
+        let mut parsed =
+            Parsed { planes: vec![Vec::new(); self.words().count()], evidence: Evidence::default(), lines: None };
         let mut record = Records::new(&block.text, self.header.separator);
+        let (is_one_column, mut starts) = (self.header.names.len() == 1, None::<[usize; 2]>);
         while record.advance() {
             if !record.is_blank_from(self.header.names.len()) {
                 let (line, cells, names) = (block.line_at(record.start()), record.count(), self.header.names.len());
@@ -90,10 +100,15 @@ impl Parser<'_> {
                     if self.header.separator == b',' { "; a number with a comma in it needs quotes" } else { "" };
                 return refuse(format!("line {line} has {cells} cells, and the header names {names}{hint}"));
             }
-            if !record.is_blank_from(0) {
+            // In a single column, `""` is how a missing value is written.
+            if !record.is_blank_from(0) || (is_one_column && block.text.get(record.start()) == Some(&b'"')) {
                 self.parse_row(block, &record, &mut parsed)?;
+                if is_one_column {
+                    starts = Some([starts.map_or(record.start(), |[first, _]| first), record.start()]);
+                }
             }
         }
+        parsed.lines = starts.map(|starts| starts.map(|start| block.line_at(start)));
         Ok(parsed)
     }
 

@@ -18,6 +18,7 @@ impl Lowerer<'_> {
             let keep = self.kept(filter);
             self.when(keep, |lowerer| {
                 let (words, one) = (lowerer.new_row(value), lowerer.builder.constant(1));
+                lowerer.note_insert(table, value, one, None, span);
                 let row = lowerer.grow(table, one, span);
                 words
                     .iter()
@@ -35,6 +36,7 @@ impl Lowerer<'_> {
             lowerer.builder.write(flags, keep);
             smallvec![lowerer.count_kept(keep)]
         })[0];
+        self.note_insert(table, value, added, Some((source, flags)), span);
         let (rows, first) = (self.count(source), self.grow(table, added, span));
         self.compact(source, rows, flags, |lowerer, row, rank| {
             let place = lowerer.builder.op(Op::Add, [first, rank]);
@@ -100,7 +102,6 @@ impl Lowerer<'_> {
         ];
         self.check(failed, span, &message, "give the table a larger `capacity`");
         self.set_count(table, total);
-        self.note_insert(table, count, added, span);
         count
     }
 

@@ -10,7 +10,7 @@ use crate::check::types::{Scalar, Type};
 use crate::ir::build::Emit;
 use crate::ir::lower::Lowerer;
 use crate::ir::lower::index::Location;
-use crate::ir::{Plane, Reduction, Value, Values};
+use crate::ir::{Inst, Plane, Reduction, Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
 use smallvec::smallvec;
@@ -44,6 +44,8 @@ pub struct Note {
 pub enum NoteKind {
     /// An expression's value.
     Value(Type),
+    /// The value of a reduction that a `where` limits.
+    Filtered(Type),
     /// The value of a local of a procedure.
     Local(Type, (FunctionId, LocalId)),
     /// The value that `+=` or the like starts from.
@@ -60,9 +62,10 @@ pub enum NoteKind {
     Assigns,
     /// A scatter, with how many rows contribute to the subject, the first of them, and the old value.
     Scatters(TableId),
-    /// An `insert`, with whether it added the subject's row.
-    Inserts,
-    /// An `erase` or a `sort`, with whether it moved another row to the subject's place, and which.
+    /// An `insert`, with whether it added the subject's row, and the row of this table that it came from.
+    Inserts(Option<TableId>),
+    /// An `erase` or a `sort`, with whether it moved another row to the subject's place, which, and how
+    /// many statements have started if they are being counted.
     Moves,
 }
 
@@ -119,6 +122,7 @@ impl Lowerer<'_> {
             (ExprKind::Local(local), Some(procedure)) if expr.rows.is_none() || at_subject() => {
                 NoteKind::Local(expr.ty.clone(), (procedure, *local))
             }
+            (ExprKind::Reduce { filters, .. }, _) if !filters.is_empty() => NoteKind::Filtered(expr.ty.clone()),
             _ => NoteKind::Value(expr.ty.clone()),
         }
     }
@@ -208,13 +212,33 @@ impl Lowerer<'_> {
         });
     }
 
-    /// Logs whether the subject is among `added` rows from `first` on.
-    pub fn note_insert(&mut self, table: TableId, first: Value, added: Value, span: Span) {
+    /// Before an `insert` adds `added` rows, logs whether the subject is among them, and its value if it is.
+    /// A column's rows come from the `source` table, where the plane marks those kept.
+    pub fn note_insert(
+        &mut self,
+        table: TableId,
+        value: &Expr,
+        added: Value,
+        source: Option<(TableId, Plane)>,
+        span: Span,
+    ) {
         let Some(subject) = self.settings.tools.subject.filter(|subject| subject.table == table) else { return };
-        self.writer(subject, span, NoteKind::Inserts, |lowerer| {
-            let row = lowerer.builder.constant(subject.row);
-            let rank = lowerer.builder.op(Op::Sub, [row, first]);
-            smallvec![lowerer.builder.op(Op::LtUnsigned, [rank, added])]
+        let place = [self.builder.constant(subject.row), self.count(table)];
+        let rank = self.builder.op(Op::Sub, place);
+        let from = source.map(|(source, flags)| {
+            let (rows, ranks) = (self.count(source), self.table_scratch(source, 1)[0]);
+            self.builder.command(Inst::Scan { rows, input: flags, low: ranks, high: None });
+            self.for_rows(source, |lowerer, row| {
+                let [kept, own] = [flags, ranks].map(|plane| lowerer.builder.load(plane, row));
+                let is_there = lowerer.builder.op(Op::Eq, [own, rank]);
+                let keep = lowerer.builder.op(Op::And, [kept, is_there]);
+                lowerer.builder.reduce(Reduction::Least, &[row], keep)
+            })[0]
+        });
+        self.writer(subject, span, NoteKind::Inserts(source.map(|(source, _)| source)), |lowerer| {
+            let is_added = lowerer.builder.op(Op::LtUnsigned, [rank, added]);
+            lowerer.when(is_added, |lowerer| lowerer.at(from, |lowerer| lowerer.value(value)));
+            [is_added].into_iter().chain(from).collect()
         });
     }
 
@@ -225,7 +249,8 @@ impl Lowerer<'_> {
             let row = lowerer.builder.constant(subject.row);
             let source = lowerer.builder.load(order, row);
             let tests = [lowerer.subject_exists(subject), lowerer.builder.op(Op::Ne, [source, row])];
-            smallvec![lowerer.builder.op(Op::And, tests), source]
+            let started = lowerer.settings.tools.pause.map(|pause| lowerer.word(pause.planes.started));
+            [lowerer.builder.op(Op::And, tests), source].into_iter().chain(started).collect()
         });
     }
 

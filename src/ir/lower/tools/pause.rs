@@ -115,7 +115,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn word(&mut self, plane: u32) -> Value {
+    pub(super) fn word(&mut self, plane: u32) -> Value {
         let zero = self.builder.constant(0);
         self.builder.load(Plane::State(plane), zero)
     }

@@ -18,7 +18,7 @@ pub enum Trap {
     Infinity,
 }
 
-const HINT: &str = "`lusine-interp debug` with the same options stops here, with the state to inspect";
+const HINT: &str = "`lusine-interp debug` takes --trap too, and stops before this statement";
 
 impl Lowerer<'_> {
     pub fn trap_operator(&mut self, operator: Binary, scalar: Scalar, [a, b, result]: [&[Value]; 3], span: Span) {
