@@ -18,10 +18,10 @@ fn ordinary_sqrt(a: u32) -> u32 {
 
 // Adds to a sum that has only ordinary terms. It takes just the first six words, in units of 2^-86.
 fn ordinary_sum_add(sum: ptr<function, Sum_10>, x: u32) {
-  let digits = signed_of(select(negate_if((x & FRACTION) | HIDDEN, x >= SIGN), 0u, float_size(x) == 0u));
+  let digits = signed_of(select(negate_if((x & FRACTION) | HIDDEN, signed_of(x) < 0), 0u, float_size(x) == 0u));
   let place = (x >> 23u) - 64u;
   let low = bitcast<u32>(digits) << (place & 31u);
-  let high = bitcast<u32>((digits >> 1u) >> (~place & 31u));
+  let high = bitcast<u32>(digits >> min(32u - (place & 31u), 31u));
   let fill = select(0u, 0xffffffffu, digits < 0);
   let near = select(vec3u(low, high, fill), vec3u(0u, low, high), (place & 32u) != 0u);
   let far = (place & 64u) != 0u;
@@ -30,7 +30,12 @@ fn ordinary_sum_add(sum: ptr<function, Sum_10>, x: u32) {
   let w2 = add_with_carry((*sum)[2], select(near.z, near.x, far), w1.y);
   let w3 = add_with_carry((*sum)[3], select(fill, near.y, far), w2.y);
   let w4 = add_with_carry((*sum)[4], select(fill, near.z, far), w3.y);
-  *sum = Sum_10(w0.x, w1.x, w2.x, w3.x, w4.x, (*sum)[5] + fill + w4.y, 0u, 0u, 0u, 0u, 0u);
+  (*sum)[0] = w0.x;
+  (*sum)[1] = w1.x;
+  (*sum)[2] = w2.x;
+  (*sum)[3] = w3.x;
+  (*sum)[4] = w4.x;
+  (*sum)[5] += fill + w4.y;
 }
 
 // Makes such a sum one in units of 2^-149.

@@ -55,10 +55,10 @@ fn double_term(x: vec2u, subtract: bool) -> Term {
   return Term(place >> 5u, words, negative, term_flags(double_is_special(x), double_is_nan(x), negative));
 }
 
-// The sum, then the carry.
+// The sum, then the carry. SwiftShader compares much faster than it shifts.
 fn add_with_carry(a: u32, b: u32, carry: u32) -> vec2u {
   let sum = a + b + carry;
-  return vec2u(sum, ((a & b) | ((a | b) & ~sum)) >> 31u);
+  return vec2u(sum, u32(signed_of((a & b) | ((a | b) & ~sum)) < 0));
 }
 
 // Whether changing a word carries or borrows.
