@@ -184,3 +184,10 @@ fn completions_know_the_options_and_the_examples() {
         assert!(["audit-draws", "epidemic"].iter().all(|word| run.output().contains(word)), "{shell}");
     }
 }
+
+#[test]
+fn a_misnamed_entry_point_is_noted() {
+    let run =
+        Folder::with_program("struct { integer n; } r; void Init() {} void step() { r.n += 1; }").run_program(&[]);
+    run.ends(0, &["`Init` is not run", "no `void main()`"]);
+}

@@ -140,8 +140,16 @@ pub(crate) fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
+pub(super) const ARRAY_COLUMN: &str = "`a[i]` is an array's element, but brackets after a column choose a row; \
+                                       to reach an element in every row, pass the column to a function";
+
 /// How to get a value of the type `wanted` from one of the type `found`.
 pub(super) fn for_conversion(found: &Type, wanted: &Type) -> Option<String> {
+    if matches!(found, Type::Array(element, _) if **element == *wanted)
+        || matches!(wanted, Type::Array(element, _) if **element == *found)
+    {
+        return Some(ARRAY_COLUMN.to_owned());
+    }
     let (from, to) = (found.component()?, wanted.component()?);
     Some(match (found.components(), wanted.components()) {
         (1, 1) if to == Scalar::Bool => "compare it with something, as in `x != 0`".to_owned(),
@@ -150,6 +158,9 @@ pub(super) fn for_conversion(found: &Type, wanted: &Type) -> Option<String> {
             "combine its components with `any(...)` or `all(...)`".to_owned()
         }
         (1, 2..) => format!("`{wanted}(x)` gives every component the same value"),
+        (have, want) if have == want && (from, to) == (Scalar::Float, Scalar::Double) => {
+            format!("nothing converts by itself; write `{wanted}(...)`, around the operands if every digit matters")
+        }
         (have, want) if have == want => format!("nothing converts by itself; write `{wanted}(...)`"),
         _ => "pick components with `.x`, `.xy` and the like".to_owned(),
     })

@@ -91,6 +91,8 @@ impl Checker {
     pub(super) fn single(&self, value: Expr, what: &str) -> Outcome<Expr> {
         let hint = if value.ty == Type::BOOL {
             "reduce it with `any(...)` or `all(...)`; to act row by row, use `where` or `?:`"
+        } else if value.ty.component() == Some(Scalar::Bool) {
+            "combine its components and then its rows, as in `all(all(...))`"
         } else {
             "reduce it, as in `sum(...)`, or pick one row, as in `t.x[0]`"
         };
@@ -203,7 +205,8 @@ impl Checker {
         let rows = self.column_rows(&column, "prefix")?;
         let ty = column.ty.clone();
         if !matches!(ty, Type::Scalar(Scalar::Integer | Scalar::Long)) {
-            return Err(wrong_column("prefix", "`integer` or `long`", &column).hint("convert it with `integer(...)`"));
+            return Err(wrong_column("prefix", "`integer` or `long`", &column)
+                .hint("convert it with `long(...)`, scaling fractions first, as in `long(weight * 1.0e9)`"));
         }
         Ok(Expr::new(ExprKind::Prefix(column), ty, Some(rows), span))
     }

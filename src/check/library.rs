@@ -247,7 +247,10 @@ impl Checker {
         let values = self.agreeing(&syntax, floating.then_some(&Type::FLOAT))?;
         for (value, syntax) in values.iter().zip(syntax) {
             let Some(scalar) = value.ty.component().filter(|scalar| family.members.contains(scalar)) else {
-                let hint = value.ty.component().map(|_| "convert it with `float(...)`");
+                let hint = value.ty.component().map(|scalar| match scalar {
+                    Double => "`float(...)` converts it, but keeps only 7 digits; `long(...)` truncates it exactly",
+                    _ => "convert it with `float(...)`",
+                });
                 return Err(error(value.span, format!("`{name}` works on {}, not on `{}`", family.name, value.ty))
                     .maybe_hint(hint));
             };

@@ -159,6 +159,7 @@ fn works_on(operator: Binary, ty: &Type) -> bool {
 
 fn operand_advice(operator: Binary, ty: &Type) -> Option<String> {
     let advice = match (operator, ty.component()) {
+        _ if matches!(ty, Type::Array(..)) => advice::ARRAY_COLUMN,
         (_, None) => "operators work on scalars and vectors; apply it to each field or element",
         (Binary::And | Binary::Or, _) => return advice::for_conversion(ty, &Type::BOOL),
         (_, Some(Scalar::Bool)) if is_order(operator) => "comparisons do not chain; write `a < b && b < c`",

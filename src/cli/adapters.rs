@@ -5,6 +5,7 @@ use include_dir::{Dir, include_dir};
 use lusine_interp::backend::BackendError;
 use lusine_interp::conform::case::Case;
 use lusine_interp::{Device, Engine, Error, GpuOptions, adapters};
+use std::io::IsTerminal;
 
 static CONFORMANCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/tests/conformance");
 
@@ -42,11 +43,15 @@ pub fn list(test: bool, name: Option<&str>) -> Result<(), Error> {
 
 fn test_device(device: &Device) -> (String, bool) {
     let cases = cases(&CONFORMANCE);
-    let failure = |(name, case): &(String, Case)| {
+    let failure = |(number, (name, case)): (usize, &(String, Case))| {
+        if std::io::stderr().is_terminal() {
+            // Whatever is printed next goes over it.
+            eprint!("  {number} of {}\r", cases.len());
+        }
         let why = case.check(Engine::Gpu(device.clone())).err()?;
         Some(format!("FAILED {name}: {}", why.lines().take(2).collect::<Vec<_>>().join(" ")))
     };
-    let failures: Vec<_> = cases.iter().filter_map(failure).collect();
+    let failures: Vec<_> = cases.iter().enumerate().filter_map(failure).collect();
     let summary = format!("conformance: {} of {} programs passed", cases.len() - failures.len(), cases.len());
     let lines = [device.self_test().to_string().trim_end().to_owned(), summary];
     (

@@ -78,7 +78,10 @@ impl EngineOptions {
             Ok::<_, Error>(device)
         };
         Ok(match self.backend {
-            BackendName::Cpu => Engine::Cpu(cpu),
+            BackendName::Cpu => {
+                self.adapter.iter().for_each(|_| note("note: --adapter does nothing without --backend gpu or both"));
+                Engine::Cpu(cpu)
+            }
             BackendName::Gpu => Engine::Gpu(device()?),
             BackendName::Both => Engine::Both(cpu, device()?),
         })

@@ -84,6 +84,7 @@ impl Model {
         model.assertions = assertions;
         let Inputs { tables: given, resumed, notes } = Inputs::open(&model.tree().tables, setup)?;
         (model.resumed, model.notes) = (resumed, notes);
+        model.notes.extend(missing_entries(model.tree()));
         model.input_files.extend(setup.loads.iter().map(|(_, path)| path).chain(&setup.resume).cloned());
         with_deep_stack(|| model.lay_out(setup, given))??;
         Ok(model)
@@ -204,4 +205,14 @@ impl Model {
     pub(crate) fn all_parts(&self) -> Vec<Part> {
         (0..).zip(&self.layout.planes).map(|(plane, length)| Part { plane, rows: 0..*length }).collect()
     }
+}
+
+/// Notes on an `init` or a `main` that seems to have been meant, and is not there.
+fn missing_entries(program: &tree::Program) -> Vec<String> {
+    let misspelt = program.functions.iter().find(|function| function.name.eq_ignore_ascii_case("init"));
+    let init = misspelt.filter(|_| program.init.is_none()).filter(|function| function.name != "init");
+    let init = init.map(|function| format!("`{}` is not run at the start; name it `init` for that", function.name));
+    let has_procedure = program.functions.iter().any(|function| function.result.is_none() && function.name != "init");
+    let is_idle = program.main.is_none() && has_procedure && !program.tables.is_empty();
+    init.into_iter().chain(is_idle.then(|| "there is no `void main()`, so a step does nothing".to_owned())).collect()
 }

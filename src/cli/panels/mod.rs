@@ -3,7 +3,7 @@
 mod live;
 mod progress;
 
-use crate::cli::output::print;
+use crate::cli::output::{note, print};
 use crate::cli::paths::Paths;
 use crate::cli::watch::Watcher;
 use anstream::stream::RawStream;
@@ -12,6 +12,7 @@ use clap::Args;
 use live::Live;
 use lusine_interp::panels::{Colours, Detail, Panels, RunReport, Screen, Widget, describe};
 use lusine_interp::{Error, Model, Simulation, write_atomically};
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::rc::Rc;
 use std::time::Instant;
@@ -61,7 +62,7 @@ impl Showing {
         let page = report.html(simulation.map(|simulation| (simulation, &*self.widgets)), result.as_ref().err());
         match (write_atomically(&path, |out| out.write_all(page.as_bytes())), result) {
             (Err(unwritten), Err(failure)) => {
-                crate::cli::output::note(unwritten);
+                note(unwritten);
                 Err(failure)
             }
             (written, result) => written.and(result),
@@ -70,6 +71,9 @@ impl Showing {
 
     /// Prints the panels on standard output.
     pub fn print(&self, simulation: &mut Simulation) -> Result<(), Error> {
+        if self.widgets.is_empty() && std::io::stderr().is_terminal() {
+            note("note: the program has no panels or records to show; --print and --save give its tables");
+        }
         let stdout = std::io::stdout();
         let screen = screen(&stdout, terminal_size::terminal_size_of(&stdout));
         print(Panels::read(simulation, &self.widgets, Detail::TEXT)?.text(screen))

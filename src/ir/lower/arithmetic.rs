@@ -96,7 +96,21 @@ impl Lowerer<'_> {
             (Unary::Negate, Scalar::Double) => smallvec![x[0], self.builder.with(Op::Xor, x[1], SIGN)],
             (Unary::Negate, _) => {
                 let zero = self.zeros(x.len());
-                self.whole(Binary::Subtract, scalar, &zero, x, span)
+                let [subtract, overflows] = if scalar == Scalar::Long {
+                    [Op::LongSub, Op::LongSubOverflows]
+                } else {
+                    [Op::Sub, Op::SubOverflows]
+                };
+                if scalar != Scalar::Bits {
+                    let (failed, (end, hint)) = (self.pair(overflows, &zero, x)[0], overflow_words(scalar));
+                    self.check(
+                        failed,
+                        span,
+                        &[Text("integer overflow: -("), Shown(scalar, x), Text(")"), Text(end)],
+                        hint,
+                    );
+                }
+                self.pair(subtract, &zero, x)
             }
         }
     }
