@@ -14,8 +14,8 @@
 //! # Ok::<(), lusine_interp::Error>(())
 //! ```
 //!
-//! The items at the top level are the interface. The modules are the stages of the compiler and the
-//! backends, which are public for tests and tools, and may change.
+//! The items at the top level, and [`panels`], are the interface. The other modules are the stages of the
+//! compiler and the backends, which are public for tests and tools, and may change.
 
 pub mod backend;
 pub mod check;
@@ -38,14 +38,16 @@ pub mod source;
 mod stack;
 pub mod syntax;
 
+pub use backend::BackendError;
 pub use check::types::{Scalar, Type};
+pub use conform::case::Case;
 pub use conform::trace::{Trace, TraceWriter, Tracer};
 pub use data::{Data, Datum};
 pub use debug::{AUDIT_BLOCKS, Audit, Debugger};
 pub use error::{Error, Fault, Report};
 pub use examples::Example;
 pub use files::{Export, Recording, check_writable, write_atomically};
-pub use gpu::{AdapterSummary, Device, GpuOptions, adapters};
+pub use gpu::{AdapterSummary, Device, GpuOptions, adapters, quiet_drivers};
 pub use half::f16;
 pub use interp::{CpuOptions, SimdLevel};
 pub use ir::lower::tools::Trap;

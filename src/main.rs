@@ -4,6 +4,6 @@ mod cli;
 
 fn main() -> std::process::ExitCode {
     // SAFETY: no other thread has started.
-    unsafe { lusine_interp::gpu::quiet_drivers() };
+    unsafe { lusine_interp::quiet_drivers() };
     cli::main()
 }

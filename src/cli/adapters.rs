@@ -2,9 +2,8 @@
 
 use super::output::print;
 use include_dir::{Dir, include_dir};
-use lusine_interp::backend::BackendError;
-use lusine_interp::conform::case::Case;
-use lusine_interp::{Device, Engine, Error, GpuOptions, adapters};
+
+use lusine_interp::{BackendError, Case, Device, Engine, Error, GpuOptions, adapters};
 use std::io::IsTerminal;
 
 static CONFORMANCE: Dir = include_dir!("$CARGO_MANIFEST_DIR/tests/conformance");

@@ -56,7 +56,7 @@ impl<M: Machine> Bits<M> {
     }
 }
 
-/// How many rows [`Abreast`] runs.
+/// How many rows of a long formula run side by side.
 pub const ABREAST: usize = 4;
 
 /// Runs each operation for several rows before the next, which gives a processor independent work
