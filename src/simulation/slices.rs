@@ -6,8 +6,9 @@ use crate::backend::Part;
 use crate::check::types::Scalar;
 use crate::error::Error;
 use crate::files::columns::{self, Column};
-use crate::files::number::Number;
 use crate::files::{CHUNK_WORDS, Feed, Spill};
+use crate::ops::Function;
+use crate::ops::function::{DoubleCanonical, FloatCanonical};
 use half::f16;
 use std::sync::Arc;
 
@@ -32,29 +33,34 @@ pub trait Element: Copy {
 }
 
 macro_rules! elements {
-    ($($ty:ty: $scalar:ident, $number:ident, $from_words:expr;)*) => {$(
+    ($($ty:ty: $scalar:ident, $from_words:expr, $to_words:expr;)*) => {$(
         impl Element for $ty {
             const SCALAR: Scalar = Scalar::$scalar;
 
+            #[inline]
             fn from_words(words: u64) -> Self {
                 $from_words(words)
             }
 
+            #[inline]
             fn to_words(self) -> u64 {
-                Number::$number(self.into()).narrow(Self::SCALAR).expect("a value fits its own type")
+                $to_words(self)
             }
         }
     )*};
 }
 
 elements! {
-    bool: Bool, Whole, |words| words != 0;
-    i32: Integer, Whole, |words| words as i32;
-    i64: Long, Whole, |words| words as i64;
-    u32: Bits, Whole, |words| words as u32;
-    f16: Half, Real, |words| f16::from_f32(f32::from_bits(words as u32));
-    f32: Float, Real, |words| f32::from_bits(words as u32);
-    f64: Double, Real, f64::from_bits;
+    bool: Bool, |words| words != 0, u64::from;
+    i32: Integer, |words| words as i32, |value| u64::from(value as u32);
+    i64: Long, |words| words as i64, |value| value as u64;
+    u32: Bits, |words| words as u32, u64::from;
+    f16: Half, |words| f16::from_f32(f32::from_words(words)), |value| f32::from(value).to_words();
+    f32: Float, |words| f32::from_bits(words as u32), |value| u64::from(FloatCanonical::apply([f32::to_bits(value)])[0]);
+    f64: Double, f64::from_bits, |value| {
+        let [low, high] = DoubleCanonical::apply([0, 32].map(|shift| (f64::to_bits(value) >> shift) as u32));
+        u64::from(high) << 32 | u64::from(low)
+    };
 }
 
 impl Simulation {
@@ -76,9 +82,15 @@ impl Simulation {
         let mut view = self.view(&query)?;
         let mut values = Vec::with_capacity(view.rows() * column.starts.len());
         let read = view.chunks(std::slice::from_ref(&column), |planes, rows| {
-            let high = |word: usize, row: usize| if T::SCALAR.words() == 2 { planes[word + 1][row] } else { 0 };
-            let value = |word, row| T::from_words(u64::from(high(word, row)) << 32 | u64::from(planes[word][row]));
-            (0..rows).for_each(|row| values.extend(column.starts.iter().map(|word| value(*word, row))));
+            let (start, width) = (values.len(), column.starts.len());
+            values.resize(start + rows * width, T::from_words(0));
+            for (part, &word) in column.starts.iter().enumerate() {
+                let halves = planes[word].iter().zip(planes[word + T::SCALAR.words() - 1]);
+                for (row, (&low, &high)) in values[start..].chunks_exact_mut(width).zip(halves) {
+                    let high = if T::SCALAR.words() == 2 { high } else { 0 };
+                    row[part] = T::from_words(u64::from(high) << 32 | u64::from(low));
+                }
+            }
             Ok(())
         });
         read.map(|()| values).map_err(|error| error.downcast().expect("only the backend can fail"))
@@ -100,7 +112,8 @@ impl Simulation {
         for (first, chunk) in (0..).step_by(CHUNK_WORDS).zip(values.chunks(CHUNK_WORDS * width)) {
             for (part, word) in column.words().enumerate() {
                 let (index, shift) = (part / T::SCALAR.words(), 32 * (part % T::SCALAR.words()));
-                let plane: Vec<_> = chunk.chunks(width).map(|row| (row[index].to_words() >> shift) as u32).collect();
+                let plane: Vec<_> =
+                    chunk.chunks_exact(width).map(|row| (row[index].to_words() >> shift) as u32).collect();
                 spill.add(words[word], first, &plane)?;
             }
         }
