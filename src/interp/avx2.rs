@@ -24,17 +24,19 @@ kernel! {
 }
 
 kernel! {
-    /// Transposes the low halves of four vectors, and likewise their high halves.
+    /// Transposes the low halves of four vectors, and likewise their high halves. The second and the fourth
+    /// have their lanes exchanged as by [`swap_middles`].
     #[inline(always)]
     pub fn transpose_halves(simd: Avx2, vectors: [u32x8<Avx2>; 4]) -> [u32x8<Avx2>; 4] {
-        let [a, b, c, d]: [__m256i; 4] = [vectors[0].into(), vectors[1].into(), vectors[2].into(), vectors[3].into()];
-        let (early_ab, late_ab) = (_mm256_unpacklo_epi32(a, b), _mm256_unpackhi_epi32(a, b));
-        let (early_cd, late_cd) = (_mm256_unpacklo_epi32(c, d), _mm256_unpackhi_epi32(c, d));
+        let (a, b) = (_mm256_castsi256_ps(vectors[0].into()), _mm256_castsi256_ps(vectors[1].into()));
+        let (c, d) = (_mm256_castsi256_ps(vectors[2].into()), _mm256_castsi256_ps(vectors[3].into()));
+        let (early_ab, late_ab) = (_mm256_shuffle_ps::<0b10_00_01_00>(a, b), _mm256_shuffle_ps::<0b11_01_11_10>(a, b));
+        let (early_cd, late_cd) = (_mm256_shuffle_ps::<0b10_00_01_00>(c, d), _mm256_shuffle_ps::<0b11_01_11_10>(c, d));
         [
-            _mm256_unpacklo_epi64(early_ab, early_cd).simd_into(simd),
-            _mm256_unpackhi_epi64(early_ab, early_cd).simd_into(simd),
-            _mm256_unpacklo_epi64(late_ab, late_cd).simd_into(simd),
-            _mm256_unpackhi_epi64(late_ab, late_cd).simd_into(simd),
+            _mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(early_ab, early_cd)).simd_into(simd),
+            _mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(early_ab, early_cd)).simd_into(simd),
+            _mm256_castps_si256(_mm256_shuffle_ps::<0b10_00_10_00>(late_ab, late_cd)).simd_into(simd),
+            _mm256_castps_si256(_mm256_shuffle_ps::<0b11_01_11_01>(late_ab, late_cd)).simd_into(simd),
         ]
     }
 }

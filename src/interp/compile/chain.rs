@@ -7,6 +7,8 @@ use crate::ops::Op;
 
 /// Fewer operations than this fit a fused kernel, or two that take no longer.
 const LEAST_OPERATIONS: usize = 7;
+/// Fused kernels are the quicker on columns that are already in cache, so a chain must read this many from planes.
+const LEAST_LOADS: usize = 3;
 
 /// The links of a chain that gives `root`, and its inputs, if it is long enough.
 pub fn find(facts: &Facts, root: Value) -> Option<(Vec<(Link, Term)>, Vec<Value>)> {
@@ -46,7 +48,9 @@ pub fn find(facts: &Facts, root: Value) -> Option<(Vec<(Link, Term)>, Vec<Value>
     let operations = inputs.len() - 1 + usize::from(links[0].0 == Link::Canonical);
     links.reverse();
     inputs.reverse();
-    (operations >= LEAST_OPERATIONS && facts.level(root) > 0).then_some((links, inputs))
+    let is_load =
+        |input: &&Value| matches!(facts.definition(**input), Some(Inst::Load { .. })) && facts.level(**input) > 0;
+    (operations >= LEAST_OPERATIONS && inputs.iter().filter(is_load).count() >= LEAST_LOADS).then_some((links, inputs))
 }
 
 /// The link that does `op` with the running value on the left, or with it `flipped` to the right.

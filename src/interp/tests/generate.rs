@@ -165,7 +165,7 @@ impl Generator {
     fn chain(&mut self) -> Value {
         let first = self.float_tree(0);
         (0..4 + self.dice.below(16)).fold(first, |value, _| {
-            let factors = [self.operand(), self.operand()];
+            let factors = [0; 2].map(|_| if self.dice.below(3) == 0 { self.load() } else { self.operand() });
             let term = if self.dice.below(3) == 0 { self.builder.apply(Op::FloatMul, &factors) } else { factors[0] };
             let op =
                 self.dice.pick(&[Op::FloatAdd, Op::FloatAdd, Op::FloatSub, Op::FloatSub, Op::FloatMul, Op::FloatDiv]);

@@ -191,9 +191,6 @@ fn rounds<L: Lanes>(lanes: L, chains: &mut [[L::Word; 4]; MOST_CHAINS], mut key:
         };
     }
     repeat!(1 2 3 4 5 6 7 8 9 10);
-    for [_, b, _, d] in &mut chains[..L::CHAINS] {
-        (*b, *d) = (lanes.reordered(*b), lanes.reordered(*d));
-    }
 }
 
 /// Writes the words of a stream's `blocks` in order, and perhaps those of a few blocks more.
@@ -284,7 +281,8 @@ fn block_kernel<L: Lanes, const VARYING: usize, const OUTPUTS: usize>(
             rounds(lanes, &mut chains, key);
             for chain in 0..L::CHAINS {
                 for word in 0..OUTPUTS {
-                    lanes.store(chains[chain][word], &mut outputs[word][start(chain)..][..L::BLOCKS]);
+                    let result = if word % 2 == 0 { chains[chain][word] } else { lanes.reordered(chains[chain][word]) };
+                    lanes.store(result, &mut outputs[word][start(chain)..][..L::BLOCKS]);
                 }
             }
         }
