@@ -10,8 +10,10 @@ const LEAST_OPERATIONS: usize = 7;
 /// Fused kernels are the quicker on columns that are already in cache, so a chain must read this many from planes.
 const LEAST_LOADS: usize = 3;
 
+type Links = Vec<(Link, Term)>;
+
 /// The links of a chain that gives `root`, and its inputs, if it is long enough.
-pub fn find(facts: &Facts, root: Value) -> Option<(Vec<(Link, Term)>, Vec<Value>)> {
+pub fn find(facts: &Facts, root: Value) -> Option<(Links, Vec<Value>)> {
     let operation = |value: Value| match facts.definition(value)? {
         Inst::Apply { op, arguments, .. } if value == root || facts.is_absorbed(value, root) => {
             Some((*op, &arguments[..]))
