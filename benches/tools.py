@@ -36,7 +36,7 @@ CASES = (
     ("a trap that never springs", INK, "--trap nan"),
     ("a trace", INK, "--trace run.trace"),
     ("a trace", SMALL, "--trace run.trace"),
-    ("a recording", SMALL, "--record magnet.order=order.csv"),
+    ("a recording", SMALL, "--record magnetisation.now=order.csv"),
     ("the audit", "--example ink --steps 10", "--audit-draws"),
     ("the audit", SMALL, "--audit-draws"),
 )
