@@ -1,6 +1,6 @@
 //! Philox blocks for a tile of rows.
 
-use crate::interp::simd::{Isa, vectorised};
+use crate::interp::simd::vectorised;
 use crate::interp::tile::{CHUNK, Column, Frame, Tile};
 use crate::philox::{MULTIPLIERS, ROUNDS, next_key, uniform};
 use fearless_simd::prelude::*;
@@ -161,7 +161,7 @@ macro_rules! with_lanes {
     ($isa:expr, $lanes:ident => $body:expr) => {
         match $isa {
             #[cfg(target_arch = "x86_64")]
-            Isa::Avx2(token) => vectorised!(@run token, $lanes, $body),
+            crate::interp::simd::Isa::Avx2(token) => vectorised!(@run token, $lanes, $body),
             isa => vectorised!(isa, simd => {
                 let $lanes = Wide(simd);
                 $body
