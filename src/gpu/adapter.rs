@@ -7,7 +7,7 @@ use wgpu::{Adapter, Backends, DeviceType};
 
 /// Every adapter, best first. wgpu's environment variables, such as `WGPU_BACKEND`, are honoured.
 pub fn adapters() -> Vec<AdapterSummary> {
-    let mut all: Vec<Adapter> = FAMILIES.into_iter().flat_map(enumerate).collect();
+    let mut all = enumerate();
     all.sort_by_key(rank);
     all.iter().map(AdapterSummary::of).collect()
 }
@@ -66,7 +66,7 @@ impl Display for AdapterSummary {
 pub(super) fn choose(wanted: Option<&str>) -> Result<Adapter, BackendError> {
     let wanted = wanted.map(str::to_owned).or_else(|| std::env::var("WGPU_ADAPTER_NAME").ok()).unwrap_or_default();
     let matches = |adapter: &Adapter| AdapterSummary::of(adapter).matches(&wanted);
-    let best = FAMILIES.into_iter().find_map(|family| enumerate(family).into_iter().filter(matches).min_by_key(rank));
+    let best = enumerate().into_iter().filter(matches).min_by_key(rank);
     best.ok_or_else(|| {
         let names: Vec<String> = adapters().iter().map(AdapterSummary::to_string).collect();
         BackendError::Device(if names.is_empty() {
@@ -79,22 +79,17 @@ pub(super) fn choose(wanted: Option<&str>) -> Result<Adapter, BackendError> {
     })
 }
 
-/// OpenGL is slow to start, so it is tried only if the others have no adapter.
-const FAMILIES: [Backends; 2] = [Backends::PRIMARY, Backends::SECONDARY];
-
-fn enumerate(family: Backends) -> Vec<Adapter> {
-    static PRIMARY: LazyLock<wgpu::Instance> = LazyLock::new(|| instance(Backends::PRIMARY));
-    static SECONDARY: LazyLock<wgpu::Instance> = LazyLock::new(|| instance(Backends::SECONDARY));
-    let instance = if family == Backends::PRIMARY { &PRIMARY } else { &SECONDARY };
-    let mut adapters = pollster::block_on(instance.enumerate_adapters(family));
+/// OpenGL is not built in: wgpu panics there if one shader is slow to compile while another waits.
+fn enumerate() -> Vec<Adapter> {
+    static INSTANCE: LazyLock<wgpu::Instance> = LazyLock::new(instance);
+    let mut adapters = pollster::block_on(INSTANCE.enumerate_adapters(Backends::PRIMARY));
     adapters
         .retain(|adapter| adapter.get_downlevel_capabilities().flags.contains(wgpu::DownlevelFlags::COMPUTE_SHADERS));
     adapters
 }
 
-fn instance(family: Backends) -> wgpu::Instance {
+fn instance() -> wgpu::Instance {
     let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle_from_env();
-    descriptor.backends &= family;
     descriptor.flags = wgpu::InstanceFlags::empty().with_env();
     wgpu::Instance::new(descriptor)
 }
