@@ -30,7 +30,8 @@ def steps(bench: Bench) -> str:
             if tier == "plain":
                 row += at_least(theirs / ours, workload.plain_target)
         rows.append(row)
-    heads = ["Workload", "Ours, ms", "Fastest plain, ms", "Speed", "Target", "Verdict", "Fastest tuned, ms", "Speed"]
+    heads = ["Workload", "Ours, ms", "Fastest plain, ms", "Over plain", "Target", "Verdict"]
+    heads += ["Fastest tuned, ms", "Over tuned"]
     means = [mean_row(tier, speeds[tier]) for tier in TIERS]
     return section("One step", table(heads, rows), table(["Geometric mean", "Speed", "Target", "Verdict"], means))
 

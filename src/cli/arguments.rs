@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 const EXAMPLES: &str = "\
 Examples:
-  lusine-interp programs/pi.lus
+  lusine-interp --example pi
   lusine-interp --example ink --backend gpu --steps 500
   lusine-interp --example ising --backend both --set settings.seed=7 --print checks
   lusine-interp --example heat --steps 1000 --save plate.heat=heat.png --report run.html
@@ -122,8 +122,8 @@ pub struct EngineOptions {
     /// CPU threads [default: one a core]
     #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
-    /// CPU instructions: baseline, avx2, avx512 or neon [default: the best there is]
-    #[arg(long, value_name = "LEVEL")]
+    /// CPU instructions [default: the best there is]
+    #[arg(long, value_name = "LEVEL", value_parser = simd_level(), ignore_case = true)]
     pub simd: Option<SimdLevel>,
     /// The GPU adapter with this in its name [default: the first hardware one]
     #[arg(long, value_name = "NAME")]
@@ -155,6 +155,10 @@ pub struct RunOptions {
     /// Report the time to the first step, and the time a step
     #[arg(long)]
     pub timing: bool,
+}
+
+fn simd_level() -> impl TypedValueParser<Value = SimdLevel> {
+    PossibleValuesParser::new(["baseline", "avx2", "avx512", "neon"]).try_map(|name| name.parse::<SimdLevel>())
 }
 
 fn example() -> impl TypedValueParser<Value = Example> {
