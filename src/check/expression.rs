@@ -232,4 +232,5 @@ pub(super) fn literal_advice(syntax: &tree::Expr, found: &Type, wanted: &Type) -
     }
 }
 
-pub(super) const WHOLE_DIVISION: &str = "dividing two whole numbers gives an `integer`, and drops the remainder; give them decimal points, as in `4.0 / 9.0` for a fraction";
+pub(super) const WHOLE_DIVISION: &str =
+    "dividing two whole numbers gives an `integer`, with no remainder; for a fraction, write as in `4.0 / 9.0`";
