@@ -2,7 +2,6 @@
 
 use super::output::print;
 use include_dir::{Dir, include_dir};
-
 use lusine_interp::{BackendError, Case, Device, Engine, Error, GpuOptions, adapters};
 use std::io::IsTerminal;
 

@@ -158,7 +158,7 @@ pub struct RunOptions {
 }
 
 fn simd_level() -> impl TypedValueParser<Value = SimdLevel> {
-    PossibleValuesParser::new(["baseline", "avx2", "avx512", "neon"]).try_map(|name| name.parse::<SimdLevel>())
+    PossibleValuesParser::new(SimdLevel::ALL.map(SimdLevel::name)).try_map(|name| name.parse::<SimdLevel>())
 }
 
 fn example() -> impl TypedValueParser<Value = Example> {

@@ -54,7 +54,8 @@ impl DiagnoseOptions {
             return Ok(None);
         }
         let tracer = Tracer::new(model);
-        let expected = self.verify.as_deref().map(|path| Expected::read(path, &tracer)).transpose()?;
+        let expected =
+            self.verify.as_deref().map(|path| Expected::read(path, &tracer, model.first_step())).transpose()?;
         self.verify.iter().for_each(|path| paths.input(path));
         self.trace.iter().try_for_each(|path| paths.output(path, "--trace"))?;
         let has_data = |path: &&Path| path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0);
@@ -82,8 +83,11 @@ impl DiagnoseOptions {
 
     /// Says which columns hold NaN at the end of a run.
     pub fn note_nan(&self, simulation: &mut Simulation) -> Result<(), Error> {
+        if self.trap.get() == Some(Trap::Nan) {
+            return Ok(());
+        }
         let columns = simulation.columns_with_nan()?;
-        if !columns.is_empty() && self.trap.get() != Some(Trap::Nan) {
+        if !columns.is_empty() {
             note(format!(
                 "note: there is NaN in {}; unless it was loaded, --trap nan stops where it is made",
                 columns.join(", ")
@@ -106,11 +110,11 @@ struct Expected {
     name: String,
     trace: Trace,
     /// The step from which the run started.
-    first_step: Option<u32>,
+    first_step: u32,
 }
 
 impl Expected {
-    fn read(path: &Path, tracer: &Tracer) -> Result<Self, Error> {
+    fn read(path: &Path, tracer: &Tracer, first_step: u32) -> Result<Self, Error> {
         let ((trace, is_complete), name) = (Trace::read(path)?, path.display().to_string());
         let (shared, added): (Vec<_>, Vec<_>) =
             tracer.names().cloned().partition(|column| trace.columns.contains(column));
@@ -134,7 +138,7 @@ impl Expected {
         if !is_complete {
             note(format!("note: the trace is cut short after step {}", trace.last_step()));
         }
-        Ok(Self { name, trace, first_step: None })
+        Ok(Self { name, trace, first_step })
     }
 }
 
@@ -171,8 +175,7 @@ impl Watcher for Tracing {
             self.write(|writer| writer.write(&before))?;
         }
         self.write(|writer| writer.write(&trace))?;
-        let Some(expected) = &mut self.expected else { return Ok(()) };
-        expected.first_step.get_or_insert(trace.first_step);
+        let Some(expected) = &self.expected else { return Ok(()) };
         self.tracer.verify(simulation, &trace, &expected.trace, &expected.name)
     }
 
@@ -183,8 +186,7 @@ impl Watcher for Tracing {
         let Some(Expected { name, trace, first_step }) = self.expected.as_ref().filter(|_| failure.is_none()) else {
             return Ok(());
         };
-        let (first, last) =
-            (trace.first_step.max(first_step.unwrap_or(0)), trace.last_step().min(simulation.steps_done()));
+        let (first, last) = (trace.first_step.max(*first_step), trace.last_step().min(simulation.steps_done()));
         let has = format!("steps {} to {}", trace.first_step, trace.last_step());
         if first > last {
             return Err(Error::Input(format!("nothing was verified: {name} has {has}, and the run has none of those")));

@@ -71,7 +71,7 @@ impl Simulation {
             let loaded_rows = self.model.loaded.contains(&id).then_some(self.model.layout.tables[id].rows);
             let mut view = self.view_table(id).map_err(io::Error::other)?;
             for column in columns::arrays(&table.ty) {
-                let layout = Layout { columns: std::slice::from_ref(&column), base: "" };
+                let layout = Layout(std::slice::from_ref(&column));
                 archive.add(&column.name(&table.name), |out| layout.write(&mut view, out))?;
             }
             manifest.tables.insert(table.name.clone(), Size { axes: view.axes, loaded_rows });

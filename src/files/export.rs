@@ -56,8 +56,7 @@ impl Export {
         let mut view = simulation.view(&self.query)?;
         write_atomically(&path, |out| match self.format {
             Format::Csv => csv::write_table(&mut view, &columns::scalars(ty), base, out),
-            // The fields of a structured array need no common start to their names.
-            Format::Npy => Layout { columns: &columns::arrays(ty), base: "" }.write(&mut view, out),
+            Format::Npy => Layout(&columns::arrays(ty)).write(&mut view, out),
             Format::Npz => self.write_archive(&mut view, out),
             Format::Png => {
                 let extent = [view.axes[1] as u32, view.axes[0] as u32];
@@ -69,7 +68,7 @@ impl Export {
     fn write_archive(&self, view: &mut View, out: &mut dyn Write) -> io::Result<()> {
         let mut archive = ArchiveWriter::new(out);
         for column in columns::arrays(&self.query.0.ty) {
-            let layout = Layout { columns: std::slice::from_ref(&column), base: "" };
+            let layout = Layout(std::slice::from_ref(&column));
             // A slash would make a folder of the archive.
             archive.add(&column.name(&self.base).replace(['/', '\\'], "_"), |out| layout.write(view, out))?;
         }

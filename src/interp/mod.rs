@@ -85,8 +85,11 @@ impl Cpu {
 
     /// Gives a routine an observer. It sees every row only on a backend of one thread.
     pub fn observe(&mut self, routine: Prepared, observer: Observer) {
-        self.routines[routine.0].as_mut().expect("the routine is not finished").workspace.walker.observer =
-            Some(observer);
+        self.workspace(routine).walker.observer = Some(observer);
+    }
+
+    fn workspace(&mut self, routine: Prepared) -> &mut single::Workspace {
+        &mut self.routines[routine.0].as_mut().expect("the routine is not finished").workspace
     }
 }
 
@@ -124,7 +127,7 @@ impl Backend for Cpu {
     }
 
     fn stop_loops_on(&mut self, routine: Prepared, flag: Arc<AtomicBool>) {
-        self.routines[routine.0].as_mut().expect("the routine is not finished").workspace.stop = Some(flag);
+        self.workspace(routine).stop = Some(flag);
     }
 
     fn run(&mut self, routine: Prepared, steps: Range<u32>) -> Result<Outcome, BackendError> {

@@ -15,7 +15,18 @@ pub enum SimdLevel {
 }
 
 impl SimdLevel {
-    const ALL: [SimdLevel; 4] = [Self::Baseline, Self::Avx2, Self::Avx512, Self::Neon];
+    /// Every level, whether or not this machine has it.
+    pub const ALL: [SimdLevel; 4] = [Self::Baseline, Self::Avx2, Self::Avx512, Self::Neon];
+
+    /// Its name on the command line.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Baseline => "baseline",
+            Self::Avx2 => "avx2",
+            Self::Avx512 => "avx512",
+            Self::Neon => "neon",
+        }
+    }
 
     /// The levels that this machine can run, the fastest last.
     pub fn available() -> Vec<SimdLevel> {
@@ -25,12 +36,7 @@ impl SimdLevel {
 
 impl fmt::Display for SimdLevel {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(match self {
-            Self::Baseline => "baseline",
-            Self::Avx2 => "avx2",
-            Self::Avx512 => "avx512",
-            Self::Neon => "neon",
-        })
+        formatter.pad(self.name())
     }
 }
 

@@ -8,18 +8,14 @@ use half::f16;
 use std::io::{self, Write};
 
 /// An array that holds some columns. One makes a plain array, and several a structured one.
-pub struct Layout<'a> {
-    pub columns: &'a [Column],
-    /// What the names of a structured array's fields start with.
-    pub base: &'a str,
-}
+pub struct Layout<'a>(pub &'a [Column]);
 
 impl Layout<'_> {
     /// Writes a whole `.npy` file.
     pub fn write(&self, view: &mut View, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(&self.header(&view.axes))?;
         let mut bytes = Vec::new();
-        view.chunks(self.columns, |planes, rows| {
+        view.chunks(self.0, |planes, rows| {
             self.encode(planes, rows, &mut bytes);
             out.write_all(&bytes)
         })
@@ -28,20 +24,20 @@ impl Layout<'_> {
     /// The header, where the rows lie along `axes`.
     pub fn header(&self, axes: &[usize]) -> Vec<u8> {
         let code = |column: &Column| format!("'{}'", Dtype::of(column.scalar).code());
-        if let [column] = self.columns {
+        if let [column] = self.0 {
             return Header::encode(&code(column), &[axes, &column.shape].concat());
         }
         let field = |column: &Column| {
             let shape =
                 if column.shape.is_empty() { String::new() } else { format!(", {}", show_shape(&column.shape)) };
-            format!("('{}', {}{shape})", column.name(self.base), code(column))
+            format!("('{}', {}{shape})", column.name(""), code(column))
         };
-        Header::encode(&format!("[{}]", self.columns.iter().map(field).collect::<Vec<_>>().join(", ")), axes)
+        Header::encode(&format!("[{}]", self.0.iter().map(field).collect::<Vec<_>>().join(", ")), axes)
     }
 
     /// Replaces `bytes` with some rows. There is a plane for each word of a row.
     pub fn encode(&self, planes: &[&[u32]], rows: usize, bytes: &mut Vec<u8>) {
-        let slots = || self.columns.iter().flat_map(|column| column.starts.iter().map(|&word| (column.scalar, word)));
+        let slots = || self.0.iter().flat_map(|column| column.starts.iter().map(|&word| (column.scalar, word)));
         let stride = slots().map(|(scalar, _)| Dtype::of(scalar).size).sum();
         bytes.resize(rows * stride, 0);
         let mut offset = 0;

@@ -59,10 +59,14 @@ fn soft_add(a: u32, b: u32) -> u32 {
   let aligned = shift_sticky(y.digits << 6u, u32(min(x.exponent - y.exponent, 31)));
   let total = (x.digits << 6u) + negate_if(aligned, (a ^ b) >= SIGN);
   let shift = countLeadingZeros(total | 1u) - 1u;
+  return finish_add(a, b, big, float_round(x.exponent + 1 - i32(shift), total << shift), total == 0u);
+}
+
+// Gives a sum of this `size` its sign, and its special cases. `big` is the size of the larger operand.
+fn finish_add(a: u32, b: u32, big: u32, size: u32, cancels: bool) -> u32 {
   let leader = select(b, a, float_size(a) == big);
-  let rounded = (leader & SIGN) | float_round(x.exponent + 1 - i32(shift), total << shift);
   let special = select(leader, NOT_A_NUMBER, (a ^ b) == SIGN);
-  return select(select(rounded, a & b & SIGN, total == 0u), special, big >= INFINITE);
+  return select(select((leader & SIGN) | size, a & b & SIGN, cancels), special, big >= INFINITE);
 }
 
 fn soft_subtract(a: u32, b: u32) -> u32 {

@@ -22,10 +22,7 @@ fn scaled_add(a: u32, b: u32) -> u32 {
   let y = select(select(small - 2u * HIDDEN, 0u, small < 3u * HIDDEN), raised(small), tiny);
   let total = native_add(x, y | ((a ^ b) & SIGN));
   let lowered = select(total - RAISE, native_add(total, RAISED_NORMAL) - RAISED_NORMAL, total < RAISED_NORMAL);
-  let leader = select(b, a, float_size(a) == big);
-  let rounded = (leader & SIGN) | select(min(total + 2u * HIDDEN, INFINITE), lowered, tiny);
-  let special = select(leader, NOT_A_NUMBER, (a ^ b) == SIGN);
-  return select(select(rounded, a & b & SIGN, total == 0u), special, big >= INFINITE);
+  return finish_add(a, b, big, select(min(total + 2u * HIDDEN, INFINITE), lowered, tiny), total == 0u);
 }
 
 fn scaled_subtract(a: u32, b: u32) -> u32 {

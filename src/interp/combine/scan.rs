@@ -1,5 +1,6 @@
 //! Prefix sums.
 
+use super::split;
 use crate::backend::BackendError;
 use crate::interp::threads::Threads;
 
@@ -31,7 +32,7 @@ impl Part<'_> {
         match &mut self.high {
             Some(high) => {
                 for ((low, &word), high) in rows.zip(high.iter_mut()) {
-                    (*low, *high) = (sum as u32, (sum >> 32) as u32);
+                    [*low, *high] = split(sum);
                     sum += u64::from(word);
                 }
             }

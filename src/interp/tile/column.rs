@@ -74,11 +74,10 @@ impl Column {
         unsafe { Column::in_place(NonNull::from(&PARITIES[first as usize % 2].0).cast(), TILE) }
     }
 
-    /// The first word, if the column is known to be [`Column::parities`].
+    /// Whether the column is known to be [`Column::parities`].
     #[inline(always)]
-    pub fn first_parity(&self) -> Option<u32> {
-        let start = self.start?.as_ptr().cast_const();
-        (0..2).find(|&first| start == PARITIES[first as usize].0.as_ptr())
+    pub fn is_parities(&self) -> bool {
+        self.start.is_some_and(|start| PARITIES.iter().any(|words| start.as_ptr().cast_const() == words.0.as_ptr()))
     }
 
     /// `rows` words of a plane, read in place.

@@ -40,7 +40,7 @@ impl Frame {
         match condition.form() {
             Form::Same(0) => Frame { active: Mask::NONE, count: 0, ..*self },
             Form::Same(_) => *self,
-            _ if condition.first_parity().is_some() => {
+            _ if condition.is_parities() => {
                 let active = self.active.within(if condition.at(0) == 0 { ODD_ROWS } else { EVEN_ROWS });
                 Frame { active, count: vectorised!(self.isa, _ => active.count()), ..*self }
             }

@@ -1,6 +1,6 @@
 //! The one loop that applies a [`Formula`] to every row of a tile.
 
-use super::{CHUNK, Column, Form, Frame, Tile};
+use super::{CHUNK, Chunk, Column, Form, Frame, Tile};
 use crate::interp::simd::vectorised;
 use crate::ir::Value;
 use crate::ops::{ABREAST, Function, Op, Visitor};
@@ -208,8 +208,6 @@ fn single<const I: usize, const O: usize, F: Formula<I, O>>(operands: &[Operand]
     let operands = &operands[..I];
     results[..O].copy_from_slice(&F::of(std::array::from_fn(|input| operands[input].word)));
 }
-
-type Chunk = [u32; CHUNK];
 
 #[repr(align(64))]
 struct Aligned(Chunk);

@@ -17,3 +17,5 @@ pub use mask::Mask;
 pub const TILE: usize = 1024;
 /// Kernels take rows this many at a time, so they may touch words past a tile's last row.
 pub const CHUNK: usize = 64;
+
+type Chunk = [u32; CHUNK];

@@ -1,11 +1,9 @@
 //! Moves a tile's active rows together, and back again.
 
 use super::mask::{EVEN_ROWS, ODD_ROWS};
-use super::{CHUNK, Column, Form, Frame, Tile};
+use super::{CHUNK, Chunk, Column, Form, Frame, Tile};
 use crate::interp::simd::vectorised;
 use fearless_simd::prelude::*;
-
-type Chunk = [u32; CHUNK];
 
 impl Frame {
     /// The frame that the active rows make when they are moved together.

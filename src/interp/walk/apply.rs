@@ -141,7 +141,7 @@ impl Walker {
                 closed.or_else(|| divide::by_word(&self.frame, op, left, divisor))
             }
             (Op::And, Form::Ramp(ramp), Form::Same(1)) if ramp.stride % 2 == 1 => Some(Column::parities(ramp.first)),
-            (Op::Eq | Op::Ne, _, Form::Same(word @ (0 | 1))) if left.first_parity().is_some() => {
+            (Op::Eq | Op::Ne, _, Form::Same(word @ (0 | 1))) if left.is_parities() => {
                 Some(Column::parities(u32::from((left.at(0) == word) == (op == Op::Eq))))
             }
             (_, Form::Stored(_), _) | (_, _, Form::Stored(_)) => None,

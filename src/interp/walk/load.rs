@@ -3,7 +3,6 @@
 use super::Walker;
 use super::stencil::Stencil;
 use crate::interp::memory::Words;
-
 use crate::interp::tile::{Column, Form, Ramp, Tile};
 use crate::ir::Value;
 

@@ -6,7 +6,6 @@ use crate::interp::code::Apply;
 use crate::interp::simd::vectorised;
 use crate::interp::tile::{Column, Form, Formula, Frame, Ramp, TILE, Tile};
 use crate::ops::function;
-
 use fearless_simd::prelude::*;
 use fearless_simd::u32x16;
 use smallvec::SmallVec;

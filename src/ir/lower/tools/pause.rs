@@ -111,7 +111,9 @@ impl Lowerer<'_> {
             let layout = self.layout(table);
             let words = self.reached(table, path).into_iter().map(|word| layout.planes.start + word as u32);
             let planes = words.chain(layout.count.filter(|_| path.is_empty()));
-            self.tools.points.last_mut().map(|point| &mut point.writes).unwrap_or(&mut Vec::new()).extend(planes);
+            if let Some(point) = self.tools.points.last_mut() {
+                point.writes.extend(planes);
+            }
         }
     }
 
