@@ -259,8 +259,7 @@ fn it_starts_from_a_checkpoint_or_from_loaded_rows() {
 fn a_terminal_has_completion_history_editing_and_ctrl_c() {
     use std::io::Write;
     let folder = Folder::with_program(WALK);
-    let mut command = folder.command(&["debug", "program.lus", "--set", "settings.by=0"]);
-    command.env("TERM", "xterm");
+    let command = folder.command(&["debug", "program.lus", "--set", "settings.by=0"]);
     let mut terminal = terminal::Terminal::start(command, [50, 100], false);
     let mut press = |keys: &str, ending: &str| {
         terminal.keyboard.write_all(keys.as_bytes()).unwrap();

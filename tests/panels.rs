@@ -201,7 +201,7 @@ fn the_programs_text_stays_text() {
 #[test]
 fn colour_is_forced_only_when_asked_for_and_a_closed_pipe_is_no_error() {
     let folder = with_widgets(EVERY_WIDGET);
-    let forced = Run::of(folder.command(&["program.lus"]).env_remove("NO_COLOR").env("CLICOLOR_FORCE", "1"));
+    let forced = Run::of(folder.command(&["program.lus"]).env("CLICOLOR_FORCE", "1"));
     assert!(forced.output().contains('▀') && forced.stdout.contains('\u{1b}'));
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);

@@ -36,10 +36,7 @@ const ENDLESS: [&str; 3] = ["program.lus", "--steps", "2000000000"];
 
 fn command(folder: &Folder, arguments: &[&str], variables: &[(&str, &str)]) -> Command {
     let mut command = folder.command(arguments);
-    for name in ["NO_COLOR", "CLICOLOR", "COLORTERM"] {
-        command.env_remove(name);
-    }
-    command.env("TERM", "xterm-256color").envs(variables.iter().copied());
+    command.envs(variables.iter().copied());
     command
 }
 
@@ -124,7 +121,9 @@ fn the_results_replace_the_display_and_a_dumb_terminal_has_none() {
             String::from_utf8(std::mem::take(&mut terminal.bytes)).unwrap()
         };
         if run(&[]).contains(" left") {
-            return assert!(!run(&[("TERM", "dumb")]).contains('\x1b'));
+            assert!(!run(&[("TERM", "dumb")]).contains('\x1b'));
+            let in_ci = run(&[("TERM", "dumb"), ("CI", "true")]);
+            return assert!(in_ci.contains("\x1b[32m") && !in_ci.contains(" left"), "{in_ci}");
         }
     }
     panic!("no run had a live display");

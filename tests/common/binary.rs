@@ -5,6 +5,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use tempfile::TempDir;
 
+/// These change colours or widths, so no test inherits them from the shell that runs it.
+const DISPLAY_VARIABLES: [&str; 7] = ["NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE", "COLORTERM", "CI", "COLUMNS", "LINES"];
+
 /// An empty folder in which the binary runs.
 pub struct Folder(TempDir);
 
@@ -46,7 +49,10 @@ impl Folder {
 
     pub fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_lusine-interp"));
-        command.current_dir(self.0.path()).args(arguments).env_remove("CLICOLOR_FORCE");
+        command.current_dir(self.0.path()).args(arguments).env("TERM", "xterm-256color");
+        for name in DISPLAY_VARIABLES {
+            command.env_remove(name);
+        }
         command
     }
 
