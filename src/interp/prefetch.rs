@@ -5,13 +5,15 @@
 //! because the requests then hold up this tile's reads.
 
 use super::memory::Words;
-use super::tile::{CHUNK, TILE};
+use super::tile::TILE;
 use std::cell::Cell;
 use std::ops::Range;
 
 /// Passes that move fewer words than this find them in cache anyway.
 const CACHED_WORDS: usize = 1 << 18;
 const LINE_WORDS: usize = 16;
+/// The fewest rows that are asked for at one chance.
+pub const LEAST_SHARE: usize = 2 * LINE_WORDS;
 
 /// The rows of the next tile that have not been asked for yet.
 #[derive(Default)]
@@ -42,7 +44,7 @@ impl Prefetcher {
     pub fn start_tile(&mut self, next: Range<usize>) {
         if !self.streams.is_empty() {
             self.fetch(TILE);
-            self.share = TILE.div_ceil(self.chances.take().clamp(1, TILE)).next_multiple_of(CHUNK / 2);
+            self.share = TILE.div_ceil(self.chances.take().clamp(1, TILE)).next_multiple_of(LEAST_SHARE);
             (self.next, self.end) = (next.start.into(), next.end);
         }
     }

@@ -4,9 +4,11 @@ use super::exact::{ExactSum, HUGE, odd_sum, two_sum};
 use super::{join, narrow_word, whole_words};
 use crate::backend::BackendError;
 use crate::interp::memory::Words;
+use crate::interp::prefetch::{LEAST_SHARE, Prefetcher};
 use crate::interp::simd::{Isa, vectorised};
 use crate::ir::Number;
 use bytemuck::Pod;
+use std::ops::AddAssign;
 
 /// The sum of the contributions to each of some targets.
 ///
@@ -39,14 +41,28 @@ impl Bins {
         self.is_used || self.error.is_some()
     }
 
-    /// Adds terms to targets, and drops those whose targets are out of range. `is_exact` promises
-    /// that no addition rounds. If memory runs out, [`Bins::finish`] says so.
+    /// Adds terms to targets, and drops those whose targets are out of range. If memory runs out,
+    /// [`Bins::finish`] says so.
     #[inline]
-    pub fn add(&mut self, targets: &[u32], terms: &[u64], is_exact: bool) {
-        let started = if self.is_used { Ok(()) } else { self.start() };
-        if let Err(error) = started.and_then(|()| self.try_add(targets, terms, is_exact)) {
+    pub fn add(&mut self, targets: &[u32], terms: &[u64]) {
+        if let Err(error) = self.start().and_then(|()| self.try_add(targets, terms)) {
             self.error = Some(error);
         }
+    }
+
+    /// As [`Bins::add`] for a number of one word, straight from a tile. No addition may round.
+    pub fn add_words(&mut self, targets: &[u32], words: &[u32], subtract: bool, prefetcher: &Prefetcher) {
+        if let Err(error) = self.start() {
+            return self.error = Some(error);
+        }
+        let (real, whole) = (|word| f64::from(f32::from_bits(word)), |word| i64::from(word as i32));
+        let tile = (&mut self.layers[0], targets, words, prefetcher);
+        vectorised!(self.isa, _ => match (is_floating(self.number), subtract) {
+            (true, false) => add_tile(tile, |word| real_term(real(word), false)),
+            (true, true) => add_tile(tile, |word| real_term(real(word), true)),
+            (false, false) => add_tile(tile, whole),
+            (false, true) => add_tile(tile, |word| -whole(word)),
+        });
     }
 
     fn start(&mut self) -> Result<(), BackendError> {
@@ -61,7 +77,7 @@ impl Bins {
         Ok(())
     }
 
-    fn try_add(&mut self, targets: &[u32], terms: &[u64], is_exact: bool) -> Result<(), BackendError> {
+    fn try_add(&mut self, targets: &[u32], terms: &[u64]) -> Result<(), BackendError> {
         let (wholes, reals): (&[i64], &[f64]) = (bytemuck::cast_slice(terms), bytemuck::cast_slice(terms));
         match self.number {
             Number::Integer | Number::Bits => {
@@ -70,9 +86,6 @@ impl Bins {
             Number::Long => {
                 add_each(&mut self.layers[0], targets, wholes, |_, sum, term| *sum += term & 0xffff_ffff);
                 add_each(&mut self.layers[1], targets, wholes, |_, sum, term| *sum += term >> 32);
-            }
-            Number::Float | Number::Half if is_exact => {
-                add_each(&mut self.layers[0], targets, reals, |_, sum, term| *sum += term)
             }
             Number::Float | Number::Half => {
                 targets
@@ -265,6 +278,30 @@ fn all_exact(olds: &[f64], terms: &[f64]) -> bool {
 
 pub fn is_floating(number: Number) -> bool {
     matches!(number, Number::Float | Number::Half | Number::Double)
+}
+
+/// Never -0.
+#[inline(always)]
+pub fn real_term(value: f64, subtract: bool) -> f64 {
+    0.0 + if subtract { -value } else { value }
+}
+
+/// Adds the `term` of each word to its target. Memory would idle through so long a loop, so it prefetches as it goes.
+#[inline(always)]
+fn add_tile<T: Pod + AddAssign>(
+    (layer, targets, words, prefetcher): (&mut Words, &[u32], &[u32], &Prefetcher),
+    term: impl Fn(u32) -> T,
+) {
+    let (groups, rest) = targets.as_chunks::<LEAST_SHARE>();
+    let sums = layer.cast_mut::<T>();
+    let mut add = |target: u32, word: u32| sums.get_mut(target as usize).map_or((), |sum| *sum += term(word));
+    for (targets, words) in groups.iter().zip(words.as_chunks::<LEAST_SHARE>().0) {
+        prefetcher.advance();
+        for place in 0..LEAST_SHARE {
+            add(targets[place], words[place]);
+        }
+    }
+    rest.iter().zip(&words[targets.len() - rest.len()..]).for_each(|(&target, &word)| add(target, word));
 }
 
 /// Calls `add` with the place, the target's sum and the term, for each term whose target is in range.

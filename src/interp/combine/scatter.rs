@@ -3,7 +3,7 @@
 //! If there are few targets, each thread has bins for them all. Otherwise there is one set of bins,
 //! in shards that fit the cache, and a thread queues its terms until a shard is worth locking.
 
-use super::bins::{BATCH, Bins, is_floating};
+use super::bins::{BATCH, Bins, is_floating, real_term};
 use super::float_sum::{Grain, sum_floats};
 use super::join;
 use super::total::sum_words;
@@ -45,8 +45,6 @@ pub struct Contributions {
     terms: SmallVec<[u64; BATCH]>,
     /// Of all the `float`s in `own`.
     grain: Grain,
-    /// Whether `grain` shows that adding the tile's terms will lose nothing.
-    is_exact: bool,
 }
 
 /// What each row contributes.
@@ -164,7 +162,7 @@ fn finish_few(
 
 impl Queue {
     fn empty_into(&mut self, bins: &mut Bins) {
-        bins.add(&self.targets, &self.terms, false);
+        bins.add(&self.targets, &self.terms);
         self.targets.clear();
         self.terms.clear();
     }
@@ -178,7 +176,6 @@ impl Contributions {
             queues,
             terms: SmallVec::new(),
             grain: Grain::default(),
-            is_exact: false,
         }
     }
 
@@ -188,13 +185,16 @@ impl Contributions {
         let rows = packed.stored(&frame.pack(target));
         let words: SmallVec<[_; 2]> = words.iter().map(|column| packed.filled(&frame.pack(column), 0)).collect();
         let (low, high) = (&words[0][..packed.padded()], &words[words.len() - 1][..packed.padded()]);
-        self.is_exact = matches!(targets.number, Number::Float | Number::Half)
-            && self.queues.is_empty()
-            && self.grain.admits(frame.isa, low);
+        let is_plain = self.queues.is_empty()
+            && words.len() == 1
+            && (!is_floating(targets.number) || self.grain.admits(frame.isa, low));
         let is_one_target = rows[0] == rows[packed.rows - 1] && packed.comparing(&rows, rows[0], false).count == 0;
         if is_one_target && words.len() == 1 {
             self.sum_terms(targets, low, subtract);
             return self.deliver(targets, &rows);
+        }
+        if is_plain {
+            return self.own.add_words(&rows[..packed.rows], low, subtract, prefetcher);
         }
         for start in (0..packed.rows).step_by(BATCH) {
             prefetcher.advance();
@@ -213,7 +213,7 @@ impl Contributions {
     fn sum_terms(&mut self, targets: &Targets, words: &[u32], subtract: bool) {
         self.terms.clear();
         if is_floating(targets.number) {
-            sum_floats(targets.isa, words, |sum| self.terms.push(real_term(sum, subtract)));
+            sum_floats(targets.isa, words, |sum| self.terms.push(real_term(sum, subtract).to_bits()));
         } else {
             let sum = sum_words(targets.isa, words, true);
             self.terms.push(if subtract { -sum } else { sum } as u64);
@@ -223,7 +223,7 @@ impl Contributions {
     /// Sends each term to the target in the same place of `rows`.
     fn deliver(&mut self, targets: &Targets, rows: &[u32]) {
         if self.queues.is_empty() {
-            return self.own.add(&rows[..self.terms.len()], &self.terms, self.is_exact);
+            return self.own.add(&rows[..self.terms.len()], &self.terms);
         }
         let full = (QUEUED / self.queues.len()).clamp(16, 2 * TILE);
         for (&row, &term) in rows.iter().zip(&self.terms) {
@@ -238,12 +238,6 @@ impl Contributions {
     }
 }
 
-/// Never -0.
-#[inline(always)]
-fn real_term(value: f64, subtract: bool) -> u64 {
-    (0.0 + if subtract { -value } else { value }).to_bits()
-}
-
 /// Turns the low and high words of contributions into terms.
 fn widen(isa: Isa, number: Number, [low, high]: [&[u32]; 2], subtract: bool, terms: &mut [u64]) {
     let flip = if subtract { u64::MAX } else { 0 };
@@ -256,10 +250,10 @@ fn widen(isa: Isa, number: Number, [low, high]: [&[u32]; 2], subtract: bool, ter
             *term = join(low, high) ^ flip;
         },
         Number::Float | Number::Half => for (term, (&word, _)) in words {
-            *term = real_term(f32::from_bits(word).into(), subtract);
+            *term = real_term(f32::from_bits(word).into(), subtract).to_bits();
         },
         Number::Double => for (term, (&low, &high)) in words {
-            *term = real_term(f64::from_bits(join(low, high)), subtract);
+            *term = real_term(f64::from_bits(join(low, high)), subtract).to_bits();
         },
     });
 }
