@@ -13,7 +13,7 @@ mod shapes;
 mod table;
 
 use super::code::{Apply, Node, Pass, Place, Program, Scatter, Single, Write};
-use super::tile::TILE;
+use super::tile::INNER_TILE;
 use crate::ir::{self, Effect, Inst, Plane, Routine, Value};
 use facts::Facts;
 
@@ -121,7 +121,7 @@ impl<'a> Compiler<'a> {
             effect.uses(&mut |value| read.push(value));
         }
         read.extend(writes.iter().flat_map(Write::reads));
-        let is_long_each = |inst: &Inst| matches!(inst, Inst::Each(inner) if inner.capacity as usize >= TILE / 4);
+        let is_long_each = |inst: &Inst| matches!(inst, Inst::Each(inner) if inner.capacity as usize >= INNER_TILE / 4);
         let mut compiled = self.each(each, read);
         compiled.cost += cost::of_effects(each);
         compiled.spent.extend(writes.iter().filter(|write| write.last.is_some()).map(|write| write.value));

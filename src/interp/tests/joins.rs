@@ -117,7 +117,7 @@ fn sums_round_once() {
 fn sums_match_long_arithmetic() {
     let mut dice = Dice(2);
     for (case, number) in NUMBERS.into_iter().cycle().take(360).enumerate() {
-        let rows = if case < 6 { 400_000 } else { dice.pick(&[3, 64, 1024, 2500]) };
+        let rows = if case < 6 { 400_000 } else { dice.pick(&[3, 64, 2048, 2500]) };
         assert_sum_agrees(number, terms(number, rows, &mut dice), &format!("{number:?} case {case}"));
     }
 }
@@ -126,7 +126,7 @@ fn sums_match_long_arithmetic() {
 fn a_sum_for_each_row_matches_long_arithmetic() {
     let mut dice = Dice(3);
     for (case, number) in NUMBERS.into_iter().cycle().take(90).enumerate() {
-        let (outer, inner) = dice.pick(&[(1100, 2), (700, 9), (5, 1500)]);
+        let (outer, inner) = dice.pick(&[(2100, 2), (700, 9), (5, 1500)]);
         let [low, high] = terms(number, outer + inner, &mut dice);
         let mut builder = Builder::default();
         builder.each(outer, |builder, row| {

@@ -130,7 +130,7 @@ fn generated_routines_agree_with_the_model() {
 
 #[test]
 fn every_operation_gives_a_tile_what_it_gives_one_row() {
-    const ROWS: u32 = 1100;
+    const ROWS: u32 = 2100;
     let mut dice = Dice(1);
     let specials = [0, 1, 1 << 31, u32::MAX, 0x7f80_0000, 0xff80_0000, 0x7fc0_0001, 0x3f80_0000, 0x7ff0_0000];
     let mut word = || match dice.below(4) {

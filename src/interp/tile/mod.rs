@@ -13,8 +13,10 @@ pub use frame::Frame;
 pub use kernel::{Formula, Kernel, MOST_INPUTS, MOST_OUTPUTS, Operand};
 pub use mask::Mask;
 
-/// The most rows that run together. A dozen columns of this many fit the first-level cache.
-pub const TILE: usize = 1024;
+/// The most rows that run together. Fewer would stay in a nearer cache, but start each node more often, which costs more.
+pub const TILE: usize = 2048;
+/// The rows of an inner `Each` that run together. Many outer rows read them, so they must fit the first-level cache.
+pub const INNER_TILE: usize = 1024;
 /// Kernels take rows this many at a time, so they may touch words past a tile's last row.
 pub const CHUNK: usize = 64;
 

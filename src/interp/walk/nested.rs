@@ -5,7 +5,7 @@ use crate::backend::FailedCheck;
 use crate::interp::code::{Each, Reduce};
 use crate::interp::combine::{LaneTotals, Total};
 use crate::interp::memory::Words;
-use crate::interp::tile::{Column, Frame, Mask, TILE, Tile};
+use crate::interp::tile::{Column, Frame, INNER_TILE, Mask, Tile};
 use crate::ir::Value;
 use crate::ops::function;
 use smallvec::SmallVec;
@@ -39,7 +39,7 @@ impl Walker {
     /// Either way, a tile's length spreads the cost of starting a node. But totals kept for each
     /// outer row live in memory, and those over inner rows in registers.
     fn suits_outer_rows(&self, each: &Each, rows: u32) -> bool {
-        (rows as usize) < self.frame.count.min(TILE / 4)
+        (rows as usize) < self.frame.count.min(INNER_TILE / 4)
             && each.reductions.iter().all(|reduce| LaneTotals::can_keep(reduce.reduction))
     }
 
@@ -74,7 +74,7 @@ impl Walker {
     fn across_inner_rows(&mut self, each: &Each, lanes: &Mask, results: &mut [Tile], planes: &[Words]) -> Walk {
         let (outer, row_counts) = (self.frame, self[each.rows].clone());
         let originals: SmallVec<[Column; 8]> = each.free.iter().map(|&value| self[value].clone()).collect();
-        let is_long = row_counts.same().is_some_and(|rows| rows as usize > TILE);
+        let is_long = row_counts.same().is_some_and(|rows| rows as usize > INNER_TILE);
         let group_length = if is_long { TAKING_TURNS.min(outer.count) } else { 1 };
         let mut group: SmallVec<[_; 1]> = (0..group_length).map(|_| (0, Total::for_each(&each.reductions))).collect();
         let mut lanes = lanes.lanes();
@@ -105,8 +105,8 @@ impl Walker {
         group: &mut [(usize, SmallVec<[Total; 4]>)],
         planes: &[Words],
     ) -> Walk {
-        for start in (0..rows).step_by(TILE) {
-            let tile = start..rows.min(start + TILE as u32);
+        for start in (0..rows).step_by(INNER_TILE) {
+            let tile = start..rows.min(start + INNER_TILE as u32);
             for (lane, totals) in &mut *group {
                 each.free.iter().zip(outer).for_each(|(&value, column)| self[value] = Column::word(column.at(*lane)));
                 if let Err(check) = self.tile(each, tile.clone(), planes) {
