@@ -135,7 +135,10 @@ pub enum Term {
     Product,
 }
 
-/// A check with the operations around it, and a kernel that does the same if no row comes near failing.
+/// The most inputs of a [`Screened`] node's kernel.
+pub const MOST_SCREENED: usize = 4;
+
+/// Checks with the operations around them, and a kernel that does the same if no row comes near failing.
 pub struct Screened {
     pub quick: Apply,
     pub plain: Vec<Node>,

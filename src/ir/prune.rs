@@ -1,6 +1,7 @@
 //! Removes whatever neither the state, the outputs nor a fault depends on.
 
 use super::{Block, Effect, Inst, Plane, Routine, Value};
+use crate::ops::Op;
 
 pub(super) fn prune(mut routine: Routine) -> Routine {
     let first_plane = ROOT + 1 + routine.values as usize;
@@ -29,6 +30,11 @@ fn value_node(value: Value) -> usize {
     ROOT + 1 + value.index()
 }
 
+fn ends_with_checked_arithmetic(block: &[Inst]) -> bool {
+    matches!(block, [.., Inst::Apply { arguments: tested, .. }, Inst::Check { .. }, Inst::Apply { op, arguments, .. }]
+        if matches!(op, Op::Add | Op::Sub | Op::Mul) && arguments == tested)
+}
+
 impl Graph {
     fn plane_node(&self, plane: Plane) -> usize {
         match plane {
@@ -46,9 +52,13 @@ impl Graph {
     }
 
     fn block(&mut self, block: &Block, parent: usize) {
-        for inst in block {
+        for (place, inst) in block.iter().enumerate() {
             let node = self.needs.len();
             self.needs.push(vec![parent]);
+            // It costs nothing beside its check, and a pass that is fused with this one may use it.
+            if ends_with_checked_arithmetic(&block[..=place]) {
+                self.needs[ROOT].push(node);
+            }
             self.inst(inst, node);
             if let Some(body) = inst.body() {
                 self.block(body, node);

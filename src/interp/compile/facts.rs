@@ -112,8 +112,12 @@ impl<'a> Facts<'a> {
         }
     }
 
+    pub fn reads(&self, value: Value) -> u32 {
+        self.0[value.index()].reads
+    }
+
     pub fn is_read_once(&self, value: Value) -> bool {
-        self.0[value.index()].reads == 1
+        self.reads(value) == 1
     }
 
     /// Whether the value is defined inside an `Each`. No other ever takes a tile.

@@ -55,9 +55,8 @@ impl<'a> Compiler<'a> {
 
     /// Takes one or more instructions off the end of `pending`, and gives their node if they need one.
     fn last_node(&mut self, pending: &mut Vec<&'a Inst>) -> Option<Node> {
-        if let Some(screen) = screen::find(&self.facts, pending) {
-            let insts = pending.split_off(pending.len() - screen.length);
-            return Some(Node::Screened(Box::new(self.screened(screen, &insts))));
+        if let Some(screen) = screen::take(&self.facts, &self.needed, pending) {
+            return Some(Node::Screened(Box::new(self.screened(screen))));
         }
         if let Some(table::Function { input, out, length }) =
             table::find(&self.facts, pending).filter(|function| self.needed[function.out.index()])
@@ -90,10 +89,10 @@ impl<'a> Compiler<'a> {
         (nodes, free)
     }
 
-    fn screened(&mut self, screen: screen::Screen, insts: &[&'a Inst]) -> Screened {
-        let (plain, mut free) = self.plain(insts);
-        free.extend(screen.inputs);
-        let (inputs, outs) = (screen.inputs.to_vec(), screen.out.into_iter().collect());
+    fn screened(&mut self, screen: screen::Screen<'a>) -> Screened {
+        let (plain, mut free) = self.plain(&screen.insts);
+        free.extend(&screen.inputs);
+        let (inputs, outs) = (screen.inputs, screen.out.into_iter().collect());
         Screened {
             quick: Apply {
                 kernel: screen.kernel,

@@ -1,7 +1,7 @@
 //! Applies an operation in the cheapest way that its arguments' forms allow.
 
 use super::{Walker, divide, ramp};
-use crate::interp::code::Apply;
+use crate::interp::code::{Apply, MOST_SCREENED};
 use crate::interp::tile::{Column, Form, Kernel, MOST_INPUTS, MOST_OUTPUTS, Operand, Tile};
 use crate::ops::Op;
 use std::ptr::NonNull;
@@ -102,7 +102,9 @@ impl Walker {
 
     /// Runs a screen if that is quicker than its plain nodes, and says whether it did their work.
     pub(super) fn passes_screen(&mut self, screen: &Apply) -> bool {
-        let arguments = [&self[screen.inputs[0]], &self[screen.inputs[1]]];
+        let unused = Column::default();
+        let arguments: [_; MOST_SCREENED] =
+            std::array::from_fn(|place| screen.inputs.get(place).map_or(&unused, |&input| &self[input]));
         if arguments.iter().all(|column| column.start().is_none()) {
             return false;
         }
