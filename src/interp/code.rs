@@ -76,6 +76,8 @@ pub enum Node {
         plane: usize,
         row: Value,
         stencil: Box<Stencil>,
+        /// The word for rows whose shift meets an edge, if they do not read the cell that it comes to.
+        outside: Option<u32>,
         out: Value,
     },
     Check {

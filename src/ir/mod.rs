@@ -171,6 +171,13 @@ pub struct Shift {
     pub wraps: [bool; 3],
 }
 
+impl Shift {
+    /// How many rows on it leads, where it meets no edge.
+    pub fn rows(&self) -> i32 {
+        self.extent.iter().zip(self.offset).rev().fold(0, |rows, (&extent, offset)| rows * extent as i32 + offset)
+    }
+}
+
 /// Runs `body` once, then again for as long as `again` is not 0 at its end.
 #[derive(Clone, Debug)]
 pub struct Loop {

@@ -1,6 +1,7 @@
 //! Finds chains of float arithmetic that are too long for any one fused kernel.
 
 use super::facts::Facts;
+use super::neighbour;
 use crate::interp::code::{Link, MOST_CHAINED, Term};
 use crate::ir::{Inst, Value};
 use crate::ops::Op;
@@ -50,8 +51,10 @@ pub fn find(facts: &Facts, root: Value) -> Option<(Links, Vec<Value>)> {
     let operations = inputs.len() - 1 + usize::from(links[0].0 == Link::Canonical);
     links.reverse();
     inputs.reverse();
-    let is_load =
-        |input: &&Value| matches!(facts.definition(**input), Some(Inst::Load { .. })) && facts.level(**input) > 0;
+    let is_load = |&&input: &&Value| {
+        matches!(facts.definition(input), Some(Inst::Load { .. })) && facts.level(input) > 0
+            || neighbour::load(facts, input).is_some()
+    };
     (operations >= LEAST_OPERATIONS && inputs.iter().filter(is_load).count() >= LEAST_LOADS).then_some((links, inputs))
 }
 

@@ -7,6 +7,7 @@ mod chain;
 mod cost;
 mod facts;
 mod fuse;
+mod neighbour;
 mod rows;
 mod screen;
 mod shapes;
@@ -151,10 +152,7 @@ impl<'a> Compiler<'a> {
             inst.walk(&mut |inst| {
                 let &Inst::Load { plane, row, .. } = inst else { return };
                 let lead = match self.facts.definition(row) {
-                    Some(Inst::Neighbour { row, shift, .. }) if *row == each.row => {
-                        let axes = shift.extent.iter().zip(shift.offset).rev();
-                        axes.fold(0, |lead, (&extent, offset)| lead * i64::from(extent) + i64::from(offset)).max(0)
-                    }
+                    Some(Inst::Neighbour { row, shift, .. }) if *row == each.row => shift.rows().max(0),
                     _ if row == each.row => 0,
                     _ => return,
                 };
@@ -175,6 +173,9 @@ impl<'a> Compiler<'a> {
     fn last_operation(&mut self, value: Value) -> Option<Apply> {
         let Some(Inst::Apply { op, arguments, outs }) = self.facts.definition(value) else { return None };
         if outs.len() != 1 || !self.facts.is_read_once(value) || !self.facts.is_directly_in_each(value) {
+            return None;
+        }
+        if neighbour::load(&self.facts, value).is_some() {
             return None;
         }
         self.needed[value.index()] = false;

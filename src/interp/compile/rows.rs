@@ -1,6 +1,6 @@
 //! Compiles the code that runs for a tile of rows.
 
-use super::{Compiler, chain, cost, fuse, screen, table};
+use super::{Compiler, chain, cost, fuse, neighbour, screen, table};
 use crate::interp::code::{Apply, Each, Loop, Move, Node, Reduce, Screened, Tabulated, When};
 use crate::interp::tile::Kernel;
 use crate::interp::walk::{Stencil, has_shortcuts};
@@ -116,8 +116,13 @@ impl<'a> Compiler<'a> {
         if !is_needed {
             inst.outs(&mut |out| is_needed |= self.needed[out.index()]);
         }
+        if !is_needed {
+            return None;
+        }
+        if let Some(node) = self.load_neighbour(inst) {
+            return Some(node);
+        }
         Some(match inst {
-            _ if !is_needed => return None,
             &Inst::Constant { word, out } => {
                 self.program.constants.push((out, word));
                 return None;
@@ -131,12 +136,7 @@ impl<'a> Compiler<'a> {
             &Inst::Neighbour { row, shift, out } => {
                 Node::Neighbour { row, stencil: Box::new(Stencil::new(shift)), out }
             }
-            &Inst::Load { plane, row, out } => match self.facts.definition(row) {
-                Some(&Inst::Neighbour { row, shift, .. }) if self.facts.is_row(row) => {
-                    Node::LoadNeighbour { plane: self.plane(plane), row, stencil: Box::new(Stencil::new(shift)), out }
-                }
-                _ => Node::Load { plane: self.plane(plane), row, out },
-            },
+            &Inst::Load { plane, row, out } => Node::Load { plane: self.plane(plane), row, out },
             Inst::Check { failed, site, operands } => {
                 Node::Check { failed: *failed, site: *site, operands: operands.clone() }
             }
@@ -146,6 +146,22 @@ impl<'a> Compiler<'a> {
             Inst::Store { .. } | Inst::Stop { .. } | Inst::Scan { .. } | Inst::Order { .. } => {
                 unreachable!("only single code changes planes or stops")
             }
+        })
+    }
+
+    fn load_neighbour(&self, inst: &Inst) -> Option<Node> {
+        let out = match inst {
+            Inst::Load { out, .. } => *out,
+            Inst::Apply { outs, .. } => outs[0],
+            _ => return None,
+        };
+        let neighbour::Load { plane, row, shift, outside } = neighbour::load(&self.facts, out)?;
+        Some(Node::LoadNeighbour {
+            plane: self.plane(plane),
+            row,
+            stencil: Box::new(Stencil::new(shift)),
+            outside,
+            out,
         })
     }
 

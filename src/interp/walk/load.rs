@@ -3,7 +3,7 @@
 use super::Walker;
 use super::stencil::Stencil;
 use crate::interp::memory::Words;
-use crate::interp::tile::{Column, Form, Ramp, Tile};
+use crate::interp::tile::{Column, Form, Formula, Ramp, Tile};
 use crate::ir::Value;
 
 impl Walker {
@@ -33,20 +33,32 @@ impl Walker {
     }
 
     #[inline(never)]
-    pub(super) fn load_neighbour(&self, plane: &Words, row: &Column, stencil: &Stencil) -> Column {
+    pub(super) fn load_neighbour(
+        &self,
+        plane: &Words,
+        row: &Column,
+        stencil: &Stencil,
+        outside: Option<u32>,
+    ) -> Column {
         let rows = self.frame.rows;
         if let Form::Ramp(Ramp { first, stride: 1 }) = row.form()
             && stencil.covers(first as usize + rows, plane)
         {
             let (source, length) = stencil.run(first);
             if length >= rows {
-                return self.load_consecutive(plane, source);
+                let outside = outside.filter(|_| stencil.meets_edge(first as usize, source));
+                return outside.map_or_else(|| self.load_consecutive(plane, source), Column::word);
             }
-            if let Some(words) = stencil.copy(plane, first as usize, rows) {
+            if let Some(words) = stencil.copy(plane, first as usize, rows, outside) {
                 return words.into();
             }
         }
-        self.load(plane, &stencil.rows(&self.frame, row))
+        let neighbours = stencil.rows(&self.frame, row);
+        let words = self.load(plane, &neighbours);
+        let Some(outside) = outside else { return words };
+        let arguments = [row, &Column::word(stencil.distance as u32), &neighbours, &words, &Column::word(outside)];
+        let [words] = self.frame.apply::<5, 1, UnlessAtEdge>(arguments);
+        words
     }
 
     #[inline(never)]
@@ -71,5 +83,14 @@ impl Walker {
             *word = option(indices[lane]).map_or(0, |option| option.at(lane));
         }
         tile.into()
+    }
+}
+
+struct UnlessAtEdge;
+
+impl Formula<5, 1> for UnlessAtEdge {
+    #[inline(always)]
+    fn of([row, distance, neighbour, word, outside]: [u32; 5]) -> [u32; 1] {
+        [if row.wrapping_add(distance) == neighbour { word } else { outside }]
     }
 }

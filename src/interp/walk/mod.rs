@@ -120,8 +120,8 @@ impl Walker {
                 Node::Pick { index, options, out } => self[*out] = self.pick(*index, options),
                 Node::Neighbour { row, stencil, out } => self[*out] = stencil.rows(&self.frame, &self[*row]),
                 Node::Load { plane, row, out } => self[*out] = self.load(&planes[*plane], &self[*row]),
-                Node::LoadNeighbour { plane, row, stencil, out } => {
-                    self[*out] = self.load_neighbour(&planes[*plane], &self[*row], stencil);
+                Node::LoadNeighbour { plane, row, stencil, outside, out } => {
+                    self[*out] = self.load_neighbour(&planes[*plane], &self[*row], stencil, *outside);
                 }
                 Node::Check { failed, site, operands } => self.check(*failed, *site, operands)?,
                 Node::Screened(screened) if self.passes_screen(&screened.quick) => {}

@@ -14,6 +14,8 @@ pub struct Stencil {
     /// The first axis along which it moves, and how many rows apart its cells are.
     axis: usize,
     stride: u32,
+    /// As [`Shift::rows`].
+    pub distance: i32,
 }
 
 type Cell = [u32; 3];
@@ -23,7 +25,8 @@ impl Stencil {
         let [width, height, _] = shift.extent.map(|extent| Divisor::new(extent.max(1)));
         let axis = shift.offset.iter().position(|&offset| offset != 0).unwrap_or(2);
         let cells = shift.extent.iter().map(|&extent| extent as usize).product();
-        Stencil { shift, width, height, cells, axis, stride: shift.extent[..axis].iter().product() }
+        let stride = shift.extent[..axis].iter().product();
+        Stencil { shift, width, height, cells, axis, stride, distance: shift.rows() }
     }
 
     /// The row of each row's neighbour.
@@ -81,6 +84,12 @@ impl Stencil {
         end <= self.cells && self.cells <= plane.len()
     }
 
+    /// Whether a row's neighbour is not where it would be in a lattice with no edges.
+    #[inline(always)]
+    pub fn meets_edge(&self, row: usize, neighbour: usize) -> bool {
+        row.wrapping_add_signed(self.distance as isize) != neighbour
+    }
+
     /// A row's neighbour, and how many rows from it on are known to have consecutive neighbours.
     #[inline(always)]
     pub fn run(&self, row: u32) -> (usize, usize) {
@@ -95,19 +104,21 @@ impl Stencil {
     }
 
     /// The words of the neighbours of `rows` rows from `first`, unless gathering them would be quicker.
-    pub fn copy(&self, plane: &[u32], first: usize, rows: usize) -> Option<Tile> {
+    /// With `outside`, that is the word of each row that meets an edge.
+    pub fn copy(&self, plane: &[u32], first: usize, rows: usize, outside: Option<u32>) -> Option<Tile> {
         const SHORTEST_RUN: u32 = 16;
         let mut tile = Tile::new();
         match self.shift.offset {
-            [dx, 0, 0] if dx.unsigned_abs() <= 4 => self.copy_along_lines(plane, first, &mut tile[..rows]),
+            [dx, 0, 0] if dx.unsigned_abs() <= 4 => self.copy_along_lines(plane, first, &mut tile[..rows], outside),
             _ if self.stride * self.shift.extent[self.axis] < SHORTEST_RUN => return None,
             _ => {
                 let mut done = 0;
                 while done < rows {
                     let (source, length) = self.run((first + done) as u32);
-                    match length.min(rows - done) {
-                        1 => tile[done] = plane[source],
-                        length => tile[done..][..length].copy_from_slice(&plane[source..][..length]),
+                    match (length.min(rows - done), outside.filter(|_| self.meets_edge(first + done, source))) {
+                        (length, Some(word)) => tile[done..][..length].fill(word),
+                        (1, None) => tile[done] = plane[source],
+                        (length, None) => tile[done..][..length].copy_from_slice(&plane[source..][..length]),
                     }
                     done += length;
                 }
@@ -117,7 +128,7 @@ impl Stencil {
     }
 
     /// Copies as if there were one long line, and then corrects the few cells at each edge.
-    fn copy_along_lines(&self, plane: &[u32], first: usize, words: &mut [u32]) {
+    fn copy_along_lines(&self, plane: &[u32], first: usize, words: &mut [u32], outside: Option<u32>) {
         let (width, dx) = (self.shift.extent[0], self.shift.offset[0] as isize);
         let (start, end) = (first as isize + dx, (first + words.len()) as isize + dx);
         if let Some(source) = plane.get(start.max(0) as usize..(end.max(0) as usize).min(plane.len())) {
@@ -129,7 +140,7 @@ impl Stencil {
             let distance = self.moved(0, x) as isize - x as isize;
             let mut place = if x < first_x { x + width - first_x } else { x - first_x } as usize;
             while place < words.len() {
-                words[place] = plane[(first + place).wrapping_add_signed(distance)];
+                words[place] = outside.unwrap_or_else(|| plane[(first + place).wrapping_add_signed(distance)]);
                 place += width as usize;
             }
         }
@@ -154,10 +165,16 @@ mod tests {
                     Stencil::new(Shift { extent, offset, wraps: [1, 2, 4].map(|bit| (code / 216) & bit != 0) });
                 for (first, rows) in [(0, 2), (0, 1024), (cells / 3, 1024), (cells - 1, 1)] {
                     let rows = first..cells.min(first + rows);
-                    let Some(words) = stencil.copy(&plane, first as usize, rows.len()) else { continue };
-                    let expected = rows.map(|row| stencil.neighbour(stencil.cell(row)));
-                    assert!(expected.zip(words.iter()).all(|(row, word)| row == *word), "{:?}", stencil.shift);
-                    copied += 1;
+                    for outside in [None, (stencil.shift.wraps == [false; 3]).then_some(u32::MAX)] {
+                        let Some(words) = stencil.copy(&plane, first as usize, rows.len(), outside) else { continue };
+                        let expected = rows.clone().map(|row| {
+                            let cell = stencil.cell(row);
+                            let leaves = |axis: usize| cell[axis].wrapping_add_signed(offset[axis]) >= extent[axis];
+                            outside.filter(|_| (0..3).any(leaves)).unwrap_or(stencil.neighbour(cell))
+                        });
+                        assert!(expected.zip(words.iter()).all(|(row, word)| row == *word), "{:?}", stencil.shift);
+                        copied += 1;
+                    }
                 }
             }
         }

@@ -84,15 +84,15 @@ impl<'a> Lowerer<'a> {
     }
 
     fn locate_cell(&mut self, table: TableId, coordinates: &[Value], index: &Expr) -> Location {
+        if let Some(shift) = self.fixed_shift(table, coordinates, index) {
+            return self.locate_neighbour(table, shift);
+        }
         let axes = coordinates.iter().zip(self.layout(table).extent).zip(self.boundaries(table));
         let axes: Vec<_> = axes.map(|((at, length), boundary)| (*at, length, *boundary)).collect();
         let mut inside = self.builder.constant(1);
         for &(at, length, _) in axes.iter().filter(|axis| axis.2 == Boundary::Open) {
             let within = self.builder.with(Op::LtUnsigned, at, length);
             inside = self.builder.op(Op::And, [inside, within]);
-        }
-        if let Some(shift) = self.fixed_shift(table, coordinates, index) {
-            return Location { row: self.builder.neighbour(self.current_row(), shift), inside };
         }
         let mut row = self.builder.constant(0);
         for &(at, length, boundary) in axes.iter().rev() {
@@ -101,6 +101,21 @@ impl<'a> Lowerer<'a> {
             row = self.builder.op(Op::Add, [before, at]);
         }
         Location { row, inside }
+    }
+
+    /// A neighbour is inside if no open edge holds it back.
+    fn locate_neighbour(&mut self, table: TableId, shift: Shift) -> Location {
+        let (own, mut open) = (self.current_row(), shift);
+        for (offset, _) in open.offset.iter_mut().zip(self.boundaries(table)).filter(|axis| *axis.1 != Boundary::Open) {
+            *offset = 0;
+        }
+        let inside = if open.offset == [0; 3] {
+            self.builder.constant(1)
+        } else {
+            let (held, free) = (self.builder.neighbour(own, open), self.builder.with(Op::Add, own, open.rows() as u32));
+            self.builder.op(Op::Eq, [held, free])
+        };
+        Location { row: self.builder.neighbour(own, shift), inside }
     }
 
     fn within_axis(&mut self, at: Value, length: u32, boundary: Boundary, span: Span) -> Value {
@@ -122,6 +137,9 @@ impl<'a> Lowerer<'a> {
         let mut shift = Shift { extent, offset: [0; 3], wraps: [false; 3] };
         for (axis, own) in self.cell(own_table, self.current_row()).into_iter().enumerate() {
             let (offset, length) = (self.builder.offset_from(coordinates[axis], own)?, extent[axis] as i32);
+            if self.boundaries(table)[axis] == Boundary::Open && offset.unsigned_abs() >= extent[axis] {
+                return None;
+            }
             shift.wraps[axis] = self.boundaries(table)[axis] == Boundary::Periodic;
             shift.offset[axis] = if shift.wraps[axis] { offset % length } else { offset.clamp(1 - length, length - 1) };
         }
