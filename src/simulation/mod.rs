@@ -46,8 +46,6 @@ pub struct Simulation {
     pub(crate) step: u32,
     /// Whether a step's trap is the cheap one, which can give a false alarm.
     screens: bool,
-    /// The step from which it started. Probes hold nothing of the steps up to it.
-    first_step: u32,
 }
 
 /// Why [`Simulation::step`] returned.
@@ -93,7 +91,7 @@ impl Simulation {
         let runners = backends(&model.layout.planes)?.into_iter().map(|backend| Runner::new(&model, &step, backend));
         let runners = runners.collect::<Result<_, _>>()?;
         let first_step = model.first_step();
-        let mut simulation = Self { model, runners, history: Vec::new(), step: first_step, screens, first_step };
+        let mut simulation = Self { model, runners, history: Vec::new(), step: first_step, screens };
         for setting in simulation.model.settings.clone() {
             simulation.perform(Event::Edit(first_step, Box::new(setting))).map_err(fault_as_bad_input)?;
         }

@@ -40,7 +40,7 @@ impl Simulation {
     pub fn samples(&mut self, probes: &[Probe], after: u32) -> Result<Vec<Samples>, Error> {
         let rings = || probes.iter().map(|probe| &self.model.rings[probe.0]);
         let parts = rings().flat_map(|ring| ring.planes.clone().map(|plane| Part { plane, rows: 0..ring.slots }));
-        let (after, last) = (after.max(self.first_step), self.step);
+        let (after, last) = (after.max(self.model.first_step()), self.step);
         let mut planes = self.runners[0].backend.read(&parts.collect::<Vec<_>>())?.into_iter();
         let samples = |ring: &Ring| {
             let newest = last / ring.every;

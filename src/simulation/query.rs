@@ -8,7 +8,6 @@ use crate::conform::lockstep;
 use crate::data::Data;
 use crate::error::Error;
 use crate::ir::lower::Job;
-use std::borrow::Cow;
 
 /// An expression that has been checked against a program, to be evaluated at any step.
 #[derive(Clone, Debug)]
@@ -29,12 +28,8 @@ impl Simulation {
     }
 
     /// The value that a query of this simulation's model has now.
-    pub fn evaluate(&mut self, Query(expr): &Query) -> Result<Data, Error> {
-        let Some((table, words)) = stored(expr) else { return self.compute(expr) };
-        let (rows, first) = (self.row_count(table)?, self.model.layout.tables[table].planes.start);
-        let parts: Vec<_> = words.iter().map(|word| Part { plane: first + *word as u32, rows: 0..rows }).collect();
-        let planes = self.backend().read(&parts)?.into_iter().map(Cow::into_owned).collect();
-        Ok(Data { ty: expr.ty.clone(), rows: expr.rows.map(|_| rows as usize), planes })
+    pub fn evaluate(&mut self, query: &Query) -> Result<Data, Error> {
+        self.view(query)?.into_data()
     }
 
     /// How many rows a table has now.
@@ -44,7 +39,7 @@ impl Simulation {
         Ok(self.backend().read(&[Part { plane, rows: 0..1 }])?[0][0])
     }
 
-    fn compute(&mut self, expr: &Expr) -> Result<Data, Error> {
+    pub(super) fn compute(&mut self, expr: &Expr) -> Result<Data, Error> {
         let job = Job::Evaluate(expr);
         let lowered = self.model.lower(self.model.lowering(), job)?;
         if let Some(words) = lowered.folded {

@@ -78,7 +78,7 @@ impl Simulation {
         if let Some((table, words)) = stored(&query.0) {
             return self.view_state(table, ty, &words);
         }
-        let (data, mut axes) = (self.evaluate(query)?, self.model.axes(query));
+        let (data, mut axes) = (self.compute(&query.0)?, self.model.axes(query));
         if let ([length], Some(rows)) = (&mut axes[..], data.rows) {
             *length = rows;
         }
@@ -92,13 +92,12 @@ impl Simulation {
     }
 
     fn view_state(&mut self, table: TableId, ty: Type, words: &[usize]) -> Result<View<'_>, Error> {
-        let (layout, backend) = (&self.model.layout.tables[table], self.runners[0].backend.as_mut());
-        let axes = match layout.count {
-            Some(plane) => vec![backend.read(&[Part { plane, rows: 0..1 }])?[0][0] as usize],
-            None => self.model.table_axes(table),
-        };
-        let planes = words.iter().map(|word| layout.planes.start + *word as u32).collect();
-        Ok(View { ty, axes, planes: Planes::State(backend, planes) })
+        let mut axes = self.model.table_axes(table);
+        if let [length] = &mut axes[..] {
+            *length = self.row_count(table)? as usize;
+        }
+        let planes = words.iter().map(|word| self.model.layout.tables[table].planes.start + *word as u32).collect();
+        Ok(View { ty, axes, planes: Planes::State(self.backend(), planes) })
     }
 }
 
