@@ -96,11 +96,7 @@ impl Lowerer<'_> {
             (Unary::Negate, Scalar::Double) => smallvec![x[0], self.builder.with(Op::Xor, x[1], SIGN)],
             (Unary::Negate, _) => {
                 let zero = self.zeros(x.len());
-                let [subtract, overflows] = if scalar == Scalar::Long {
-                    [Op::LongSub, Op::LongSubOverflows]
-                } else {
-                    [Op::Sub, Op::SubOverflows]
-                };
+                let (_, [subtract, overflows]) = whole_operation(Binary::Subtract, scalar);
                 if scalar != Scalar::Bits {
                     let (failed, (end, hint)) = (self.pair(overflows, &zero, x)[0], overflow_words(scalar));
                     self.check(
@@ -191,12 +187,7 @@ impl Lowerer<'_> {
     }
 
     fn whole(&mut self, operator: Binary, scalar: Scalar, a: &[Value], b: &[Value], span: Span) -> Values {
-        let (sign, word, long) = match operator {
-            Binary::Add => (" + ", [Op::Add, Op::AddOverflows], [Op::LongAdd, Op::LongAddOverflows]),
-            Binary::Subtract => (" - ", [Op::Sub, Op::SubOverflows], [Op::LongSub, Op::LongSubOverflows]),
-            _ => (" * ", [Op::Mul, Op::MulOverflows], [Op::LongMul, Op::LongMulOverflows]),
-        };
-        let [op, overflows] = if scalar == Scalar::Long { long } else { word };
+        let (sign, [op, overflows]) = whole_operation(operator, scalar);
         if scalar != Scalar::Bits {
             let failed = self.pair(overflows, a, b)[0];
             self.check_overflow(failed, scalar, a, sign, b, span);
@@ -259,4 +250,14 @@ impl Lowerer<'_> {
         };
         self.pair(op, x, &count[..1])
     }
+}
+
+/// The sign of `+`, `-` or `*`, its operation on whole numbers, and the test of whether that overflows.
+fn whole_operation(operator: Binary, scalar: Scalar) -> (&'static str, [Op; 2]) {
+    let (sign, word, long) = match operator {
+        Binary::Add => (" + ", [Op::Add, Op::AddOverflows], [Op::LongAdd, Op::LongAddOverflows]),
+        Binary::Subtract => (" - ", [Op::Sub, Op::SubOverflows], [Op::LongSub, Op::LongSubOverflows]),
+        _ => (" * ", [Op::Mul, Op::MulOverflows], [Op::LongMul, Op::LongMulOverflows]),
+    };
+    (sign, if scalar == Scalar::Long { long } else { word })
 }
