@@ -83,8 +83,6 @@ impl<'a> Wanted<'a> {
             return refuse(format!("none of its {noun}s ({}) is named for any of {wanted}", listed(unknown)));
         }
         let mut import = Import::of(owners.into_keys().collect());
-        // Padding between a structured array's fields has no name.
-        unknown.retain(|name| noun != "field" || !name.is_empty());
         if !unknown.is_empty() {
             let plural = if unknown.len() == 1 { "" } else { "s" };
             import.notes.push(format!("ignored the extra {noun}{plural} {}", listed(unknown)));

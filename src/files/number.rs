@@ -1,11 +1,9 @@
 //! Narrows a number from outside to one of the language's scalars.
 
 use crate::check::types::Scalar;
-use crate::ops::Op;
+use crate::ops::function::{DoubleCanonical, FloatCanonical};
+use crate::ops::{Function, Op};
 use std::fmt::{self, Display, Formatter};
-
-const FLOAT_NAN: u32 = 0x7fc0_0000;
-const DOUBLE_NAN: u64 = 0x7ff8 << 48;
 
 /// Any number that a file or the host can hold.
 #[derive(Clone, Copy, Debug)]
@@ -36,8 +34,7 @@ impl Number {
             Scalar::Integer => within(i32::MIN.into(), i32::MAX.into()).map(|words| words & u64::from(u32::MAX)),
             Scalar::Bits => within(0, u32::MAX.into()),
             Scalar::Long => within(i64::MIN, i64::MAX),
-            Scalar::Double if self.real().is_nan() => Ok(DOUBLE_NAN),
-            Scalar::Double => Ok(self.real().to_bits()),
+            Scalar::Double => Ok(double_words(self.real())),
             Scalar::Float => self.unless_overflowed(match self {
                 Number::Whole(value) => value as f32,
                 Number::Huge(value) => value as f32,
@@ -82,7 +79,14 @@ impl Number {
 /// A float as state holds it.
 #[inline(always)]
 pub fn float_word(value: f32) -> u32 {
-    if value.is_nan() { FLOAT_NAN } else { value.to_bits() }
+    FloatCanonical::apply([value.to_bits()])[0]
+}
+
+/// A double as state holds it, with its first word in the low half.
+#[inline(always)]
+pub fn double_words(value: f64) -> u64 {
+    let [low, high] = DoubleCanonical::apply([0, 32].map(|shift| (value.to_bits() >> shift) as u32));
+    u64::from(high) << 32 | u64::from(low)
 }
 
 impl Misfit {

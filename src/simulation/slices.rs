@@ -6,9 +6,8 @@ use crate::backend::Part;
 use crate::check::types::Scalar;
 use crate::error::Error;
 use crate::files::columns::{self, Column};
+use crate::files::number::{double_words, float_word};
 use crate::files::{CHUNK_WORDS, Feed, Spill};
-use crate::ops::Function;
-use crate::ops::function::{DoubleCanonical, FloatCanonical};
 use half::f16;
 use std::sync::Arc;
 
@@ -56,11 +55,8 @@ elements! {
     i64: Long, |words| words as i64, |value| value as u64;
     u32: Bits, |words| words as u32, u64::from;
     f16: Half, |words| f16::from_f32(f32::from_words(words)), |value| f32::from(value).to_words();
-    f32: Float, |words| f32::from_bits(words as u32), |value| u64::from(FloatCanonical::apply([f32::to_bits(value)])[0]);
-    f64: Double, f64::from_bits, |value| {
-        let [low, high] = DoubleCanonical::apply([0, 32].map(|shift| (f64::to_bits(value) >> shift) as u32));
-        u64::from(high) << 32 | u64::from(low)
-    };
+    f32: Float, |words| f32::from_bits(words as u32), |value| u64::from(float_word(value));
+    f64: Double, f64::from_bits, double_words;
 }
 
 impl Simulation {

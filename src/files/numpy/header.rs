@@ -44,12 +44,15 @@ impl Header {
         let dictionary: Value = serde_json::from_str(&as_json(&text)).map_err(|_| damaged())?;
         let (mut fields, mut element_bytes) = (Vec::new(), 0);
         add_fields(&dictionary["descr"], String::new(), Vec::new(), &mut fields, &mut element_bytes)?;
+        let structured = dictionary["descr"].is_array();
+        // Padding between a structured array's fields has no name.
+        fields.retain(|field| !structured || !field.name.is_empty());
         let shape = shape(&dictionary["shape"])?;
         if bytes(element_bytes, &shape)? as u64 > input.limit() {
             return refuse(format!("it is cut short: it has too few bytes for its shape of {}", show_shape(&shape)));
         }
         let fortran_order = dictionary["fortran_order"].as_bool().ok_or_else(damaged)?;
-        Ok(Self { fields, structured: dictionary["descr"].is_array(), element_bytes, fortran_order, shape })
+        Ok(Self { fields, structured, element_bytes, fortran_order, shape })
     }
 
     /// The header of an array whose type Python writes as `descr`. Its length does not depend on the
