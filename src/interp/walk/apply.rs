@@ -56,7 +56,6 @@ impl Walker {
             (node.kernel.single)(&operands, &mut results);
             return outs.iter().zip(results).for_each(|(&out, word)| self[out] = Column::word(word));
         }
-        self.prefetcher.advance();
         if node.has_shortcuts && self.shortcut(node) {
             return self.release_dying(node.dying, inputs);
         }
@@ -64,6 +63,7 @@ impl Walker {
             // SAFETY: the caller's promise is passed on.
             return unsafe { self.apply_to_ramps(node, destination) };
         }
+        self.prefetcher.advance();
         self.release_dying(node.dying, inputs);
         let mut outputs = [std::ptr::null_mut(); O];
         for (output, &out) in outputs.iter_mut().zip(outs) {

@@ -1,5 +1,6 @@
 //! Philox blocks for a tile of rows.
 
+use crate::interp::prefetch::Prefetcher;
 use crate::interp::simd::vectorised;
 use crate::interp::tile::{CHUNK, Column, Frame, Tile};
 use crate::philox::{MULTIPLIERS, ROUNDS, next_key, uniform};
@@ -197,6 +198,7 @@ fn rounds<L: Lanes>(lanes: L, chains: &mut [[L::Word; 4]; MOST_CHAINS], mut key:
 /// With `UNIFORM`, it writes the uniform of each.
 pub fn consecutive<const UNIFORM: bool>(
     frame: &Frame,
+    prefetcher: &Prefetcher,
     [seed, step, key, part]: [u32; 4],
     blocks: Range<u32>,
     words: &mut [u32],
@@ -204,6 +206,7 @@ pub fn consecutive<const UNIFORM: bool>(
     #[inline(always)]
     fn kernel<L: Lanes, const UNIFORM: bool>(
         lanes: L,
+        prefetcher: &Prefetcher,
         [mut next, step, part]: [u32; 3],
         key: [u32; 2],
         count: usize,
@@ -211,6 +214,7 @@ pub fn consecutive<const UNIFORM: bool>(
     ) {
         let group = L::CHAINS * L::BLOCKS;
         for words in words[..4 * count.next_multiple_of(group)].chunks_exact_mut(4 * group) {
+            prefetcher.advance();
             let mut chains = [[lanes.splat(0), lanes.splat(0), lanes.splat(step), lanes.splat(part)]; MOST_CHAINS];
             for chain in &mut chains[..L::CHAINS] {
                 chain[0] = lanes.numbered(next);
@@ -227,22 +231,29 @@ pub fn consecutive<const UNIFORM: bool>(
             }
         }
     }
-    with_lanes!(frame.isa, lanes => kernel::<_, UNIFORM>(lanes, [blocks.start, step, part], [seed, key], blocks.len(), words));
+    with_lanes!(frame.isa, lanes => kernel::<_, UNIFORM>(lanes, prefetcher, [blocks.start, step, part], [seed, key], blocks.len(), words));
 }
 
 /// A block for each row. With `first_two`, the last two words are left out.
-pub fn blocks(frame: &Frame, counter: [&Column; 4], key: [u32; 2], first_two: bool) -> [Column; 4] {
+pub fn blocks(
+    frame: &Frame,
+    prefetcher: &Prefetcher,
+    counter: [&Column; 4],
+    key: [u32; 2],
+    first_two: bool,
+) -> [Column; 4] {
     let only_first_varies = counter[1..].iter().all(|word| word.same().is_some());
     match (only_first_varies, first_two) {
-        (true, true) => blocks_of::<1, 2>(frame, counter, key),
-        (true, false) => blocks_of::<1, 4>(frame, counter, key),
-        (false, _) => blocks_of::<4, 4>(frame, counter, key),
+        (true, true) => blocks_of::<1, 2>(frame, prefetcher, counter, key),
+        (true, false) => blocks_of::<1, 4>(frame, prefetcher, counter, key),
+        (false, _) => blocks_of::<4, 4>(frame, prefetcher, counter, key),
     }
 }
 
 /// The first `OUTPUTS` words of the blocks of counters in which only the first `VARYING` words vary.
 fn blocks_of<const VARYING: usize, const OUTPUTS: usize>(
     frame: &Frame,
+    prefetcher: &Prefetcher,
     counter: [&Column; 4],
     key: [u32; 2],
 ) -> [Column; 4] {
@@ -251,7 +262,7 @@ fn blocks_of<const VARYING: usize, const OUTPUTS: usize>(
     let inputs = stored.each_ref().map(|words| &words[..frame.padded()]);
     let outputs = tiles.each_mut().map(|words| &mut words[..frame.padded()]);
     let same = counter.map(|word| word.at(0));
-    with_lanes!(frame.isa, lanes => block_kernel(lanes, inputs, same, key, outputs));
+    with_lanes!(frame.isa, lanes => block_kernel(lanes, prefetcher, inputs, same, key, outputs));
     let mut tiles = tiles.into_iter();
     std::array::from_fn(|_| tiles.next().map(Column::from).unwrap_or_default())
 }
@@ -259,6 +270,7 @@ fn blocks_of<const VARYING: usize, const OUTPUTS: usize>(
 #[inline(always)]
 fn block_kernel<L: Lanes, const VARYING: usize, const OUTPUTS: usize>(
     lanes: L,
+    prefetcher: &Prefetcher,
     inputs: [&[u32]; VARYING],
     same: [u32; 4],
     key: [u32; 2],
@@ -267,6 +279,7 @@ fn block_kernel<L: Lanes, const VARYING: usize, const OUTPUTS: usize>(
     let counter = [lanes.splat(same[0]), lanes.splat(same[1]), lanes.splat(same[2]), lanes.splat(same[3])];
     // Within a chunk every index is a constant. A bounds check would split the chains apart.
     for chunk in 0..inputs[0].len() / CHUNK {
+        prefetcher.advance();
         let inputs = inputs.map(|words| &words.as_chunks::<CHUNK>().0[chunk]);
         let outputs = outputs.each_mut().map(|words| &mut words.as_chunks_mut::<CHUNK>().0[chunk]);
         for group in 0..CHUNK / (L::CHAINS * L::BLOCKS) {

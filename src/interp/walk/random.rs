@@ -3,6 +3,7 @@
 use super::philox::{blocks, consecutive};
 use super::{Walker, ramp};
 use crate::interp::code::Apply;
+use crate::interp::prefetch::Prefetcher;
 use crate::interp::simd::vectorised;
 use crate::interp::tile::{Column, Form, Formula, Frame, Ramp, TILE, Tile};
 use crate::ops::function;
@@ -43,7 +44,7 @@ impl Walker {
     pub(super) fn philox(&mut self, node: &Apply) -> bool {
         let input = |place: usize| &self[node.inputs[place]];
         let (Some(seed), Some(key)) = (input(4).same(), input(5).same()) else { return false };
-        let words = blocks(&self.frame, [0, 1, 2, 3].map(input), [seed, key], node.used < 4);
+        let words = blocks(&self.frame, &self.prefetcher, [0, 1, 2, 3].map(input), [seed, key], node.used < 4);
         node.outs.iter().zip(words).for_each(|(&out, column)| self[out] = column);
         true
     }
@@ -59,15 +60,15 @@ impl Walker {
         };
         if let (Some(step), Some(part)) = (step.same(), part.same()) {
             let stream = [seed, step, key, part];
-            if let Some(words) = whole_blocks(frame, stream, index, as_uniform) {
+            if let Some(words) = whole_blocks(frame, &self.prefetcher, stream, index, as_uniform) {
                 return Some(words);
             }
-            if let Some(words) = self.draws.stretch.words_at(frame, stream, index) {
+            if let Some(words) = self.draws.stretch.words_at(frame, &self.prefetcher, stream, index) {
                 return Some(finish(words));
             }
         }
         let counter = [block_numbers(frame, index), Column::word(0), step.clone(), part.clone()];
-        let [x, y, z, w] = self.draws.blocks(frame, counter, [seed, key]);
+        let [x, y, z, w] = self.draws.blocks(frame, &self.prefetcher, counter, [seed, key]);
         Some(finish(match index.form() {
             Form::Same(first) => [x, y, z, w][first as usize % 4].clone(),
             Form::Ramp(Ramp { first, stride }) if stride % 4 == 0 => [x, y, z, w][first as usize % 4].clone(),
@@ -77,11 +78,17 @@ impl Walker {
 }
 
 /// A stream's words at `index`, if those are consecutive from the start of a block.
-fn whole_blocks(frame: &Frame, stream: [u32; 4], index: &Column, as_uniform: bool) -> Option<Column> {
+fn whole_blocks(
+    frame: &Frame,
+    prefetcher: &Prefetcher,
+    stream: [u32; 4],
+    index: &Column,
+    as_uniform: bool,
+) -> Option<Column> {
     let Form::Ramp(ramp @ Ramp { stride: 1, .. }) = index.form() else { return None };
     let (low, high) = ramp::bounds(ramp, frame.rows).filter(|(low, _)| low % 4 == 0)?;
     let (write, mut tile) = (if as_uniform { consecutive::<true> } else { consecutive::<false> }, Tile::new());
-    write(frame, stream, low / 4..high / 4 + 1, &mut tile);
+    write(frame, prefetcher, stream, low / 4..high / 4 + 1, &mut tile);
     Some(tile.into())
 }
 
@@ -107,7 +114,7 @@ impl Formula<5, 1> for ChooseWord {
 }
 
 impl Memory {
-    fn blocks(&mut self, frame: &Frame, counter: [Column; 4], key: [u32; 2]) -> &[Column; 4] {
+    fn blocks(&mut self, frame: &Frame, prefetcher: &Prefetcher, counter: [Column; 4], key: [u32; 2]) -> &[Column; 4] {
         let is_known = |known: &Blocks| {
             (known.rows, known.key) == (frame.rows, key)
                 && known.counter.iter().zip(&counter).rev().all(|(known, asked)| are_equal(frame, known, asked))
@@ -116,7 +123,7 @@ impl Memory {
             Some(place) => self.blocks[..=place].rotate_right(1),
             None => {
                 self.blocks.truncate(REMEMBERED - 1);
-                let words = blocks(frame, counter.each_ref(), key, false);
+                let words = blocks(frame, prefetcher, counter.each_ref(), key, false);
                 let counter = counter.map(|column| frame.detached(column));
                 self.blocks.insert(0, Blocks { rows: frame.rows, key, counter, words });
             }
@@ -138,7 +145,7 @@ fn are_equal(frame: &Frame, left: &Column, right: &Column) -> bool {
 
 impl Stretch {
     /// The stream's words at `index`, if they lie so close together that rows share blocks.
-    fn words_at(&mut self, frame: &Frame, stream: [u32; 4], index: &Column) -> Option<Column> {
+    fn words_at(&mut self, frame: &Frame, prefetcher: &Prefetcher, stream: [u32; 4], index: &Column) -> Option<Column> {
         let (low, high) = match index.form() {
             Form::Same(_) => return None,
             Form::Ramp(ramp) => ramp::bounds(ramp, frame.rows)?,
@@ -150,7 +157,7 @@ impl Stretch {
         let (blocks, mut tile) = (low / 4..high / 4 + 1, Tile::new());
         if stream != self.stream || blocks.start < self.blocks.start || blocks.end > self.blocks.end {
             self.words.resize(5 * TILE, 0);
-            consecutive::<false>(frame, stream, blocks.clone(), &mut self.words);
+            consecutive::<false>(frame, prefetcher, stream, blocks.clone(), &mut self.words);
             (self.stream, self.blocks) = (stream, blocks);
         }
         let start = 4 * self.blocks.start;
