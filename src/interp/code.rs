@@ -111,6 +111,8 @@ pub struct Apply {
     pub dying: u16,
     /// A bit for each result that is read.
     pub used: u16,
+    /// The place among its pass's writes of one whose plane can take its result at once.
+    pub write: Option<usize>,
 }
 
 /// The most inputs of a chain. All their tiles must be in cache at once.

@@ -241,7 +241,10 @@ impl<'a> Job<'a> {
         while start < rows.end.min(self.failed_row.load(Ordering::Relaxed) as usize) {
             let end = rows.end.min(start + self.schedule.tile);
             walker.prefetcher.start_tile(end..rows.end.min(end + self.schedule.tile));
-            match walker.tile(&self.pass.each, start as u32..end as u32, self.planes) {
+            // SAFETY: `Job::new` saw that each destination has a word for each row, and this thread has claimed these.
+            match unsafe {
+                walker.tile_into(&self.pass.each, start as u32..end as u32, self.planes, &self.destinations)
+            } {
                 Ok(()) => self.effects(walker, tally, start),
                 Err(_) => _ = self.failed_row.fetch_min(start as u32, Ordering::Relaxed),
             }

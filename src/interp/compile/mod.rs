@@ -12,8 +12,9 @@ mod rows;
 mod screen;
 mod shapes;
 mod table;
+mod writes;
 
-use super::code::{Apply, Node, Pass, Place, Program, Scatter, Single, Write};
+use super::code::{Node, Pass, Place, Program, Reduce, Scatter, Single, Write};
 use super::tile::INNER_TILE;
 use crate::ir::{self, Effect, Inst, Plane, Routine, Value};
 use facts::Facts;
@@ -123,7 +124,9 @@ impl<'a> Compiler<'a> {
         }
         read.extend(writes.iter().flat_map(Write::reads));
         let is_long_each = |inst: &Inst| matches!(inst, Inst::Each(inner) if inner.capacity as usize >= INNER_TILE / 4);
-        let mut compiled = self.each(each, read);
+        let mut compiled = self.each(each, read.clone());
+        let terms = compiled.reductions.iter().flat_map(Reduce::reads);
+        self.write_early(&mut compiled.body, &writes, read.into_iter().chain(terms));
         compiled.cost += cost::of_effects(each);
         compiled.spent.extend(writes.iter().filter(|write| write.last.is_some()).map(|write| write.value));
         let streams_by_itself = matches!(&writes[..], [Write { last: Some(last), .. }] if !last.chain.is_empty())
@@ -167,40 +170,5 @@ impl<'a> Compiler<'a> {
         let &ir::Scatter { number, ref planes, row, ref arguments, subtract, keep, site } = scatter;
         let planes = planes.iter().map(|&plane| self.plane(plane)).collect();
         Scatter { number, planes, row, arguments: arguments.clone(), subtract, keep, site }
-    }
-
-    /// The operation that gives a written value, if it can wait until the write.
-    fn last_operation(&mut self, value: Value) -> Option<Apply> {
-        let Some(Inst::Apply { op, arguments, outs }) = self.facts.definition(value) else { return None };
-        if outs.len() != 1 || !self.facts.is_read_once(value) || !self.facts.is_directly_in_each(value) {
-            return None;
-        }
-        if neighbour::load(&self.facts, value).is_some() {
-            return None;
-        }
-        self.needed[value.index()] = false;
-        Some(self.apply(*op, arguments, outs))
-    }
-
-    /// The values that a write reads, and that might lie in place in the plane of an earlier one.
-    fn endangered(&self, writes: &[Write]) -> Vec<Value> {
-        let mut overwritten = rustc_hash::FxHashSet::default();
-        let mut endangered = Vec::new();
-        for write in writes {
-            let at_risk = |value: &Value| match self.facts.definition(*value) {
-                Some(Inst::Load { plane, .. }) => overwritten.contains(&self.plane(*plane)),
-                // The walker may give one of an instruction's arguments as its result, uncopied.
-                _ => !overwritten.is_empty(),
-            };
-            endangered.extend(write.reads().iter().copied().filter(|value| self.facts.varies(*value)).filter(at_risk));
-            overwritten.extend((!write.gathered).then_some(write.plane));
-        }
-        endangered
-    }
-}
-
-impl Write {
-    fn reads(&self) -> &[Value] {
-        self.last.as_ref().map_or(std::slice::from_ref(&self.value), |last| &last.inputs)
     }
 }

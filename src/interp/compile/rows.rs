@@ -104,6 +104,7 @@ impl<'a> Compiler<'a> {
                 outs,
                 dying: 0,
                 used: 1,
+                write: None,
             },
             plain,
             free,
@@ -187,6 +188,7 @@ impl<'a> Compiler<'a> {
             outs: outs.to_vec(),
             dying: 0,
             used: bits(outs, |out| self.needed[out.index()]),
+            write: None,
         }
     }
 
@@ -252,9 +254,7 @@ impl<'a> Compiler<'a> {
     /// Compiles an `Each` whose effects, other than reductions, read `read`.
     pub(super) fn each(&mut self, each: &'a ir::Each, mut read: Vec<Value>) -> Each {
         let reductions: Vec<Reduce> = each.effects.iter().filter_map(|effect| self.reduce(effect)).collect();
-        read.extend(
-            reductions.iter().flat_map(|reduce| reduce.arguments.iter().chain(&reduce.factor).chain([&reduce.keep])),
-        );
+        read.extend(reductions.iter().flat_map(Reduce::reads));
         let Body { nodes, free, spent } = self.body(&each.body, &[each.row], &read);
         Each {
             rows: each.rows,
@@ -271,6 +271,12 @@ impl<'a> Compiler<'a> {
 /// A bit for each of `values` that passes `test`.
 fn bits(values: &[Value], test: impl Fn(Value) -> bool) -> u16 {
     values.iter().rev().fold(0, |bits, &value| bits << 1 | u16::from(test(value)))
+}
+
+impl Reduce {
+    pub(super) fn reads(&self) -> impl Iterator<Item = Value> {
+        self.arguments.iter().copied().chain(self.factor).chain([self.keep])
+    }
 }
 
 impl Node {

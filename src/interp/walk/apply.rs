@@ -10,8 +10,9 @@ impl Walker {
     #[inline(always)]
     pub(super) fn apply(&mut self, node: &Apply) {
         if !(node.is_likely_shared && (node.kernel.shared)(&mut self.columns, &node.inputs, &node.outs)) {
-            // SAFETY: there is no destination.
-            unsafe { self.apply_into(node, None) }
+            let destination = node.write.and_then(|write| self.destinations.get(write).copied());
+            // SAFETY: whoever sets the destinations vouches for them.
+            unsafe { self.apply_into(node, destination) }
         }
     }
 

@@ -24,6 +24,7 @@ use super::tile::{Column, Frame};
 use crate::backend::FailedCheck;
 use crate::ir::{Site, Value};
 use std::ops::{Deref, DerefMut, Index, IndexMut, Range};
+use std::ptr::NonNull;
 
 /// One thread's values, and the rows that it is running. No other thread uses its cache lines.
 #[repr(align(128))]
@@ -32,6 +33,8 @@ pub struct Walker {
     pub frame: Frame,
     /// Whether no other thread writes the chunks that this one's rows lie in.
     pub owns_chunks: bool,
+    /// While [`Walker::tile_into`] runs, where the tile's rows go in each plane that the pass writes.
+    destinations: Vec<NonNull<u32>>,
     pub prefetcher: Prefetcher,
     /// Whether a failure must be the first in row order. Otherwise any will do.
     explaining: bool,
@@ -99,6 +102,7 @@ impl Walker {
             columns: Columns::new(values),
             frame: Frame::new(isa, 1),
             owns_chunks: true,
+            destinations: Vec::new(),
             prefetcher: Prefetcher::default(),
             explaining: false,
             observer: None,
@@ -144,6 +148,27 @@ impl Walker {
         }
         self[each.row] = Column::ramp(rows.start, 1, rows.len());
         self.block(&each.body, planes)
+    }
+
+    /// As [`Walker::tile`] for a pass, whose nodes may leave what it writes in the planes that are its `destinations`.
+    ///
+    /// # Safety
+    /// Each of those must have the rows, and they must be this thread's to write.
+    pub unsafe fn tile_into(
+        &mut self,
+        each: &Each,
+        rows: Range<u32>,
+        planes: &[Words],
+        destinations: &[&Words],
+    ) -> Walk {
+        if self.owns_chunks {
+            // SAFETY: the plane has the row.
+            self.destinations
+                .extend(destinations.iter().map(|plane| unsafe { plane.start().add(rows.start as usize) }));
+        }
+        let walk = self.tile(each, rows, planes);
+        self.destinations.clear();
+        walk
     }
 
     /// The check that fails first when the rows of a tile that failed are taken in order. Pieces of
