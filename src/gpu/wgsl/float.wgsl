@@ -83,8 +83,13 @@ fn soft_multiply(a: u32, b: u32) -> u32 {
   let shift = 1u - (product.y >> 30u);
   let digits = (product.y << shift) | u32(product.x != 0u);
   let rounded = float_round(x.exponent + y.exponent - 126 - i32(shift), digits);
+  return finish_multiply(a, b, big, small, rounded);
+}
+
+// Gives a product of this `size` its sign, and its special cases. `big` and `small` are the operands' sizes.
+fn finish_multiply(a: u32, b: u32, big: u32, small: u32, size: u32) -> u32 {
   let special = select(big, NOT_A_NUMBER, small == 0u);
-  return ((a ^ b) & SIGN) | select(select(rounded, 0u, small == 0u), special, big >= INFINITE);
+  return ((a ^ b) & SIGN) | select(select(size, 0u, small == 0u), special, big >= INFINITE);
 }
 
 // The quotient of `n * 2^23` by `d`, and the remainder, for `d` of 24 bits and `n` from `d` to below `2 d`.

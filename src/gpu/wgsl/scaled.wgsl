@@ -47,8 +47,7 @@ fn scaled_multiply(a: u32, b: u32) -> u32 {
   let nudge = select(0, clamp(signed_of(error), -1, 1), lost == ((least_normal - 24u * HIDDEN) | (error & SIGN)));
   let subnormal = total - least_normal + bitcast<u32>(nudge);
   let rounded = select(min(product + bitcast<u32>(scale), INFINITE), subnormal, product < least_normal);
-  let special = select(big, NOT_A_NUMBER, small == 0u);
-  return ((a ^ b) & SIGN) | select(select(rounded, 0u, small == 0u), special, big >= INFINITE);
+  return finish_multiply(a, b, big, small, rounded);
 }
 
 // The float nearest `x - 2^16 bias`. Each half of `x` becomes the low digits of a float, so that only
