@@ -165,7 +165,9 @@ mod tests {
                     Stencil::new(Shift { extent, offset, wraps: [1, 2, 4].map(|bit| (code / 216) & bit != 0) });
                 for (first, rows) in [(0, 2), (0, 1024), (cells / 3, 1024), (cells - 1, 1)] {
                     let rows = first..cells.min(first + rows);
-                    for outside in [None, (stencil.shift.wraps == [false; 3]).then_some(u32::MAX)] {
+                    for outside in
+                        [None].into_iter().chain((stencil.shift.wraps == [false; 3]).then_some(Some(u32::MAX)))
+                    {
                         let Some(words) = stencil.copy(&plane, first as usize, rows.len(), outside) else { continue };
                         let expected = rows.clone().map(|row| {
                             let cell = stencil.cell(row);
@@ -173,7 +175,7 @@ mod tests {
                             outside.filter(|_| (0..3).any(leaves)).unwrap_or(stencil.neighbour(cell))
                         });
                         assert!(expected.zip(words.iter()).all(|(row, word)| row == *word), "{:?}", stencil.shift);
-                        copied += 1;
+                        copied += u32::from(outside.is_none());
                     }
                 }
             }
