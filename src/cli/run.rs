@@ -79,7 +79,9 @@ impl EngineOptions {
         };
         Ok(match self.backend {
             BackendName::Cpu => {
-                self.adapter.iter().for_each(|_| note("note: --adapter does nothing without --backend gpu or both"));
+                if self.adapter.is_some() {
+                    note("note: --adapter does nothing without --backend gpu or both");
+                }
                 Engine::Cpu(cpu)
             }
             BackendName::Gpu => Engine::Gpu(device()?),

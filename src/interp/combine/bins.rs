@@ -53,7 +53,8 @@ impl Bins {
     /// As [`Bins::add`] for a number of one word, straight from a tile. No addition may round.
     pub fn add_words(&mut self, targets: &[u32], words: &[u32], subtract: bool, prefetcher: &Prefetcher) {
         if let Err(error) = self.start() {
-            return self.error = Some(error);
+            self.error = Some(error);
+            return;
         }
         let (real, whole) = (|word| f64::from(f32::from_bits(word)), |word| i64::from(word as i32));
         let tile = (&mut self.layers[0], targets, words, prefetcher);
