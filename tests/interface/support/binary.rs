@@ -1,12 +1,12 @@
 //! Drives the real binary.
-#![allow(dead_code, reason = "each test file uses a part of this")]
 
 use std::path::PathBuf;
 use std::process::Command;
 use tempfile::TempDir;
 
-/// These change colours or widths, so no test inherits them from the shell that runs it.
-const DISPLAY_VARIABLES: [&str; 7] = ["NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE", "COLORTERM", "CI", "COLUMNS", "LINES"];
+/// These change what is printed, so no test inherits them from the shell that runs it.
+const DISPLAY_VARIABLES: [&str; 8] =
+    ["XDG_RUNTIME_DIR", "NO_COLOR", "CLICOLOR", "CLICOLOR_FORCE", "COLORTERM", "CI", "COLUMNS", "LINES"];
 
 /// An empty folder in which the binary runs.
 pub struct Folder(TempDir);

@@ -1,9 +1,6 @@
 //! `--load`, `--save` and `--record`, and the checks on their paths, through the real binary.
 
-#[path = "common/binary.rs"]
-mod binary;
-
-use binary::Folder;
+use crate::support::binary::Folder;
 
 const COUNTER: &str = "
 host struct { integer by = 1; integer rows = 2; } settings;

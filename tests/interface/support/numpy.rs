@@ -1,6 +1,6 @@
 //! Runs real NumPy in a test's folder.
 
-use crate::binary::{Folder, Run};
+use super::binary::{Folder, Run};
 use std::process::Command;
 use std::sync::LazyLock;
 

@@ -1,14 +1,9 @@
 //! Checkpoints, through the real binary.
 
-#[path = "common/binary.rs"]
-mod binary;
-#[path = "common/numpy.rs"]
-mod numpy;
+use crate::support::binary::Folder;
+use crate::support::numpy::numpy;
 
-use binary::Folder;
-use numpy::numpy;
-
-const PROGRAM: &str = include_str!("fixtures/checkpoint.lus");
+const PROGRAM: &str = include_str!("../fixtures/checkpoint.lus");
 const SIZED: &str = "--set settings.seed=7 --set settings.walkers=3 --size grid=3x2";
 const STATE: &str = "--print settings --print walkers --print events --print grid --print tally --print lusine.step()";
 const RECORDS: &str = "--record tally.path=path.csv --record walkers.at=at.npy --record tally=tally.npy";

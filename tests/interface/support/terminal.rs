@@ -1,5 +1,4 @@
 //! Runs the binary in a pseudo-terminal, and shows its output as a terminal emulator would.
-#![allow(dead_code, reason = "each test file uses a part of this")]
 
 use std::fs::File;
 use std::io::Read;

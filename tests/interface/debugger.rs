@@ -1,12 +1,6 @@
 //! `lusine-interp debug`, through the real binary.
 
-#[path = "common/binary.rs"]
-mod binary;
-#[cfg(unix)]
-#[path = "common/terminal.rs"]
-mod terminal;
-
-use binary::{Folder, Run};
+use crate::support::binary::{Folder, Run};
 use lusine_interp::{CpuOptions, Debugger, Example, Model, Program, Setup};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -260,7 +254,7 @@ fn a_terminal_has_completion_history_editing_and_ctrl_c() {
     use std::io::Write;
     let folder = Folder::with_program(WALK);
     let command = folder.command(&["debug", "program.lus", "--set", "settings.by=0"]);
-    let mut terminal = terminal::Terminal::start(command, [50, 100], false);
+    let mut terminal = crate::support::terminal::Terminal::start(command, [50, 100], false);
     let mut press = |keys: &str, ending: &str| {
         terminal.keyboard.write_all(keys.as_bytes()).unwrap();
         let screen = terminal.until(|screen| screen.trim_end().ends_with(ending));

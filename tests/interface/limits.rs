@@ -3,14 +3,9 @@
 //! Nothing here is timed. With exponential or quadratic work, these programs would not finish.
 #![cfg(target_os = "linux")]
 
-#[path = "common/binary.rs"]
-mod binary;
-#[path = "common/texts.rs"]
-mod texts;
-
-use binary::{Folder, Run};
+use crate::support::binary::{Folder, Run};
+use crate::support::texts::{lines, nested};
 use std::process::Command;
-use texts::{lines, nested};
 
 const STATE: &str = "struct s { float x; integer n; }; table<s> t(rows = 3000); float r; integer k; bool c;
                      float f(float x) { return x; }\n";

@@ -1,12 +1,7 @@
 //! NumPy files, written by the real binary and read by real NumPy, and the other way round.
 
-#[path = "common/binary.rs"]
-mod binary;
-#[path = "common/numpy.rs"]
-mod numpy;
-
-use binary::Folder;
-use numpy::numpy;
+use crate::support::binary::Folder;
+use crate::support::numpy::numpy;
 
 const EVERY_TYPE: &str = "
 struct pair { half h; long n; };

@@ -1,10 +1,7 @@
 //! Panels through a pipe and in a report, from the real binary.
 
-#[path = "common/binary.rs"]
-mod binary;
-
+use crate::support::binary::{Folder, Run};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use binary::{Folder, Run};
 use serde_json::{Value, json};
 use std::process::Stdio;
 

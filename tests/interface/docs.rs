@@ -4,10 +4,7 @@
 //! line is `// NAME.lus` writes that file. In a `console` block, a line after `$ ` is a command, a line
 //! after `(lusine) ` is typed at the debugger, and `...` stands for any lines.
 
-#[path = "common/binary.rs"]
-mod binary;
-
-use binary::Folder;
+use crate::support::binary::Folder;
 use std::fs::{self, File};
 use std::path::Path;
 

@@ -1,9 +1,6 @@
 //! The command line, through the real binary.
 
-#[path = "common/binary.rs"]
-mod binary;
-
-use binary::{Folder, Run};
+use crate::support::binary::{Folder, Run};
 use std::process::Stdio;
 
 const COUNTER: &str = "
@@ -162,7 +159,7 @@ fn examples_are_listed_printed_and_run_from_anywhere() {
     let listed = folder.run(&["examples"]);
     let programs = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/programs")).unwrap();
     assert_eq!(listed.output().lines().count(), programs.count());
-    assert_eq!(folder.run(&["examples", "pi"]).output(), include_str!("../programs/pi.lus"));
+    assert_eq!(folder.run(&["examples", "pi"]).output(), include_str!("../../programs/pi.lus"));
     assert!(folder.run(&["--example", "uniform", "--steps", "1"]).output().contains("✓ true"));
     folder.run(&["--example", "pie"]).ends(2, &["pi"]);
 }

@@ -1,9 +1,6 @@
 //! Traps, the audit of draws, and traces, through the real binary.
 
-#[path = "common/binary.rs"]
-mod binary;
-
-use binary::{Folder, Run};
+use crate::support::binary::{Folder, Run};
 use lusine_interp::Example;
 
 const BACKENDS: [&str; 2] = ["cpu", "gpu"];

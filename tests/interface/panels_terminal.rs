@@ -1,17 +1,12 @@
 //! The live display, from the real binary in a pseudo-terminal, as a terminal emulator shows it.
 #![cfg(unix)]
 
-#[path = "common/binary.rs"]
-mod binary;
-#[path = "common/terminal.rs"]
-mod terminal;
-
-use binary::Folder;
+use crate::support::binary::Folder;
+use crate::support::terminal::Terminal;
 use std::io::Write;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Command;
 use std::time::Duration;
-use terminal::Terminal;
 use vt100::Color;
 
 const PROGRAM: &str = r#"

@@ -2,10 +2,7 @@
 //!
 //! `LUSINE_OUTSIDE` names the folder that holds `uniform.lus` and `uniform.expected.json`.
 
-#[path = "common/binary.rs"]
-mod binary;
-
-use binary::Folder;
+use crate::support::binary::Folder;
 use serde_json::Value;
 
 const CHECKS: &str = "checks.host && checks.range && checks.flat && checks.mean && checks.variance";

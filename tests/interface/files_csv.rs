@@ -1,9 +1,6 @@
 //! Loading CSV as people save it, through the real binary.
 
-#[path = "common/binary.rs"]
-mod binary;
-
-use binary::{Folder, Run};
+use crate::support::binary::{Folder, Run};
 
 const DROPS: &str = "
 struct drop { integer id; vector<float, 2> at; float dry_mass = 9.0; };

@@ -2,16 +2,13 @@
 //!
 //! The wording of each compile error is tested by the programs in `conformance/errors`.
 
-#[path = "common/texts.rs"]
-mod texts;
-
+use crate::support::texts::{lines, nested};
 use lusine_interp::check::Checked;
 use lusine_interp::check::program::{ExprKind, Rows, StatementKind, Target};
 use lusine_interp::source::{Diagnostic, Sources};
 use lusine_interp::syntax::limits;
 use std::fs;
 use std::path::Path;
-use texts::{lines, nested};
 
 /// A checked program, or its errors as a user would see them.
 fn check_at(text: &str, path: Option<&Path>) -> Result<(Checked, Sources), String> {
@@ -164,7 +161,7 @@ fn a_message_is_short_and_cannot_steer_a_terminal() {
 #[test]
 fn a_slip_anywhere_in_a_program_is_accepted_or_explained() {
     const SLIPS: [&str; 12] = ["", "é", "1", "x", ";", "{}", "()", ".x", "[0]", "<", " where true", "\""];
-    let program = include_str!("../programs/epidemic.lus");
+    let program = include_str!("../../programs/epidemic.lus");
     let code: String = program.lines().flat_map(|line| [line.split("//").next().unwrap(), "\n"]).collect();
     for (turn, (at, sign)) in code.match_indices(|sign: char| sign.is_ascii_punctuation()).enumerate() {
         for kept in ["", sign] {

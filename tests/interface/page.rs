@@ -1,9 +1,6 @@
 //! `lusine-interp page`, as far as it can be judged without a browser. `tests/browser/` runs the pages.
 
-#[path = "common/binary.rs"]
-mod binary;
-
-use binary::Folder;
+use crate::support::binary::Folder;
 use lusine_interp::{Model, Program, Setup};
 use serde_json::Value;
 

@@ -1,0 +1,20 @@
+//! Tests that use the product as its users do: through the real binary, or through the library's interface.
+
+mod checkpoint;
+mod cli;
+mod debugger;
+mod diagnose;
+mod docs;
+mod files;
+mod files_csv;
+mod files_library;
+mod files_numpy;
+mod front_end;
+mod harness;
+mod limits;
+mod outside;
+mod page;
+mod panels;
+mod panels_terminal;
+mod releases;
+mod support;
