@@ -49,7 +49,7 @@ pub fn limit() {
     /// Stacks count towards the limit even where they are never used.
     const LEAST_BYTES: u64 = 1 << 30;
 
-    let mut machine = sysinfo::System::new();
+    let Ok(mut machine) = sysinfo::System::new() else { return };
     machine.refresh_memory();
     let mut data = current(libc::RLIMIT_DATA as _);
     // A total of 0 means that `/proc` cannot be read.

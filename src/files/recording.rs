@@ -204,7 +204,8 @@ impl Recording {
     }
 
     fn write_line(&self, step: u32, planes: &[&[u32]], rows: std::ops::Range<usize>, text: &mut Vec<u8>) {
-        text.extend(itoa::Buffer::new().format(step).bytes().chain([b',']));
+        text.extend(step.format_into(&mut core::fmt::NumBuffer::new()).as_bytes());
+        text.push(b',');
         rows.for_each(|row| csv::write_cells(&self.columns, planes, row, text));
         *text.last_mut().expect("there is a comma") = b'\n';
     }

@@ -35,7 +35,7 @@ struct Cursor {
     phase: usize,
     command: usize,
     /// The `Repeat` of each loop under way, and the turns it has had.
-    loops: SmallVec<[(usize, u32); 2]>,
+    loops: SmallVec<(usize, u32), 2>,
     entry: Entry,
 }
 

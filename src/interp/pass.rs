@@ -26,7 +26,7 @@ pub struct PassState {
 /// What one thread's rows have added up to. No other thread uses its cache lines.
 #[repr(align(128))]
 struct Tally {
-    totals: SmallVec<[Total; 4]>,
+    totals: SmallVec<Total, 4>,
     contributions: Vec<Contributions>,
 }
 
@@ -72,10 +72,10 @@ struct Job<'a> {
     schedule: Schedule,
     planes: &'a [Words],
     /// For each write, the plane that takes the new words.
-    destinations: SmallVec<[&'a Words; 8]>,
+    destinations: SmallVec<&'a Words, 8>,
     targets: &'a [Targets],
     /// The rows that no thread has claimed, in a stretch for each thread.
-    stretches: SmallVec<[Stretch; 2]>,
+    stretches: SmallVec<Stretch, 2>,
     /// The first row of the lowest tile known to fail.
     failed_row: AtomicU32,
 }
@@ -192,7 +192,7 @@ impl<'a> Job<'a> {
             let words = if write.gathered { spares.next() } else { planes.get(write.plane) };
             words.filter(|words| schedule.rows <= words.len()).expect("a written plane has a word for each row")
         };
-        let destinations: SmallVec<[&Words; 8]> = pass.writes.iter().map(destination).collect();
+        let destinations: SmallVec<&Words, 8> = pass.writes.iter().map(destination).collect();
         let Schedule { rows, threads, tile, .. } = schedule;
         let start = |thread: usize| rows.min(rows.div_ceil(tile) * thread / threads * tile);
         let stretch = |thread| Stretch { next: start(thread).into(), end: start(thread + 1) };

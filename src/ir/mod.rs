@@ -37,7 +37,7 @@ impl Value {
 }
 
 /// The words of one value of the language.
-pub type Values = SmallVec<[Value; 4]>;
+pub type Values = SmallVec<Value, 4>;
 
 /// An array of words with a fixed length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -274,7 +274,7 @@ pub enum Number {
 pub struct Scatter {
     pub number: Number,
     /// One for each word of `number`.
-    pub planes: SmallVec<[Plane; 2]>,
+    pub planes: SmallVec<Plane, 2>,
     /// The target. Past the planes' end, the contribution is dropped.
     pub row: Value,
     pub arguments: Values,

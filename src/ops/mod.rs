@@ -187,12 +187,12 @@ impl Op {
     }
 
     /// The results for one row. There must be [`Op::inputs`] arguments.
-    pub fn apply(self, arguments: &[u32]) -> SmallVec<[u32; 6]> {
+    pub fn apply(self, arguments: &[u32]) -> SmallVec<u32, 6> {
         struct Apply<'a>(&'a [u32]);
         impl Visitor for Apply<'_> {
-            type Output = SmallVec<[u32; 6]>;
+            type Output = SmallVec<u32, 6>;
             fn visit<const I: usize, const O: usize, F: Function<I, O>>(self) -> Self::Output {
-                SmallVec::from_slice(&F::apply(self.0.try_into().expect("one argument for each input")))
+                SmallVec::from(&F::apply(self.0.try_into().expect("one argument for each input")))
             }
         }
         self.visit(Apply(arguments))

@@ -48,7 +48,7 @@ pub(super) fn check(text: &str, source: u32) -> Result<(), Vec<Diagnostic>> {
 }
 
 fn next_mark(text: &str) -> Option<super::Pair<'_>> {
-    Grammar::parse(Rule::outline, text).ok()?.next()?.into_inner().last()
+    Grammar::parse(Rule::outline, text).ok()?.next()?.into_inner().next_back()
 }
 
 fn close(opener: Option<(&str, Span)>, closer: &str, span: Span) -> Option<Diagnostic> {

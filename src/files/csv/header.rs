@@ -21,7 +21,7 @@ impl Header {
     pub fn find(text: &[u8], known: &Names) -> Option<Self> {
         let mut found = Vec::new();
         // A file of one column fits them all. The semicolon, being first, leaves its decimal commas whole.
-        for separator in [b';', b',', b'\t'] {
+        for separator in *b";,\t" {
             let mut records = Records::new(text, separator);
             for number in 0..RECORDS_SEARCHED {
                 if !records.advance() {

@@ -47,7 +47,7 @@ pub fn read(file: File, wanted: &Wanted) -> io::Result<Import> {
             return refuse(format!("it has more than the limit of {MAX_ROWS} rows"));
         }
     }
-    import.notes.extend(evidence.verdict(Some(header.separator).filter(|_| header.names.len() > 1))?);
+    import.notes.extend(evidence.verdict((header.names.len() > 1).then_some(header.separator))?);
     if let Some(blank @ 1..) = lines.map(|[first, last]| (last + 1 - first).saturating_sub(rows)) {
         import.notes.push(format!("skipped {} among its values, so later ones move up", counted(blank, "blank line")));
     }

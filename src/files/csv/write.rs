@@ -37,7 +37,7 @@ pub fn write_cells(columns: &[Column], planes: &[&[u32]], row: usize, text: &mut
     for Column { scalar, starts, .. } in columns {
         let last = if matches!(scalar, Scalar::Long | Scalar::Double) { starts[0] + 1 } else { starts[0] };
         match Datum::new(*scalar, &[planes[starts[0]][row], planes[last][row]]) {
-            Datum::Whole(value) => text.extend(itoa::Buffer::new().format(value).as_bytes()),
+            Datum::Whole(value) => text.extend(value.format_into(&mut core::fmt::NumBuffer::new()).as_bytes()),
             Datum::Float(value) if value.is_finite() => {
                 text.extend(zmij::Buffer::new().format_finite(value).as_bytes())
             }

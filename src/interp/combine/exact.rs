@@ -3,7 +3,7 @@
 use super::{Result, narrow_word, split};
 use crate::ir::Number;
 use crate::ops::{Function, function};
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 /// The rounded sum of two numbers, and what the rounding lost (Knuth).
 #[inline(always)]
@@ -88,7 +88,7 @@ impl ExactSum {
         if to_nearest {
             function::DoubleCanonical::apply(split((total + 0.0).to_bits()))[..].into()
         } else {
-            smallvec![narrow_word(number, total)]
+            SmallVec::from([narrow_word(number, total)])
         }
     }
 }

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 /// which takes two tiles for all the rows, and then the two words of its terms' [`Spread`].
 pub struct LaneTotals {
     reduction: Reduction,
-    tiles: SmallVec<[Tile; 4]>,
+    tiles: SmallVec<Tile, 4>,
 }
 
 impl LaneTotals {

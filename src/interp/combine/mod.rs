@@ -18,10 +18,10 @@ pub use total::Total;
 
 use crate::ir::Number;
 use crate::ops::{Function, function};
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 /// The words that a reduction gives.
-type Result = SmallVec<[u32; 3]>;
+type Result = SmallVec<u32, 3>;
 
 #[inline(always)]
 fn join(low: u32, high: u32) -> u64 {
@@ -37,9 +37,9 @@ fn split(wide: u64) -> [u32; 2] {
 #[inline]
 fn whole_words(number: Number, total: i128) -> Result {
     match number {
-        Number::Integer => smallvec![total as u32, u32::from(i32::try_from(total).is_err())],
-        Number::Long => smallvec![total as u32, (total >> 32) as u32, u32::from(i64::try_from(total).is_err())],
-        _ => smallvec![total as u32],
+        Number::Integer => SmallVec::from([total as u32, u32::from(i32::try_from(total).is_err())]),
+        Number::Long => SmallVec::from([total as u32, (total >> 32) as u32, u32::from(i64::try_from(total).is_err())]),
+        _ => SmallVec::from([total as u32]),
     }
 }
 

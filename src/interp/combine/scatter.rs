@@ -42,7 +42,7 @@ pub struct Contributions {
     /// For each shard.
     queues: Vec<Queue>,
     /// Room for some terms, in the form that [`Bins`] takes.
-    terms: SmallVec<[u64; BATCH]>,
+    terms: SmallVec<u64, BATCH>,
     /// Of all the `float`s in `own`.
     grain: Grain,
 }
@@ -90,7 +90,7 @@ impl Targets {
             });
             let Some(first) = owns.next() else { return Ok(None) };
             owns.try_for_each(|other| first.absorb(other))?;
-            let mut planes: SmallVec<[&mut [u32]; 2]> = planes.iter_mut().map(|plane| &mut plane[..]).collect();
+            let mut planes: SmallVec<&mut [u32], 2> = planes.iter_mut().map(|plane| &mut plane[..]).collect();
             return Ok(first.finish(&mut planes)?.map(|target| target as u32));
         }
         let mut queues: Vec<_> = contributions.map(|contributions| contributions.queues.iter_mut()).collect();
@@ -98,8 +98,8 @@ impl Targets {
         let mut jobs: Vec<Job> = Vec::new();
         for (shard, bins) in self.shards.iter_mut().enumerate() {
             let bins = bins.get_mut().unwrap_or_else(PoisonError::into_inner);
-            let queues: SmallVec<[&mut Queue; 2]> = queues.iter_mut().filter_map(Iterator::next).collect();
-            let words: SmallVec<[&mut [u32]; 2]> = parts.iter_mut().filter_map(Iterator::next).collect();
+            let queues: SmallVec<&mut Queue, 2> = queues.iter_mut().filter_map(Iterator::next).collect();
+            let words: SmallVec<&mut [u32], 2> = parts.iter_mut().filter_map(Iterator::next).collect();
             if bins.is_used() || queues.iter().any(|queue| !queue.targets.is_empty()) {
                 jobs.push((bins, queues, words, shard * SHARD, Ok(None)));
             }
@@ -123,13 +123,8 @@ impl Targets {
 }
 
 /// A shard to finish: its bins, its queues, its words, its first target, and the outcome.
-type Job<'a> = (
-    &'a mut Bins,
-    SmallVec<[&'a mut Queue; 2]>,
-    SmallVec<[&'a mut [u32]; 2]>,
-    usize,
-    Result<Option<u32>, BackendError>,
-);
+type Job<'a> =
+    (&'a mut Bins, SmallVec<&'a mut Queue, 2>, SmallVec<&'a mut [u32], 2>, usize, Result<Option<u32>, BackendError>);
 
 /// As [`Bins::finish`] for a shard with only a few terms, with bins for just the targets that they hit.
 fn finish_few(
@@ -183,7 +178,7 @@ impl Contributions {
     pub fn add(&mut self, targets: &Targets, frame: &Frame, target: &Column, terms: Terms, prefetcher: &Prefetcher) {
         let (packed, Terms { words, subtract }) = (frame.packed(), terms);
         let rows = packed.stored(&frame.pack(target));
-        let words: SmallVec<[_; 2]> = words.iter().map(|column| packed.filled(&frame.pack(column), 0)).collect();
+        let words: SmallVec<_, 2> = words.iter().map(|column| packed.filled(&frame.pack(column), 0)).collect();
         let (low, high) = (&words[0][..packed.padded()], &words[words.len() - 1][..packed.padded()]);
         let is_plain = self.queues.is_empty()
             && words.len() == 1

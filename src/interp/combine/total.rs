@@ -31,7 +31,7 @@ impl Total {
         }
     }
 
-    pub fn for_each(reductions: &[Reduce]) -> SmallVec<[Total; 4]> {
+    pub fn for_each(reductions: &[Reduce]) -> SmallVec<Total, 4> {
         reductions.iter().map(|reduce| Total::new(reduce.reduction, reduce.arguments.len())).collect()
     }
 

@@ -240,6 +240,7 @@ unsafe fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(
             (inputs[input], strides[input]) = (&repeated.write(Aligned([operands[input].word; CHUNK])).0, 0);
         }
     }
+    #[expect(clippy::needless_range_loop, reason = "only the rare branch reads the mask, so only it checks the index")]
     for chunk in 0..frame.chunks() {
         let (mut results, mut flags) = ([[0; CHUNK]; O], [0; CHUNK]);
         let mut arguments = [&[0; CHUNK]; I];

@@ -40,7 +40,7 @@ impl Walker {
     #[inline(never)]
     pub(super) unsafe fn apply_chain(&mut self, node: &Apply, destination: Option<NonNull<u32>>) {
         let mut steps = [Step { code: 0, number: 0.0, columns: [std::ptr::null(); 2] }; MOST_CHAINED + 1];
-        let (mut inputs, mut ramps) = (node.inputs.iter(), SmallVec::<[Stored; 1]>::new());
+        let (mut inputs, mut ramps) = (node.inputs.iter(), SmallVec::<Stored, 1>::new());
         let mut next = || {
             let column = &self[*inputs.next().expect("a chain has an input for each factor")];
             match column.form() {

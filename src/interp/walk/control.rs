@@ -85,7 +85,7 @@ impl Walker {
     }
 
     fn packed_turns(&mut self, node: &Loop, planes: &[Words]) -> Walk {
-        let earlier: SmallVec<[Column; 8]> =
+        let earlier: SmallVec<Column, 8> =
             node.results.iter().map(|word| std::mem::take(&mut self[word.out])).collect();
         self.packed(&node.state, |walker| walker.turns(node, planes))?;
         for (word, earlier) in node.results.iter().zip(earlier) {
@@ -123,7 +123,7 @@ impl Walker {
             let packed = outer.pack(&self[value]);
             std::mem::replace(&mut self[value], packed)
         };
-        let originals: SmallVec<[Column; 16]> = free.iter().map(pack).collect();
+        let originals: SmallVec<Column, 16> = free.iter().map(pack).collect();
         self.frame = outer.packed();
         body(self)?;
         self.frame = outer;

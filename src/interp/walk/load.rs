@@ -67,7 +67,7 @@ impl Walker {
         if let Some(index) = self[index].same() {
             return option(index).cloned().unwrap_or_default();
         }
-        let table: Option<smallvec::SmallVec<[u32; 32]>> = options.iter().map(|&option| self[option].same()).collect();
+        let table: Option<smallvec::SmallVec<u32, 32>> = options.iter().map(|&option| self[option].same()).collect();
         if let Some(table) = table {
             return self.frame.look_up(&table, &self[index]);
         }

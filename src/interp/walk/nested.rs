@@ -11,7 +11,7 @@ use crate::ops::function;
 use smallvec::SmallVec;
 
 /// The results of all of an `Each`'s reductions, a tile for each word.
-type Results = SmallVec<[Tile; 4]>;
+type Results = SmallVec<Tile, 4>;
 
 /// How many outer rows take an inner tile in turn, while its columns are in the nearest cache.
 const TAKING_TURNS: usize = 16;
@@ -52,7 +52,7 @@ impl Walker {
         planes: &[Words],
     ) -> Result<Mask, Box<FailedCheck>> {
         let start = |reduce: &Reduce| LaneTotals::new(&self.frame, reduce.reduction, reduce.arguments.len());
-        let mut totals: SmallVec<[LaneTotals; 4]> = each.reductions.iter().map(start).collect();
+        let mut totals: SmallVec<LaneTotals, 4> = each.reductions.iter().map(start).collect();
         for row in 0..rows {
             self[each.row] = Column::word(row);
             self.block(&each.body, planes)?;
@@ -73,10 +73,10 @@ impl Walker {
     /// Takes the outer rows in `lanes` one at a time.
     fn across_inner_rows(&mut self, each: &Each, lanes: &Mask, results: &mut [Tile], planes: &[Words]) -> Walk {
         let (outer, row_counts) = (self.frame, self[each.rows].clone());
-        let originals: SmallVec<[Column; 8]> = each.free.iter().map(|&value| self[value].clone()).collect();
+        let originals: SmallVec<Column, 8> = each.free.iter().map(|&value| self[value].clone()).collect();
         let is_long = row_counts.same().is_some_and(|rows| rows as usize > INNER_TILE);
         let group_length = if is_long { TAKING_TURNS.min(outer.count) } else { 1 };
-        let mut group: SmallVec<[_; 1]> = (0..group_length).map(|_| (0, Total::for_each(&each.reductions))).collect();
+        let mut group: SmallVec<_, 1> = (0..group_length).map(|_| (0, Total::for_each(&each.reductions))).collect();
         let mut lanes = lanes.lanes();
         loop {
             let length = group.iter_mut().zip(&mut lanes).map(|((lane, _), next)| *lane = next).count();
@@ -102,7 +102,7 @@ impl Walker {
         each: &Each,
         rows: u32,
         outer: &[Column],
-        group: &mut [(usize, SmallVec<[Total; 4]>)],
+        group: &mut [(usize, SmallVec<Total, 4>)],
         planes: &[Words],
     ) -> Walk {
         for start in (0..rows).step_by(INNER_TILE) {
@@ -162,7 +162,7 @@ impl Walker {
     }
 
     #[inline]
-    pub fn columns(&self, values: &[Value]) -> SmallVec<[&Column; 3]> {
+    pub fn columns(&self, values: &[Value]) -> SmallVec<&Column, 3> {
         values.iter().map(|&value| &self[value]).collect()
     }
 }

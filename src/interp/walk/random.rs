@@ -17,7 +17,7 @@ use smallvec::SmallVec;
 pub struct Memory {
     stretch: Stretch,
     /// The most recently used is first.
-    blocks: SmallVec<[Blocks; REMEMBERED]>,
+    blocks: SmallVec<Blocks, REMEMBERED>,
 }
 
 const REMEMBERED: usize = 4;

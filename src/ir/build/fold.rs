@@ -4,12 +4,12 @@ use super::Builder;
 use super::facts::Origin;
 use crate::ir::{Value, Values};
 use crate::ops::Op;
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 
 impl Builder {
     /// A cheaper way to the results of `op`, if there is one.
     pub(super) fn fold(&mut self, op: Op, arguments: &[Value]) -> Option<Values> {
-        let words: Option<SmallVec<[u32; 8]>> = arguments.iter().map(|value| self.as_constant(*value)).collect();
+        let words: Option<SmallVec<u32, 8>> = arguments.iter().map(|value| self.as_constant(*value)).collect();
         if let Some(words) = words {
             return Some(self.constants(&op.apply(&words)));
         }
@@ -22,7 +22,7 @@ impl Builder {
             (_, &[a, b]) => self.fold_binary(op, a, b)?,
             _ => return None,
         };
-        Some(smallvec![out])
+        Some(SmallVec::from([out]))
     }
 
     fn fold_select(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {

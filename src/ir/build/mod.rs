@@ -18,7 +18,7 @@ use crate::ops::Op;
 use effects::Effects;
 use facts::{Fact, Origin};
 use rustc_hash::FxHashMap;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 /// A routine under construction.
 pub(super) struct Builder {
@@ -256,7 +256,7 @@ impl Builder {
     fn overwrite(&mut self, plane: Plane, row: Value, value: Value) {
         self.touch(plane);
         let key = Key::Load(plane, row, self.version(plane));
-        self.top().known.results.insert(key, smallvec![value]);
+        self.top().known.results.insert(key, SmallVec::from([value]));
     }
 
     fn top(&mut self) -> &mut Frame {

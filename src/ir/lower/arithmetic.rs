@@ -7,7 +7,7 @@ use crate::check::types::Scalar;
 use crate::ir::{Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 pub(super) const SIGN: u32 = 1 << 31;
 
@@ -66,18 +66,18 @@ impl Lowerer<'_> {
             Binary::BitAnd | Binary::And => self.bitwise(Op::And, a, b),
             Binary::BitOr | Binary::Or => self.bitwise(Op::Or, a, b),
             Binary::BitXor => self.bitwise(Op::Xor, a, b),
-            Binary::Equal => smallvec![self.equal(scalar, a, b)],
+            Binary::Equal => SmallVec::from([self.equal(scalar, a, b)]),
             Binary::NotEqual if matches!(scalar, Scalar::Bool | Scalar::Integer | Scalar::Bits) => {
                 self.pair(Op::Ne, a, b)
             }
             Binary::NotEqual => {
                 let equal = self.equal(scalar, a, b);
-                smallvec![self.builder.not(equal)]
+                SmallVec::from([self.builder.not(equal)])
             }
-            Binary::Less => smallvec![self.less(scalar, a, b)],
-            Binary::Greater => smallvec![self.less(scalar, b, a)],
-            Binary::LessEqual => smallvec![self.less_equal(scalar, a, b)],
-            Binary::GreaterEqual => smallvec![self.less_equal(scalar, b, a)],
+            Binary::Less => SmallVec::from([self.less(scalar, a, b)]),
+            Binary::Greater => SmallVec::from([self.less(scalar, b, a)]),
+            Binary::LessEqual => SmallVec::from([self.less_equal(scalar, a, b)]),
+            Binary::GreaterEqual => SmallVec::from([self.less_equal(scalar, b, a)]),
             _ if scalar.is_floating() => {
                 let result = self.floating(operator, scalar, a, b);
                 self.trap_operator(operator, scalar, [a, b, &result], span);
@@ -90,10 +90,10 @@ impl Lowerer<'_> {
 
     pub(super) fn unary(&mut self, operator: Unary, scalar: Scalar, x: &[Value], span: Span) -> Values {
         match (operator, scalar) {
-            (Unary::Not, _) => smallvec![self.builder.not(x[0])],
+            (Unary::Not, _) => SmallVec::from([self.builder.not(x[0])]),
             (Unary::Complement, _) => self.complement(x),
             (Unary::Negate, Scalar::Float | Scalar::Half) => self.builder.apply(Op::FloatNeg, x),
-            (Unary::Negate, Scalar::Double) => smallvec![x[0], self.builder.with(Op::Xor, x[1], SIGN)],
+            (Unary::Negate, Scalar::Double) => SmallVec::from([x[0], self.builder.with(Op::Xor, x[1], SIGN)]),
             (Unary::Negate, _) => {
                 let zero = self.zeros(x.len());
                 let (_, [subtract, overflows]) = whole_operation(Binary::Subtract, scalar);

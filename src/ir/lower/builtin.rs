@@ -9,7 +9,7 @@ use crate::check::types::Scalar;
 use crate::ir::{Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 impl Lowerer<'_> {
     pub(super) fn builtin(&mut self, builtin: Builtin, arguments: &[(usize, Expr)], call: &Expr) -> Values {
@@ -77,7 +77,7 @@ impl Lowerer<'_> {
             Builtin::IsNan => self.scalar_binary(Binary::NotEqual, scalar, x, x, span),
             Builtin::IsFinite => {
                 let is_not_finite = self.is_not_finite(scalar, x);
-                smallvec![self.builder.not(is_not_finite)]
+                SmallVec::from([self.builder.not(is_not_finite)])
             }
             Builtin::FloatBits => self.canonical_scalar(scalar, x),
             Builtin::BitsFloat => x.into(),
@@ -106,7 +106,7 @@ impl Lowerer<'_> {
     fn abs(&mut self, scalar: Scalar, x: &[Value], span: Span) -> Values {
         match scalar {
             Scalar::Float | Scalar::Half => self.builder.apply(Op::FloatAbs, x),
-            Scalar::Double => smallvec![x[0], self.builder.with(Op::And, x[1], !SIGN)],
+            Scalar::Double => SmallVec::from([x[0], self.builder.with(Op::And, x[1], !SIGN)]),
             Scalar::Bool | Scalar::Bits => x.into(),
             Scalar::Integer | Scalar::Long => {
                 let negated = self.unary(Unary::Negate, scalar, x, span);
@@ -138,7 +138,7 @@ impl Lowerer<'_> {
     pub(super) fn whole_mod(&mut self, scalar: Scalar, a: &[Value], b: &[Value], span: Span) -> Values {
         let power_of_two = self.builder.as_constant(b[0]).filter(|word| word.is_power_of_two() && *word != SIGN);
         if let (Some(word), Scalar::Integer) = (power_of_two, scalar) {
-            return smallvec![self.builder.with(Op::And, a[0], word - 1)];
+            return SmallVec::from([self.builder.with(Op::And, a[0], word - 1)]);
         }
         let remainder = self.scalar_binary(Binary::Remainder, scalar, a, b, span);
         if scalar == Scalar::Bits {

@@ -6,7 +6,7 @@ use crate::check::types::Scalar::{self, *};
 use crate::ir::{Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 impl Lowerer<'_> {
     pub(super) fn convert(&mut self, from: Scalar, to: Scalar, x: &[Value], span: Span) -> Values {
@@ -16,10 +16,10 @@ impl Lowerer<'_> {
             (_, Bool) => {
                 let zero = self.zeros(x.len());
                 let is_zero = self.equal(from, x, &zero);
-                return smallvec![self.builder.not(is_zero)];
+                return SmallVec::from([self.builder.not(is_zero)]);
             }
-            (Bool | Bits, Long) => return smallvec![x[0], self.builder.constant(0)],
-            (Integer, Long) => return smallvec![x[0], self.builder.with(Op::ShrSigned, x[0], 31)],
+            (Bool | Bits, Long) => return SmallVec::from([x[0], self.builder.constant(0)]),
+            (Integer, Long) => return SmallVec::from([x[0], self.builder.with(Op::ShrSigned, x[0], 31)]),
             (Long, Integer) => {
                 let extended = self.builder.with(Op::ShrSigned, x[0], 31);
                 let fits = self.builder.op(Op::Eq, [extended, x[1]]);

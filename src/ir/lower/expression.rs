@@ -9,7 +9,7 @@ use crate::check::program::{Argument, Binary, Call, Expr, ExprKind, Link, TableK
 use crate::check::types::Type;
 use crate::ir::build::Emit;
 use crate::ir::{Value, Values};
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 impl Lowerer<'_> {
     /// Gives zeros once the routine has passed a limit.
@@ -82,7 +82,7 @@ impl Lowerer<'_> {
             ExprKind::Call(call) => self.call(call).unwrap_or_else(|| self.zeros(expr.ty.words())),
             ExprKind::Reduce { reduction, column, filters } => self.reduce(*reduction, column, filters, expr),
             ExprKind::Prefix(column) => self.prefix(column, expr.span),
-            ExprKind::Row(_) => smallvec![self.current_row()],
+            ExprKind::Row(_) => SmallVec::from([self.current_row()]),
             ExprKind::Cell(rows) => self.cell(self.table_of(*rows), self.current_row()),
             ExprKind::Size(rows) => {
                 self.builder.constants(&self.layout(self.table_of(*rows)).extent[..expr.ty.words()])
@@ -94,7 +94,7 @@ impl Lowerer<'_> {
                 self.builder.constants(&[spacing.to_bits()])
             }
             ExprKind::Step if self.loading => self.zeros(1),
-            ExprKind::Step => smallvec![self.builder.step()],
+            ExprKind::Step => SmallVec::from([self.builder.step()]),
         }
     }
 
@@ -103,7 +103,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn zeros(&mut self, words: usize) -> Values {
-        smallvec![self.builder.constant(0); words]
+        smallvec::from_elem(self.builder.constant(0), words)
     }
 
     /// Evaluates only the arm that `condition` chooses.
@@ -126,7 +126,7 @@ impl Lowerer<'_> {
 
     /// Whether `first` holds and then `second` does, which is evaluated only where `first` holds.
     pub(super) fn and_then(&mut self, first: Value, second: impl FnOnce(&mut Self) -> Value) -> Value {
-        self.choose(first, |lowerer| smallvec![second(lowerer)], |lowerer| lowerer.zeros(1))[0]
+        self.choose(first, |lowerer| SmallVec::from([second(lowerer)]), |lowerer| lowerer.zeros(1))[0]
     }
 
     fn build(&mut self, ty: &Type, parts: &[(usize, Expr)]) -> Values {
@@ -149,7 +149,7 @@ impl Lowerer<'_> {
     fn link(&mut self, left: &Operand, link: &Link) -> Operand {
         let right = |lowerer: &mut Self| lowerer.value(&link.operand);
         let words = match link.operator {
-            Binary::And => smallvec![self.and_then(left.words[0], |lowerer| right(lowerer)[0])],
+            Binary::And => SmallVec::from([self.and_then(left.words[0], |lowerer| right(lowerer)[0])]),
             Binary::Or => self.choose(left.words[0], |lowerer| lowerer.builder.constants(&[1]), right),
             operator => {
                 let right = self.operand(&link.operand);

@@ -10,7 +10,7 @@ use crate::ir::build::Emit;
 use crate::ir::{Inst, Loop, Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 /// A `for` with constant bounds is unrolled if it has at most this many turns and values in all.
 const UNROLL_TURNS: usize = 16;
@@ -48,7 +48,7 @@ impl Lowerer<'_> {
     }
 
     fn turn(&mut self, counter: Value, body: &[Statement]) {
-        self.noted(Span::default(), |lowerer| lowerer.block(body), |_, ()| (NoteKind::Turn, smallvec![counter]));
+        self.noted(Span::default(), |lowerer| lowerer.block(body), |_, ()| (NoteKind::Turn, SmallVec::from([counter])));
     }
 
     fn carried(&self, counter: Value, variables: &[LocalId]) -> Values {
@@ -79,7 +79,7 @@ impl Lowerer<'_> {
             let (size, mut breaks) = (lowerer.builder.size(), false);
             let mut repeat = lowerer.turns(start, variables, |lowerer, current| {
                 lowerer.builder.assume(current, lowerer.builder.bounds(start).0, lowerer.builder.bounds(end).1 - 1);
-                lowerer.scope.bind(counter, Binding::Single(smallvec![current]));
+                lowerer.scope.bind(counter, Binding::Single(SmallVec::from([current])));
                 lowerer.turn(current, body);
                 let (next, looping) = (lowerer.builder.with(Op::Add, current, 1), lowerer.flag(LOOPING));
                 let remains = lowerer.builder.op(Op::LtSigned, [next, end]);
@@ -109,7 +109,7 @@ impl Lowerer<'_> {
         self.set_flags(&FLAGS, 1);
         for turn in 0..turns {
             let current = self.builder.with(Op::Add, start, turn);
-            self.scope.bind(counter, Binding::Single(smallvec![current]));
+            self.scope.bind(counter, Binding::Single(SmallVec::from([current])));
             self.branch(self.flag(LOOPING), &variables, &mut |lowerer, looping| {
                 if looping {
                     lowerer.set_flags(&FLAGS, 1);

@@ -11,7 +11,7 @@ use crate::ir::build::Emit;
 use crate::ir::{Inst, Number, Plane, Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 /// How a sum reads a type's words.
 pub(super) fn number_of(scalar: Scalar) -> Number {
@@ -52,7 +52,7 @@ impl Lowerer<'_> {
             if counts && !filters.is_empty() { results.pop() } else { None }.unwrap_or_else(|| self.count(table));
         self.builder.assume(count, 0, self.layout(table).capacity as i32);
         if components == 0 {
-            return smallvec![count];
+            return SmallVec::from([count]);
         }
         let conclude = |raw: &[Value]| {
             let (raw, excuse) = raw.split_at(raw.len() - usize::from(traps && scalar.is_floating()));
@@ -94,7 +94,7 @@ impl Lowerer<'_> {
                 return self.builder.reduce(Sum(number_of(scalar)), x, keep);
             }
             Reduction::All => x.into(),
-            Reduction::Any => smallvec![self.builder.not(x[0])],
+            Reduction::Any => SmallVec::from([self.builder.not(x[0])]),
             Reduction::Min | Reduction::Max => self.extreme_key(reduction == Reduction::Min, scalar, x),
             Reduction::ArgMin | Reduction::ArgMax => {
                 self.extreme_key(reduction == Reduction::ArgMin, scalar, x).into_iter().chain([row]).collect()
@@ -114,8 +114,8 @@ impl Lowerer<'_> {
                 let mean = self.floating(Binary::Divide, wide, &total, &count);
                 self.rounded(call.scalar(), mean)
             }
-            Reduction::All => smallvec![self.builder.with(Op::Ne, raw[0], 0)],
-            Reduction::Any => smallvec![self.builder.with(Op::Eq, raw[0], 0)],
+            Reduction::All => SmallVec::from([self.builder.with(Op::Ne, raw[0], 0)]),
+            Reduction::Any => SmallVec::from([self.builder.with(Op::Eq, raw[0], 0)]),
             Reduction::Min | Reduction::Max => self.extreme_value(reduction == Reduction::Min, scalar, raw),
             Reduction::ArgMin | Reduction::ArgMax => raw[raw.len() - 1..].into(),
         }
@@ -172,7 +172,7 @@ impl Lowerer<'_> {
         let mut x = self.flip(scalar, key, negative);
         x.reverse();
         if scalar == Scalar::Bool {
-            return smallvec![self.builder.with(Op::And, x[0], 1)];
+            return SmallVec::from([self.builder.with(Op::And, x[0], 1)]);
         }
         if scalar.is_floating() {
             let lowest = self.builder.constants(&[f32::NEG_INFINITY.to_bits()]);

@@ -8,7 +8,7 @@ use crate::ir::build::Emit;
 use crate::ir::{Effect, Inst, Plane, Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 impl Lowerer<'_> {
     pub(super) fn insert(&mut self, table: TableId, value: &Expr, filter: Option<&Expr>, span: Span) {
@@ -34,7 +34,7 @@ impl Lowerer<'_> {
             let words = lowerer.when(keep, |lowerer| lowerer.new_row(value)).unwrap_or_default();
             waiting.iter().zip(words).for_each(|(plane, word)| lowerer.builder.write(*plane, word));
             lowerer.builder.write(flags, keep);
-            smallvec![lowerer.count_kept(keep)]
+            SmallVec::from([lowerer.count_kept(keep)])
         })[0];
         self.note_insert(table, value, added, Some((source, flags)), span);
         let (rows, first) = (self.count(source), self.grow(table, added, span));
@@ -53,7 +53,7 @@ impl Lowerer<'_> {
             let goes = lowerer.kept(filter);
             let stays = lowerer.builder.not(goes);
             lowerer.builder.write(flags, stays);
-            smallvec![lowerer.count_kept(stays)]
+            SmallVec::from([lowerer.count_kept(stays)])
         })[0];
         let shrinks = self.builder.op(Op::Ne, [left, rows]);
         self.when(shrinks, |lowerer| {

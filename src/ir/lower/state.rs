@@ -82,7 +82,7 @@ impl<'a> Lowerer<'a> {
         while word < words.len() {
             let scalar = scalar_at(ty, word);
             let part = &mut words[word..word + scalar.words()];
-            part.copy_from_slice(&self.canonical_scalar(scalar, &Values::from_slice(part)));
+            part.copy_from_slice(&self.canonical_scalar(scalar, &Values::from(&part[..])));
             word += scalar.words();
         }
         words

@@ -13,7 +13,7 @@ use crate::ir::lower::index::Location;
 use crate::ir::{Inst, Plane, Reduction, Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
-use smallvec::smallvec;
+use smallvec::SmallVec;
 
 /// The log holds this many words of one step. Its length goes on counting past them.
 pub const LOG_WORDS: u32 = 1 << 22;
@@ -170,7 +170,7 @@ impl Lowerer<'_> {
                 lowerer.note_scatter(subject, assign, index, lowerer.table_of(*rows), span)
             }
             _ => lowerer.writer(subject, span, NoteKind::Assigns, |lowerer| {
-                smallvec![lowerer.note_plain(subject, assign, span)]
+                SmallVec::from([lowerer.note_plain(subject, assign, span)])
             }),
         });
     }
@@ -199,7 +199,7 @@ impl Lowerer<'_> {
         let found = self.for_rows(source, |lowerer, row| {
             let keep = lowerer.kept(&assign.filter);
             let keep = lowerer.and_then(keep, |lowerer| lowerer.aims_at(subject, index));
-            smallvec![lowerer.count_kept(keep), lowerer.builder.reduce(Reduction::Least, &[row], keep)[0]]
+            SmallVec::from([lowerer.count_kept(keep), lowerer.builder.reduce(Reduction::Least, &[row], keep)[0]])
         });
         self.writer(subject, span, NoteKind::Scatters(source), |lowerer| {
             let (any, row) = (lowerer.builder.with(Op::Ne, found[0], 0), lowerer.builder.constant(subject.row));
