@@ -25,6 +25,7 @@ mod debug;
 mod error;
 mod examples;
 mod files;
+mod float_mode;
 pub mod gpu;
 pub mod interp;
 pub mod ir;

@@ -1,6 +1,7 @@
 //! Room to recurse through the most deeply nested program that the limits allow.
 
 use crate::backend::BackendError;
+use crate::float_mode::with_standard_floats;
 
 /// For the checker and for lowering. Only the part that is used takes memory.
 const DEEP_BYTES: usize = 256 << 20;
@@ -20,7 +21,7 @@ pub fn with_parser_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, 
 
 fn with_stack<R: Send>(bytes: usize, work: impl FnOnce() -> R + Send) -> Result<R, BackendError> {
     std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(bytes).spawn_scoped(scope, work);
+        let thread = std::thread::Builder::new().stack_size(bytes).spawn_scoped(scope, || with_standard_floats(work));
         let thread = thread.map_err(|error| BackendError::Limit(format!("not enough memory to compile: {error}")))?;
         Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
     })

@@ -99,44 +99,12 @@ pub struct Apply {
     pub kernel: Kernel,
     /// The operation, unless there are several. A `Uniform` with the inputs of a `Draw` does both.
     pub op: Option<Op>,
-    /// If there are any, these take the kernel's place, and their terms take the inputs in turn.
-    pub chain: Vec<(Link, Term)>,
-    /// Whether its arguments are probably the same in every row.
-    pub is_likely_shared: bool,
     /// Whether the operation's result can sometimes be had without the kernel.
     pub has_shortcuts: bool,
     pub inputs: Vec<Value>,
     pub outs: Vec<Value>,
-    /// A bit for each input that is not read again, and whose tile can therefore take a result.
-    pub dying: u16,
     /// A bit for each result that is read.
     pub used: u16,
-    /// The place among its pass's writes of one whose plane can take its result at once.
-    pub write: Option<usize>,
-}
-
-/// The most inputs of a chain. All their tiles must be in cache at once.
-pub const MOST_CHAINED: usize = 14;
-
-/// What a chain does next to its running `float`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Link {
-    Start,
-    Add,
-    Subtract,
-    SubtractFrom,
-    Multiply,
-    Divide,
-    /// As [`Op::FloatCanonical`].
-    Canonical,
-}
-
-/// What a link does it with: nothing, an input, or the product of two.
-#[derive(Clone, Copy)]
-pub enum Term {
-    None,
-    One,
-    Product,
 }
 
 /// The most inputs of a [`Screened`] node's kernel.
@@ -238,20 +206,16 @@ pub struct Pass {
     pub has_long_inner_rows: bool,
     /// The planes that it reads row after row, each with how far ahead of the row it reaches.
     pub streams: Vec<(usize, usize)>,
-    /// Whether it is a single loop, which the processor's own prefetchers follow best.
-    pub streams_by_itself: bool,
     pub scatters: Vec<Scatter>,
     pub places: Vec<Place>,
-    /// Values that `writes` read, which might lie in a plane that an earlier write changes.
-    pub endangered: Vec<Value>,
+    /// The planes that it writes in place, in order. They are those of the first `writes`.
+    pub in_place: Vec<usize>,
     pub writes: Vec<Write>,
 }
 
 pub struct Write {
     pub plane: usize,
     pub value: Value,
-    /// Computes `value` straight into the plane.
-    pub last: Option<Apply>,
     /// Whether other rows read the old words, so that the new ones must go to a spare plane.
     pub gathered: bool,
 }

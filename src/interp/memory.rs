@@ -28,8 +28,7 @@ struct Line(#[expect(dead_code, reason = "reached through a pointer")] [u32; 16]
 /// From this many bytes on, an array is mapped, so that pages never written cost nothing.
 const MAPPED_BYTES: usize = 1 << 16;
 
-// SAFETY: `Words` owns its memory as a `Vec` does. Writes through `&Words` need `unsafe` code, which
-// must keep threads apart.
+// SAFETY: `Words` owns its memory as a `Vec` does, and writes it only through `&mut self`.
 unsafe impl Send for Words {}
 // SAFETY: as above.
 unsafe impl Sync for Words {}
@@ -61,11 +60,6 @@ impl Words {
             let bytes = lengths.iter().map(|&length| u64::from(length)).sum::<u64>() * size_of::<u32>() as u64;
             BackendError::Limit(format!("not enough memory for {what}, which takes {} MiB", bytes.div_ceil(1 << 20)))
         })
-    }
-
-    /// The first word, for code that shares the array between threads.
-    pub fn start(&self) -> NonNull<u32> {
-        self.start
     }
 
     /// The words as wider elements.

@@ -12,6 +12,7 @@ mod combine;
 mod compile;
 mod memory;
 mod pass;
+mod planes;
 mod prefetch;
 mod simd;
 mod single;
@@ -140,7 +141,7 @@ impl Backend for Cpu {
             spares: &mut self.spares,
             workspace: &mut loaded.workspace,
         };
-        let outcome = machine.run(&loaded.program, steps);
+        let outcome = crate::float_mode::with_standard_floats(|| machine.run(&loaded.program, steps));
         loaded.scratch.extend(self.planes.drain(state_planes..));
         outcome
     }

@@ -1,16 +1,18 @@
 //! Runs a pass: deals its tiles to threads, and carries out each tile's effects.
 
-use super::code::{Pass, Place, Write};
+use super::code::{Pass, Place};
 use super::combine::{Contributions, Targets, Terms, Total};
 use super::memory::Words;
+use super::planes::Planes;
 use super::single::{Halt, Machine, Workspace};
 use super::threads::Threads;
-use super::tile::{CHUNK, Column, Form, Frame, Ramp, TILE};
+use super::tile::{CHUNK, Column, Frame, TILE};
 use super::walk::Walker;
 use crate::backend::{BackendError, FailedCheck};
 use smallvec::SmallVec;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Instant;
 
 /// What a pass keeps from step to step, so as not to allocate it again.
@@ -67,25 +69,42 @@ impl Schedule {
 }
 
 /// What all the threads of a pass share.
-struct Job<'a> {
+struct Shared<'a> {
     pass: &'a Pass,
     schedule: Schedule,
+    /// The planes, less those that the pass writes in place or places words in.
     planes: &'a [Words],
-    /// For each write, the plane that takes the new words.
-    destinations: SmallVec<&'a Words, 8>,
+    /// The plane of each of the pass's places.
+    placed: SmallVec<&'a [AtomicU32], 4>,
     targets: &'a [Targets],
-    /// The rows that no thread has claimed, in a stretch for each thread.
-    stretches: SmallVec<Stretch, 2>,
+    /// The addresses at which the prefetcher starts.
+    streams: Vec<usize>,
     /// The first row of the lowest tile known to fail.
     failed_row: AtomicU32,
 }
 
-/// The rows that one thread takes first. They are the same from step to step, so they stay in its cache.
-#[repr(align(128))]
-struct Stretch {
-    next: AtomicUsize,
-    end: usize,
+/// Some consecutive rows, and the sole right to write them.
+struct Claim<'a> {
+    rows: Range<usize>,
+    /// For each of the pass's writes, these rows of the plane that takes the new words.
+    written: SmallVec<&'a mut [u32], 8>,
 }
+
+impl<'a> Claim<'a> {
+    /// Splits off the first `rows` rows, or all if there are fewer.
+    fn take(&mut self, rows: usize) -> Claim<'a> {
+        let rows = self.rows.start..self.rows.end.min(self.rows.start + rows);
+        self.rows.start = rows.end;
+        let take = |words: &mut &'a mut [u32]| {
+            words.split_off_mut(..rows.len()).expect("a written plane has a word for each row")
+        };
+        Claim { written: self.written.iter_mut().map(take).collect(), rows }
+    }
+}
+
+/// The unclaimed rows that one thread takes first. They are the same from step to step, so they stay in its cache.
+#[repr(align(128))]
+struct Stretch<'a>(Mutex<Claim<'a>>);
 
 impl Machine<'_> {
     pub fn pass(&mut self, pass: &Pass) -> Result<(), Halt> {
@@ -132,28 +151,51 @@ impl Machine<'_> {
 
     fn run_rows(&mut self, pass: &Pass, schedule: Schedule) -> Result<(), Halt> {
         self.make_ready(pass, schedule.threads);
-        let gathered = || pass.writes.iter().filter(|write| write.gathered);
-        let mut spares = Vec::new();
-        for write in gathered() {
-            spares.push(self.spares.take(self.planes[write.plane].len())?);
+        let mut written: SmallVec<Words, 8> = SmallVec::new();
+        for write in &pass.writes[pass.in_place.len()..] {
+            written.push(self.spares.take(self.planes[write.plane].len())?);
         }
+        let streams = if schedule.rows > TILE { self.streams(pass, &written) } else { Vec::new() };
+        let mut take = |plane: usize| std::mem::take(&mut self.planes[plane]);
+        let mut in_place: SmallVec<Words, 8> = pass.in_place.iter().map(|&plane| take(plane)).collect();
+        let mut placed: SmallVec<Words, 4> = pass.places.iter().map(|place| take(place.plane)).collect();
+
         let Workspace { walker, helpers, passes, .. } = &mut *self.workspace;
         let PassState { tallies, targets, .. } = &mut passes[pass.number];
-        let job = Job::new(pass, schedule, self.planes, &spares, targets);
-        if schedule.threads == 1 {
-            job.work(walker, &mut tallies[0]);
-        } else {
-            let walkers = std::iter::once(&mut *walker).chain(helpers).take(schedule.threads);
-            let mut shares: Vec<_> = walkers.zip(tallies).collect();
-            self.threads.share(&mut shares, |(walker, tally)| job.work(walker, tally))?;
+        let shared = Shared {
+            pass,
+            schedule,
+            planes: self.planes,
+            placed: placed.iter_mut().map(|words| &*AtomicU32::from_mut_slice(words)).collect(),
+            targets,
+            streams,
+            failed_row: u32::MAX.into(),
+        };
+        let destinations = in_place.iter_mut().chain(&mut written).map(|words| &mut words[..]).collect();
+        let all_rows = Claim { rows: 0..schedule.rows, written: destinations };
+        let ran = shared.run(all_rows, self.threads, walker, helpers, tallies);
+        let failed_tile = shared.into_failed_tile();
+
+        let taken = pass.in_place.iter().copied().chain(pass.places.iter().map(|place| place.plane));
+        for (plane, words) in taken.zip(in_place.into_iter().chain(placed)) {
+            self.planes[plane] = words;
         }
-        if let Some(tile) = job.into_failed_tile() {
-            return Err(Halt::Failed(walker.first_failure(&pass.each, tile, self.planes)));
+        ran?;
+        if let Some(tile) = failed_tile {
+            return Err(Halt::Failed(walker.first_failure(&pass.each, tile, &Planes::whole(self.planes))));
         }
-        for (write, written) in gathered().zip(spares) {
-            self.spares.give(std::mem::replace(&mut self.planes[write.plane], written));
+        for (write, words) in pass.writes[pass.in_place.len()..].iter().zip(written) {
+            self.spares.give(std::mem::replace(&mut self.planes[write.plane], words));
         }
         Ok(())
+    }
+
+    /// Where the pass starts in each plane that it goes through in order. It also writes the `spares`.
+    fn streams(&self, pass: &Pass, spares: &[Words]) -> Vec<usize> {
+        let is_unread = |plane: &&usize| pass.streams.binary_search_by_key(*plane, |stream| stream.0).is_err();
+        let written = pass.in_place.iter().filter(is_unread).map(|&plane| &self.planes[plane]).chain(spares);
+        let read = pass.streams.iter().map(|&(plane, lead)| self.planes[plane].as_ptr().wrapping_add(lead));
+        read.chain(written.map(|words| words.as_ptr())).map(|start| start.addr()).collect()
     }
 
     /// Joins the threads' tallies into the pass's results.
@@ -179,35 +221,26 @@ impl Machine<'_> {
     }
 }
 
-impl<'a> Job<'a> {
-    fn new(
-        pass: &'a Pass,
-        schedule: Schedule,
-        planes: &'a [Words],
-        spares: &'a [Words],
-        targets: &'a [Targets],
-    ) -> Self {
-        let mut spares = spares.iter();
-        let destination = |write: &Write| {
-            let words = if write.gathered { spares.next() } else { planes.get(write.plane) };
-            words.filter(|words| schedule.rows <= words.len()).expect("a written plane has a word for each row")
-        };
-        let destinations: SmallVec<&Words, 8> = pass.writes.iter().map(destination).collect();
-        let Schedule { rows, threads, tile, .. } = schedule;
+impl Shared<'_> {
+    fn run(
+        &self,
+        mut all_rows: Claim,
+        pool: &Threads,
+        walker: &mut Walker,
+        helpers: &mut [Walker],
+        tallies: &mut [Tally],
+    ) -> Result<(), BackendError> {
+        let Schedule { rows, threads, tile, .. } = self.schedule;
+        if threads == 1 {
+            walker.prefetcher.start_pass(rows, &self.streams);
+            self.run_claim(walker, &mut tallies[0], all_rows);
+            return Ok(());
+        }
         let start = |thread: usize| rows.min(rows.div_ceil(tile) * thread / threads * tile);
-        let stretch = |thread| Stretch { next: start(thread).into(), end: start(thread + 1) };
-        let stretches = if threads == 1 { SmallVec::new() } else { (0..threads).map(stretch).collect() };
-        Job { pass, schedule, planes, destinations, targets, stretches, failed_row: u32::MAX.into() }
-    }
-
-    /// The planes that the pass goes through in order, each with how far ahead of the row it reaches.
-    fn streams(&self) -> Vec<(&Words, usize)> {
-        let Pass { streams, writes, .. } = self.pass;
-        let is_read =
-            |write: &Write| !write.gathered && streams.binary_search_by_key(&write.plane, |stream| stream.0).is_ok();
-        let only_written = writes.iter().zip(&self.destinations).filter(|(write, _)| !is_read(write));
-        let read = streams.iter().map(|&(plane, lead)| (&self.planes[plane], lead));
-        read.chain(only_written.map(|(_, &plane)| (plane, 0))).collect()
+        let stretch = |thread| Stretch(Mutex::new(all_rows.take(start(thread + 1) - start(thread))));
+        let stretches: Vec<Stretch> = (0..threads).map(stretch).collect();
+        let mut shares: Vec<_> = std::iter::once(walker).chain(helpers).take(threads).zip(tallies).collect();
+        pool.share(&mut shares, |(walker, tally)| self.work(walker, tally, &stretches))
     }
 
     fn into_failed_tile(self) -> Option<Range<u32>> {
@@ -215,45 +248,47 @@ impl<'a> Job<'a> {
         (start != u32::MAX).then(|| start..self.schedule.rows.min(start as usize + self.schedule.tile) as u32)
     }
 
-    /// Runs batches of its own stretch, and then helps with the others. Every tile below a failing one
-    /// is run by some thread.
-    fn work(&self, walker: &mut Walker, tally: &mut Tally) {
-        let Schedule { rows, threads, tile, batch } = self.schedule;
-        walker.owns_chunks = tile % CHUNK == 0;
-        walker
-            .prefetcher
-            .start_pass(rows, &if rows > TILE && !self.pass.streams_by_itself { self.streams() } else { Vec::new() });
-        if threads == 1 {
-            return self.run_batch(walker, tally, 0..rows);
-        }
-        let (before, own) = self.stretches.split_at(rayon::current_thread_index().unwrap_or(0) % threads);
-        for Stretch { next, end } in own.iter().chain(before) {
-            while let start = next.fetch_add(batch, Ordering::Relaxed)
-                && start < *end.min(&(self.failed_row.load(Ordering::Relaxed) as usize))
+    /// Whether a tile that starts at `row` can still matter. Every tile below a failing one is run by some thread.
+    fn is_before_failure(&self, row: usize) -> bool {
+        row < self.failed_row.load(Ordering::Relaxed) as usize
+    }
+
+    /// Runs batches of the thread's own stretch, and then helps with the others.
+    fn work(&self, walker: &mut Walker, tally: &mut Tally, stretches: &[Stretch]) {
+        walker.prefetcher.start_pass(self.schedule.rows, &self.streams);
+        let (before, own) = stretches.split_at(rayon::current_thread_index().unwrap_or(0) % stretches.len());
+        for Stretch(unclaimed) in own.iter().chain(before) {
+            let next = || unclaimed.lock().expect("no thread panics while it claims rows").take(self.schedule.batch);
+            while let claim = next()
+                && !claim.rows.is_empty()
+                && self.is_before_failure(claim.rows.start)
             {
-                self.run_batch(walker, tally, start..(start + batch).min(*end));
+                self.run_claim(walker, tally, claim);
             }
         }
     }
 
-    fn run_batch(&self, walker: &mut Walker, tally: &mut Tally, rows: Range<usize>) {
-        let mut start = rows.start;
-        while start < rows.end.min(self.failed_row.load(Ordering::Relaxed) as usize) {
-            let end = rows.end.min(start + self.schedule.tile);
-            walker.prefetcher.start_tile(end..rows.end.min(end + self.schedule.tile));
-            // SAFETY: `Job::new` saw that each destination has a word for each row, and this thread has claimed these.
-            match unsafe {
-                walker.tile_into(&self.pass.each, start as u32..end as u32, self.planes, &self.destinations)
-            } {
-                Ok(()) => self.effects(walker, tally, start),
-                Err(_) => _ = self.failed_row.fetch_min(start as u32, Ordering::Relaxed),
+    fn run_claim(&self, walker: &mut Walker, tally: &mut Tally, Claim { rows, mut written }: Claim) {
+        let tile = self.schedule.tile;
+        for start in rows.clone().step_by(tile).take_while(|&start| self.is_before_failure(start)) {
+            let end = rows.end.min(start + tile);
+            walker.prefetcher.start_tile(end..rows.end.min(end + tile));
+            let planes = Planes::during_pass(self.planes, &self.pass.in_place, &written, rows.start);
+            if walker.tile(&self.pass.each, start as u32..end as u32, &planes).is_err() {
+                self.failed_row.fetch_min(start as u32, Ordering::Relaxed);
+                return;
             }
-            start = end;
+            self.combine(walker, tally);
+            for (write, words) in self.pass.writes.iter().zip(&mut written) {
+                let column = walker.frame.stored(&walker[write.value]);
+                words[start - rows.start..end - rows.start].copy_from_slice(&column[..end - start]);
+            }
+            walker.release(&self.pass.each.spent);
         }
     }
 
-    /// Writes come last, because the other effects may read the old words in place.
-    fn effects(&self, walker: &mut Walker, tally: &mut Tally, start: usize) {
+    /// Carries out the effects of a tile that reach other rows than its own.
+    fn combine(&self, walker: &Walker, tally: &mut Tally) {
         let pass = self.pass;
         walker.reduce(&pass.each.reductions, &mut tally.totals);
         for ((scatter, targets), contributions) in pass.scatters.iter().zip(self.targets).zip(&mut tally.contributions)
@@ -263,51 +298,20 @@ impl<'a> Job<'a> {
                 contributions.add(targets, kept, &walker[scatter.row], terms, &walker.prefetcher)
             });
         }
-        pass.places.iter().for_each(|place| self.place(walker, place));
-        for &value in &pass.endangered {
-            let column = std::mem::take(&mut walker[value]);
-            walker[value] = walker.frame.detached(column);
+        for (place, plane) in pass.places.iter().zip(&self.placed) {
+            place_words(walker, place, plane);
         }
-        for (write, destination) in pass.writes.iter().zip(&self.destinations) {
-            Self::write(walker, write, destination, start);
-        }
-        walker.release(&pass.each.spent);
     }
+}
 
-    fn place(&self, walker: &Walker, place: &Place) {
-        let plane = &self.planes[place.plane];
-        walker.with_kept(place.keep, |kept| {
-            let packed = kept.packed();
-            let (rows, words) =
-                (packed.simplified(&kept.pack(&walker[place.row])), packed.stored(&kept.pack(&walker[place.value])));
-            if let Form::Ramp(Ramp { first, stride: 1 }) = rows.form()
-                && first as usize + kept.count <= plane.len()
-            {
-                // SAFETY: as below.
-                return unsafe { plane.start().add(first as usize).as_ptr().copy_from(words.as_ptr(), kept.count) };
+/// No two rows choose the same word, so the order of the stores does not matter.
+fn place_words(walker: &Walker, place: &Place, plane: &[AtomicU32]) {
+    walker.with_kept(place.keep, |kept| {
+        let [rows, words] = [place.row, place.value].map(|value| kept.packed().stored(&kept.pack(&walker[value])));
+        for (&row, &word) in rows[..kept.count].iter().zip(&*words) {
+            if let Some(target) = plane.get(row as usize) {
+                target.store(word, Ordering::Relaxed);
             }
-            let rows = packed.stored(&rows);
-            for (&row, &word) in
-                rows[..kept.count].iter().zip(&*words).filter(|(row, _)| (**row as usize) < plane.len())
-            {
-                // SAFETY: the word is in the plane, no other row chooses it, and the pass reads none.
-                unsafe { plane.start().add(row as usize).write(word) };
-            }
-        });
-    }
-
-    fn write(walker: &mut Walker, write: &Write, plane: &Words, start: usize) {
-        // SAFETY: `Job::new` saw that the plane has a word for each row.
-        let destination = unsafe { plane.start().add(start) };
-        if let Some(last) = &write.last {
-            // SAFETY: the tile's chunks are this thread's, and words past the last row may change.
-            // Where the plane is read in place, it is read at these same rows.
-            unsafe { walker.apply_into(last, walker.owns_chunks.then_some(destination)) };
         }
-        let words = walker.frame.stored(&walker[write.value]);
-        if words.as_ptr() != destination.as_ptr() {
-            // SAFETY: the tile's rows are this thread's, and `words` covers them.
-            unsafe { destination.as_ptr().copy_from(words.as_ptr(), walker.frame.rows) };
-        }
-    }
+    });
 }

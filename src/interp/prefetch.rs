@@ -4,7 +4,6 @@
 //! processor's own prefetchers follow poorly. Asking for a whole tile at once is little better,
 //! because the requests then hold up this tile's reads.
 
-use super::memory::Words;
 use super::tile::TILE;
 use std::cell::Cell;
 use std::ops::Range;
@@ -29,12 +28,11 @@ pub struct Prefetcher {
 }
 
 impl Prefetcher {
-    /// Starts a pass over `rows` rows, which reads each plane some way ahead of the row.
-    pub fn start_pass(&mut self, rows: usize, streams: &[(&Words, usize)]) {
+    /// Starts a pass over `rows` rows, given the address of the word that row 0 needs in each plane.
+    pub fn start_pass(&mut self, rows: usize, streams: &[usize]) {
         self.streams.clear();
         if rows * streams.len() > CACHED_WORDS {
-            self.streams
-                .extend(streams.iter().map(|(plane, lead)| plane.start().addr().get() + lead * size_of::<u32>()));
+            self.streams.extend(streams);
         }
         (self.next, self.end) = (0.into(), 0);
     }

@@ -4,6 +4,7 @@ use super::code::{Move, Program, Single};
 use super::combine;
 use super::memory::{Spares, Words};
 use super::pass::PassState;
+use super::planes::Planes;
 use super::simd::Isa;
 use super::threads::Threads;
 use super::tile::Column;
@@ -94,7 +95,9 @@ impl Machine<'_> {
     fn block(&mut self, block: &[Single]) -> Result<(), Halt> {
         for single in block {
             match single {
-                Single::Nodes(nodes) => self.workspace.walker.block(nodes, self.planes).map_err(Halt::Failed)?,
+                Single::Nodes(nodes) => {
+                    self.workspace.walker.block(nodes, &Planes::whole(self.planes)).map_err(Halt::Failed)?
+                }
                 Single::Store { plane, row, value } => {
                     let (row, value) = (self.word(*row), self.word(*value));
                     if let Some(word) = self.planes[*plane].get_mut(row as usize) {

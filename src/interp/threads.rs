@@ -1,6 +1,7 @@
 //! The thread pool, which starts only when there is enough work for it.
 
 use crate::backend::BackendError;
+use crate::float_mode::with_standard_floats;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::OnceLock;
@@ -26,7 +27,9 @@ impl Threads {
     /// Runs `job` on a thread of the pool. From there, handing out work needs no system call.
     pub fn enter<R: Send>(&self, job: impl FnOnce() -> R + Send) -> Result<R, BackendError> {
         let pool = self.pool.get_or_init(|| {
-            let built = ThreadPoolBuilder::new().num_threads(self.count()).stack_size(8 << 20).build();
+            // The threads inherit the floating-point mode of the one that starts them.
+            let built =
+                with_standard_floats(|| ThreadPoolBuilder::new().num_threads(self.count()).stack_size(8 << 20).build());
             built.map_err(|error| {
                 BackendError::Limit(format!("cannot start {} threads: {error}; ask for fewer", self.count()))
             })

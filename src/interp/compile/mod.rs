@@ -3,7 +3,6 @@
 //! Blocks are compiled from their last instruction to their first. By then every reader of a value
 //! has been seen, so one sweep finds where values die and drops what fusing has made unneeded.
 
-mod chain;
 mod cost;
 mod facts;
 mod fuse;
@@ -12,9 +11,8 @@ mod rows;
 mod screen;
 mod shapes;
 mod table;
-mod writes;
 
-use super::code::{Node, Pass, Place, Program, Reduce, Scatter, Single, Write};
+use super::code::{Pass, Place, Program, Scatter, Single, Write};
 use super::tile::INNER_TILE;
 use crate::ir::{self, Effect, Inst, Plane, Routine, Value};
 use facts::Facts;
@@ -110,9 +108,7 @@ impl<'a> Compiler<'a> {
         for effect in &each.effects {
             match effect {
                 &Effect::Write { plane, value } => {
-                    let last = self.last_operation(value);
-                    writes.push(Write { plane: self.plane(plane), value, last, gathered: gathered.contains(&plane) });
-                    continue;
+                    writes.push(Write { plane: self.plane(plane), value, gathered: gathered.contains(&plane) })
                 }
                 &Effect::Place { plane, row, value, keep } => {
                     places.push(Place { plane: self.plane(plane), row, value, keep })
@@ -122,29 +118,19 @@ impl<'a> Compiler<'a> {
             }
             effect.uses(&mut |value| read.push(value));
         }
-        read.extend(writes.iter().flat_map(Write::reads));
+        writes.sort_by_key(|write| (write.gathered, write.plane));
         let is_long_each = |inst: &Inst| matches!(inst, Inst::Each(inner) if inner.capacity as usize >= INNER_TILE / 4);
-        let mut compiled = self.each(each, read.clone());
-        let terms = compiled.reductions.iter().flat_map(Reduce::reads);
-        self.write_early(&mut compiled.body, &writes, read.into_iter().chain(terms));
+        let mut compiled = self.each(each, read);
         compiled.cost += cost::of_effects(each);
-        compiled.spent.extend(writes.iter().filter(|write| write.last.is_some()).map(|write| write.value));
-        let streams_by_itself = matches!(&writes[..], [Write { last: Some(last), .. }] if !last.chain.is_empty())
-            && each.effects.len() == 1
-            && compiled
-                .body
-                .iter()
-                .all(|node| matches!(node, Node::Load { .. } | Node::LoadNeighbour { .. } | Node::Release(_)));
         self.program.passes += 1;
         Pass {
             number: self.program.passes - 1,
             each: compiled,
             has_long_inner_rows: each.body.iter().any(|inst| inst.any(&is_long_each)),
             streams: self.streams(each),
-            streams_by_itself,
             scatters,
             places,
-            endangered: self.endangered(&writes),
+            in_place: writes.iter().filter(|write| !write.gathered).map(|write| write.plane).collect(),
             writes,
         }
     }

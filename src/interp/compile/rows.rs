@@ -1,6 +1,6 @@
 //! Compiles the code that runs for a tile of rows.
 
-use super::{Compiler, chain, cost, fuse, neighbour, screen, table};
+use super::{Compiler, cost, fuse, neighbour, screen, table};
 use crate::interp::code::{Apply, Each, Loop, Move, Node, Reduce, Screened, Tabulated, When};
 use crate::interp::tile::Kernel;
 use crate::interp::walk::{Stencil, has_shortcuts};
@@ -38,15 +38,16 @@ impl<'a> Compiler<'a> {
                     if own.contains(&value) { dying.push(value) } else { body.free.push(value) }
                 }
             });
-            if let Node::Apply(apply) = &mut node {
-                apply.dying = bits(&apply.inputs, |input| dying.contains(&input));
-                dying = apply.outs.iter().copied().filter(|out| !live.contains(out)).collect();
+            if let Node::Apply(apply) = &node {
+                dying.extend(apply.outs.iter().copied().filter(|out| !live.contains(out)));
             }
             if let Node::When(when) = &mut node {
                 when.shares_verdict = self.facts.is_boolean(when.condition) && own.contains(&when.condition);
             }
             dying.retain(|value| self.facts.level(*value) > 0);
-            body.nodes.extend((!dying.is_empty()).then_some(Node::Release(dying)));
+            if !dying.is_empty() {
+                body.nodes.push(Node::Release(dying));
+            }
             body.nodes.push(node);
         }
         body.nodes.reverse();
@@ -94,18 +95,7 @@ impl<'a> Compiler<'a> {
         free.extend(&screen.inputs);
         let (inputs, outs) = (screen.inputs, screen.out.into_iter().collect());
         Screened {
-            quick: Apply {
-                kernel: screen.kernel,
-                op: None,
-                chain: Vec::new(),
-                is_likely_shared: false,
-                has_shortcuts: false,
-                inputs,
-                outs,
-                dying: 0,
-                used: 1,
-                write: None,
-            },
+            quick: Apply { kernel: screen.kernel, op: None, has_shortcuts: false, inputs, outs, used: 1 },
             plain,
             free,
         }
@@ -167,11 +157,8 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn apply(&self, op: Op, arguments: &[Value], outs: &Values) -> Apply {
-        let (facts, mut chain) = (&self.facts, Vec::new());
-        let (kernel, op, inputs) = if let Some((links, inputs)) = chain::find(facts, outs[0]) {
-            chain = links;
-            (Kernel::of(op), None, inputs)
-        } else if let Some((kernel, inputs)) = fuse::uniform_draw(facts, outs[0]) {
+        let facts = &self.facts;
+        let (kernel, op, inputs) = if let Some((kernel, inputs)) = fuse::uniform_draw(facts, outs[0]) {
             (kernel, Some(op), inputs)
         } else if let Some((kernel, inputs)) = fuse::fuse(facts, outs[0]) {
             (kernel, None, inputs)
@@ -181,14 +168,10 @@ impl<'a> Compiler<'a> {
         Apply {
             kernel,
             op,
-            chain,
-            is_likely_shared: self.facts.level(outs[0]) == 0,
             has_shortcuts: op.is_some_and(|op| has_shortcuts(op, inputs.len())),
             inputs,
             outs: outs.to_vec(),
-            dying: 0,
             used: bits(outs, |out| self.needed[out.index()]),
-            write: None,
         }
     }
 

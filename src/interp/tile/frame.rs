@@ -87,17 +87,11 @@ impl Frame {
         let words = self.stored(&column);
         drop(column);
         if let Some(tile) = words.0.tile().filter(|tile| !tile.is_shared()) {
-            return Tile::clone(&tile);
+            return tile.clone();
         }
         let mut copy = Tile::new();
         copy[..self.padded()].copy_from_slice(&words[..self.padded()]);
         copy
-    }
-
-    /// A column that no longer depends on any plane.
-    #[inline]
-    pub fn detached(&self, column: Column) -> Column {
-        if column.is_in_place() { self.writable(column).into() } else { column }
     }
 
     fn count_from(&self, first: u32, stride: u32) -> Tile {

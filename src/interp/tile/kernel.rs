@@ -4,7 +4,6 @@ use super::{CHUNK, Chunk, Column, Form, Frame, Tile};
 use crate::interp::simd::vectorised;
 use crate::ir::Value;
 use crate::ops::{ABREAST, Function, Op, Visitor};
-use std::mem::MaybeUninit;
 
 pub const MOST_INPUTS: usize = 8;
 pub const MOST_OUTPUTS: usize = 6;
@@ -119,12 +118,8 @@ pub struct Kernel {
     pub single: Single,
     /// Sets the columns of some results and returns true, if each argument is the same in every row.
     pub shared: fn(&mut [Column], &[Value], &[Value]) -> bool,
-    /// Returns false if it stopped at a flag.
-    ///
-    /// # Safety
-    /// Each pointer that the formula uses must be valid for the frame's padded rows. An output may
-    /// be an input too, but may not overlap one otherwise.
-    pub tile: unsafe fn(&Frame, &[Operand], &[*mut u32]) -> bool,
+    /// Fills the frame's rows of each output. Returns false if it stopped at a flag.
+    pub tile: fn(&Frame, &[Operand], &mut [Tile]) -> bool,
 }
 
 /// Takes the operands' words, and writes the results.
@@ -132,17 +127,21 @@ type Single = fn(&[Operand], &mut [u32]);
 
 /// An argument of a kernel.
 #[derive(Clone, Copy)]
-pub struct Operand {
-    /// Null if every row has `word`.
-    pub words: *const u32,
-    pub word: u32,
+pub struct Operand<'a> {
+    /// The rows' own words. It is empty if every row has `word`.
+    chunks: &'a [Chunk],
+    word: u32,
 }
 
-impl Operand {
-    pub const NONE: Operand = Operand::word(0);
+impl<'a> Operand<'a> {
+    pub const NONE: Operand<'a> = Operand::word(0);
 
-    pub const fn word(word: u32) -> Operand {
-        Operand { words: std::ptr::null(), word }
+    pub const fn word(word: u32) -> Self {
+        Operand { chunks: &[], word }
+    }
+
+    pub fn stored(words: &'a [u32]) -> Self {
+        Operand { chunks: words.as_chunks().0, word: 0 }
     }
 }
 
@@ -173,19 +172,23 @@ impl Frame {
     /// A kernel's results, and whether it ran to the end.
     #[inline(always)]
     pub fn run<const I: usize, const O: usize>(&self, kernel: Kernel, arguments: [&Column; I]) -> ([Column; O], bool) {
-        let (mut operands, mut ramps) = ([Operand::NONE; I], [const { None }; I]);
-        for ((operand, ramp), column) in operands.iter_mut().zip(&mut ramps).zip(arguments) {
-            match column.form() {
-                Form::Same(word) => operand.word = word,
-                Form::Stored(words) => operand.words = words.as_ptr(),
-                Form::Ramp(_) => operand.words = ramp.insert(self.stored(column)).as_ptr(),
-            }
-        }
-        let tiles: [Tile; O] = std::array::from_fn(|_| Tile::new());
-        let outputs = tiles.each_ref().map(|tile| tile.start().as_ptr());
-        // SAFETY: a stored column covers the frame's padded rows, and the outputs are new tiles.
-        let finished = unsafe { (kernel.tile)(self, &operands, &outputs) };
+        let mut tiles: [Tile; O] = std::array::from_fn(|_| Tile::new());
+        let finished = self.run_into(kernel, &arguments, &mut tiles);
         (tiles.map(Column::from), finished)
+    }
+
+    /// As [`Frame::run`], with a tile for each result.
+    pub fn run_into(&self, kernel: Kernel, arguments: &[&Column], results: &mut [Tile]) -> bool {
+        let mut ramps = [const { None }; MOST_INPUTS];
+        let mut operands = [Operand::NONE; MOST_INPUTS];
+        for ((operand, ramp), column) in operands.iter_mut().zip(&mut ramps).zip(arguments) {
+            *operand = match column.form() {
+                Form::Same(word) => Operand::word(word),
+                Form::Stored(words) => Operand::stored(words),
+                Form::Ramp(_) => Operand::stored(ramp.insert(self.stored(column))),
+            };
+        }
+        (kernel.tile)(self, &operands, results)
     }
 }
 
@@ -212,55 +215,44 @@ fn single<const I: usize, const O: usize, F: Formula<I, O>>(operands: &[Operand]
 #[repr(align(64))]
 struct Aligned(Chunk);
 
-unsafe fn tile<const I: usize, const O: usize, F: Formula<I, O>>(
+fn tile<const I: usize, const O: usize, F: Formula<I, O>>(
     frame: &Frame,
     operands: &[Operand],
-    outputs: &[*mut u32],
+    results: &mut [Tile],
 ) -> bool {
-    let (Some(operands), Some(outputs)) = (operands.first_chunk(), outputs.first_chunk()) else {
+    let (Some(operands), Some(results)) = (operands.first_chunk::<I>(), results.first_chunk_mut::<O>()) else {
         unreachable!("a kernel is given all its operands and outputs")
     };
-    // SAFETY: the caller's promise is passed on.
-    vectorised!(frame.isa, _ => unsafe { chunks::<I, O, F>(frame, operands, *outputs) })
+    let outputs = results.each_mut().map(|tile| &mut tile.as_chunks_mut().0[..frame.chunks()]);
+    vectorised!(frame.isa, _ => chunks::<I, O, F>(frame, operands, outputs))
 }
 
 /// An argument that is the same in every row is one chunk read again and again, so a single loop
-/// serves every mix of arguments. A chunk is read in full before any of it is written.
+/// serves every mix of arguments.
 #[inline(always)]
-unsafe fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(
+fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(
     frame: &Frame,
     operands: &[Operand; I],
-    outputs: [*mut u32; O],
+    outputs: [&mut [Chunk]; O],
 ) -> bool {
-    let mut repeated = [const { MaybeUninit::<Aligned>::uninit() }; I];
-    let (mut inputs, mut strides) = ([std::ptr::null::<Chunk>(); I], [1; I]);
-    for (input, repeated) in repeated.iter_mut().enumerate() {
-        inputs[input] = operands[input].words.cast();
-        if inputs[input].is_null() {
-            (inputs[input], strides[input]) = (&repeated.write(Aligned([operands[input].word; CHUNK])).0, 0);
-        }
+    let mut repeated = [const { Aligned([0; CHUNK]) }; I];
+    for input in 0..I {
+        repeated[input].0 = [operands[input].word; CHUNK];
     }
-    #[expect(clippy::needless_range_loop, reason = "only the rare branch reads the mask, so only it checks the index")]
-    for chunk in 0..frame.chunks() {
+    for (chunk, &active) in frame.active.0.iter().enumerate().take(frame.chunks()) {
         let (mut results, mut flags) = ([[0; CHUNK]; O], [0; CHUNK]);
         let mut arguments = [&[0; CHUNK]; I];
         for input in 0..I {
-            // SAFETY: the input has a chunk here.
-            arguments[input] = unsafe { &*inputs[input] };
+            arguments[input] = operands[input].chunks.get(chunk).unwrap_or(&repeated[input].0);
         }
         if F::of_chunk(arguments, &mut results, &mut flags) {
             if F::STOPS_AT_FLAG {
                 return false;
             }
-            // SAFETY: each input has a chunk here, and it is not written yet.
-            unsafe { redo(single::<I, O, F>, &{ inputs }, &mut results, &flags, frame.active.0[chunk]) };
+            redo(single::<I, O, F>, &{ arguments }, &mut results, &flags, active);
         }
         for output in 0..O {
-            // SAFETY: the output has a chunk here.
-            unsafe { *outputs[output].cast::<Chunk>().add(chunk) = results[output] };
-        }
-        for input in 0..I {
-            inputs[input] = inputs[input].wrapping_add(strides[input]);
+            outputs[output][chunk] = results[output];
         }
     }
     true
@@ -269,15 +261,14 @@ unsafe fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(
 /// Corrects the results of the active rows that the branch-free form flagged.
 #[cold]
 #[inline(never)]
-unsafe fn redo(single: Single, inputs: &[*const Chunk], results: &mut [Chunk], flags: &Chunk, active: u64) {
+fn redo(single: Single, inputs: &[&Chunk], results: &mut [Chunk], flags: &Chunk, active: u64) {
     let mut lanes = flags.iter().rev().fold(0, |bits, &flag| bits << 1 | u64::from(flag)) & active;
     let (mut arguments, mut words) = ([Operand::NONE; MOST_INPUTS], [0; MOST_OUTPUTS]);
     while lanes != 0 {
         let lane = lanes.trailing_zeros() as usize;
         lanes &= lanes - 1;
-        for (argument, &input) in arguments.iter_mut().zip(inputs) {
-            // SAFETY: the caller passes readable chunks.
-            argument.word = unsafe { (*input)[lane] };
+        for (argument, input) in arguments.iter_mut().zip(inputs) {
+            argument.word = input[lane];
         }
         single(&arguments, &mut words);
         results.iter_mut().zip(words).for_each(|(result, word)| result[lane] = word);

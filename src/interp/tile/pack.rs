@@ -49,7 +49,7 @@ impl Frame {
             return old.map_or_else(|| packed.clone(), |old| self.blend(old, packed));
         }
         // Only a tile has words to spare after the last row.
-        let words = packed.tile().map_or_else(|| self.packed().writable(packed.clone()), |tile| Tile::clone(&tile));
+        let words = packed.tile().cloned().unwrap_or_else(|| self.packed().writable(packed.clone()));
         let keeps_old = old.is_some();
         let mut tile = old.map_or_else(Tile::new, |old| self.writable(old));
         let (chunks, words) = (tile[..self.padded()].as_chunks_mut().0, &words[..]);

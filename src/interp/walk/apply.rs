@@ -2,102 +2,31 @@
 
 use super::{Walker, divide, ramp};
 use crate::interp::code::{Apply, MOST_SCREENED};
-use crate::interp::tile::{Column, Form, Kernel, MOST_INPUTS, MOST_OUTPUTS, Operand, Tile};
+use crate::interp::tile::{Column, Form, Kernel, MOST_INPUTS, MOST_OUTPUTS, Tile};
 use crate::ops::Op;
-use std::ptr::NonNull;
+use smallvec::SmallVec;
 
 impl Walker {
     #[inline(always)]
     pub(super) fn apply(&mut self, node: &Apply) {
-        if !(node.is_likely_shared && (node.kernel.shared)(&mut self.columns, &node.inputs, &node.outs)) {
-            let destination = node.write.and_then(|write| self.destinations.get(write).copied());
-            // SAFETY: whoever sets the destinations vouches for them.
-            unsafe { self.apply_into(node, destination) }
+        if !(node.kernel.shared)(&mut self.columns, &node.inputs, &node.outs) {
+            self.apply_to_rows(node);
         }
     }
 
-    /// Applies `node`, and may leave its one result at `destination` rather than in a tile.
-    ///
-    /// # Safety
-    /// `destination` must meet the terms of [`Column::in_place`] for the frame's rows, and be this
-    /// thread's to write. An argument may lie exactly there, but may not overlap it otherwise.
-    #[inline(always)]
-    pub unsafe fn apply_into(&mut self, node: &Apply, destination: Option<NonNull<u32>>) {
-        // SAFETY: the caller's promise is passed on.
-        unsafe {
-            // The commonest shapes get their own copy of the code, with its loops unrolled.
-            match (node.inputs.len(), node.outs.len()) {
-                _ if !node.chain.is_empty() => self.apply_chain(node, destination),
-                (1, 1) => self.apply_shaped::<1, 1>(node, destination),
-                (2, 1) => self.apply_shaped::<2, 1>(node, destination),
-                (3, 1) => self.apply_shaped::<3, 1>(node, destination),
-                (4, 1) => self.apply_shaped::<4, 1>(node, destination),
-                (5, 1) => self.apply_shaped::<5, 1>(node, destination),
-                (6, 1) => self.apply_shaped::<6, 1>(node, destination),
-                _ => self.apply_shaped::<MOST_INPUTS, MOST_OUTPUTS>(node, destination),
-            }
-        }
-    }
-
-    /// `I` and `O` are the node's numbers of inputs and results, or the most that any node has.
+    /// Applies a node whose arguments differ from row to row.
     #[inline(never)]
-    unsafe fn apply_shaped<const I: usize, const O: usize>(&mut self, node: &Apply, destination: Option<NonNull<u32>>) {
-        let (inputs, outs) =
-            if O == 1 { (&node.inputs[..I], &node.outs[..1]) } else { (&node.inputs[..], &node.outs[..]) };
-        let (mut operands, mut any_stored, mut any_ramp) = ([Operand::NONE; I], false, false);
-        for (operand, &input) in operands.iter_mut().zip(inputs) {
-            match self[input].form() {
-                Form::Same(word) => operand.word = word,
-                Form::Stored(words) => (operand.words, any_stored) = (words.as_ptr(), true),
-                Form::Ramp(_) => any_ramp = true,
-            }
-        }
-        if !any_stored && !any_ramp {
-            let mut results = [0; O];
-            (node.kernel.single)(&operands, &mut results);
-            return outs.iter().zip(results).for_each(|(&out, word)| self[out] = Column::word(word));
-        }
+    fn apply_to_rows(&mut self, node: &Apply) {
         if node.has_shortcuts && self.shortcut(node) {
-            return self.release_dying(node.dying, inputs);
-        }
-        if any_ramp {
-            // SAFETY: the caller's promise is passed on.
-            return unsafe { self.apply_to_ramps(node, destination) };
+            return;
         }
         self.prefetcher.advance();
-        self.release_dying(node.dying, inputs);
-        let mut outputs = [std::ptr::null_mut(); O];
-        for (output, &out) in outputs.iter_mut().zip(outs) {
-            // SAFETY: the caller vouches for it.
-            let column = destination
-                .map_or_else(|| Tile::new().into(), |start| unsafe { Column::in_place(start, self.frame.rows) });
-            *output = column.start().map_or(*output, NonNull::as_ptr);
-            self[out] = column;
-        }
-        // SAFETY: a stored column covers the frame's padded rows. A dying input's tile stays
-        // allocated, and can only have become an output as a whole.
-        unsafe { (node.kernel.tile)(&self.frame, &operands, &outputs) };
-    }
-
-    /// Writes out the first ramp among the arguments for the length of this node.
-    #[inline(never)]
-    unsafe fn apply_to_ramps(&mut self, node: &Apply, destination: Option<NonNull<u32>>) {
-        let Some(&input) = node.inputs.iter().find(|&&input| matches!(self[input].form(), Form::Ramp(_))) else {
-            return;
-        };
-        let written = self.frame.stored(&self[input]).into();
-        let ramp = std::mem::replace(&mut self[input], written);
-        // SAFETY: the caller's promise is passed on.
-        unsafe { self.apply_into(node, destination) };
-        self[input] = ramp;
-    }
-
-    #[inline(always)]
-    pub(super) fn release_dying(&mut self, dying: u16, inputs: &[crate::ir::Value]) {
-        for (place, &input) in inputs.iter().enumerate() {
-            if dying >> place & 1 != 0 {
-                self[input] = Column::default();
-            }
+        let mut results: SmallVec<Tile, MOST_OUTPUTS> = node.outs.iter().map(|_| Tile::new()).collect();
+        let arguments: SmallVec<&Column, MOST_INPUTS> = node.inputs.iter().map(|&input| &self[input]).collect();
+        self.frame.run_into(node.kernel, &arguments, &mut results);
+        drop(arguments);
+        for (&out, tile) in node.outs.iter().zip(results) {
+            self[out] = tile.into();
         }
     }
 
@@ -106,7 +35,7 @@ impl Walker {
         let unused = Column::default();
         let arguments: [_; MOST_SCREENED] =
             std::array::from_fn(|place| screen.inputs.get(place).map_or(&unused, |&input| &self[input]));
-        if arguments.iter().all(|column| column.start().is_none()) {
+        if arguments.iter().all(|column| !matches!(column.form(), Form::Stored(_))) {
             return false;
         }
         self.prefetcher.advance();

@@ -5,14 +5,14 @@
 
 use super::{Walk, Walker};
 use crate::interp::code::{Cost, Loop, Move, When};
-use crate::interp::memory::Words;
+use crate::interp::planes::Planes;
 use crate::interp::tile::{CHUNK, Column, Frame};
 use crate::ir::{Carried, Value};
 use smallvec::SmallVec;
 
 impl Walker {
     #[inline(never)]
-    pub(super) fn when(&mut self, node: &When, planes: &[Words]) -> Walk {
+    pub(super) fn when(&mut self, node: &When, planes: &Planes) -> Walk {
         if self[node.condition].same().is_some_and(|word| word != 0) {
             return self.block(&node.body, planes);
         }
@@ -38,7 +38,7 @@ impl Walker {
     }
 
     #[inline(never)]
-    pub(super) fn repeat(&mut self, node: &Loop, planes: &[Words]) -> Walk {
+    pub(super) fn repeat(&mut self, node: &Loop, planes: &Planes) -> Walk {
         for word in &node.carried {
             self[word.current] = self[word.first].clone();
         }
@@ -49,7 +49,7 @@ impl Walker {
     }
 
     /// Runs turns until every active row has left the loop, and sets the loop's results.
-    fn turns(&mut self, node: &Loop, planes: &[Words]) -> Walk {
+    fn turns(&mut self, node: &Loop, planes: &Planes) -> Walk {
         let entered = self.frame.count;
         loop {
             self.block(&node.body, planes)?;
@@ -84,7 +84,7 @@ impl Walker {
         }
     }
 
-    fn packed_turns(&mut self, node: &Loop, planes: &[Words]) -> Walk {
+    fn packed_turns(&mut self, node: &Loop, planes: &Planes) -> Walk {
         let earlier: SmallVec<Column, 8> =
             node.results.iter().map(|word| std::mem::take(&mut self[word.out])).collect();
         self.packed(&node.state, |walker| walker.turns(node, planes))?;

@@ -1,60 +1,58 @@
-//! Reads planes: in place, shifted by a stencil, or gathered.
+//! Reads planes: row after row, shifted by a stencil, or gathered.
 
 use super::Walker;
 use super::stencil::Stencil;
-use crate::interp::memory::Words;
+use crate::interp::planes::Window;
 use crate::interp::tile::{Column, Form, Formula, Ramp, Tile};
 use crate::ir::Value;
+use crate::ops::function;
 
 impl Walker {
     #[inline(always)]
-    pub(super) fn load(&self, plane: &Words, row: &Column) -> Column {
+    pub(super) fn load(&self, Window { first_row, words }: Window, row: &Column) -> Column {
+        let from = |row: u32| words.get((row as usize).wrapping_sub(first_row)..).unwrap_or_default();
         match row.form() {
-            Form::Same(row) => Column::word(plane.get(row as usize).copied().unwrap_or(0)),
-            Form::Ramp(Ramp { first, stride: 1 }) if first as usize + self.frame.rows <= plane.len() => {
-                self.load_consecutive(plane, first as usize)
+            Form::Same(row) => Column::word(from(row).first().copied().unwrap_or(0)),
+            Form::Ramp(Ramp { first, stride: 1 }) if from(first).len() >= self.frame.rows => {
+                self.load_consecutive(from(first))
             }
-            _ => self.frame.look_up(plane, row),
+            _ if first_row == 0 => self.frame.look_up(words, row),
+            _ => {
+                let [index] = self.frame.apply::<2, 1, function::Sub>([row, &Column::word(first_row as u32)]);
+                self.frame.look_up(words, &index)
+            }
         }
     }
 
-    #[inline]
-    fn load_consecutive(&self, plane: &Words, first: usize) -> Column {
-        let rows = self.frame.rows;
-        if self.owns_chunks {
-            // SAFETY: the rows are in the plane, which has a spare chunk after them and outlives
-            // the tile. A pass writes a plane in place only if each row reads just its own word.
-            return unsafe { Column::in_place(plane.start().add(first), rows) };
-        }
+    fn load_consecutive(&self, words: &[u32]) -> Column {
         let mut tile = Tile::new();
-        // SAFETY: as above, and only the rows themselves are read.
-        tile[..rows].copy_from_slice(unsafe { std::slice::from_raw_parts(plane.start().add(first).as_ptr(), rows) });
+        tile[..self.frame.rows].copy_from_slice(&words[..self.frame.rows]);
         tile.into()
     }
 
     #[inline(never)]
     pub(super) fn load_neighbour(
         &self,
-        plane: &Words,
+        window: Window,
         row: &Column,
         stencil: &Stencil,
         outside: Option<u32>,
     ) -> Column {
-        let rows = self.frame.rows;
+        let (rows, plane) = (self.frame.rows, window.words);
         if let Form::Ramp(Ramp { first, stride: 1 }) = row.form()
             && stencil.covers(first as usize + rows, plane)
         {
             let (source, length) = stencil.run(first);
             if length >= rows {
                 let outside = outside.filter(|_| stencil.meets_edge(first as usize, source));
-                return outside.map_or_else(|| self.load_consecutive(plane, source), Column::word);
+                return outside.map_or_else(|| self.load_consecutive(&plane[source..]), Column::word);
             }
             if let Some(words) = stencil.copy(plane, first as usize, rows, outside) {
                 return words.into();
             }
         }
         let neighbours = stencil.rows(&self.frame, row);
-        let words = self.load(plane, &neighbours);
+        let words = self.load(window, &neighbours);
         let Some(outside) = outside else { return words };
         let arguments = [row, &Column::word(stencil.distance as u32), &neighbours, &words, &Column::word(outside)];
         let [words] = self.frame.apply::<5, 1, UnlessAtEdge>(arguments);

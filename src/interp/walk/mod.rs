@@ -1,7 +1,6 @@
 //! Runs nodes for one tile of rows.
 
 mod apply;
-mod chain;
 mod control;
 mod divide;
 mod load;
@@ -17,24 +16,19 @@ pub use stencil::Stencil;
 
 use super::Observer;
 use super::code::{Each, Node};
-use super::memory::Words;
+use super::planes::Planes;
 use super::prefetch::Prefetcher;
 use super::simd::Isa;
 use super::tile::{Column, Frame};
 use crate::backend::FailedCheck;
 use crate::ir::{Site, Value};
-use std::ops::{Deref, DerefMut, Index, IndexMut, Range};
-use std::ptr::NonNull;
+use std::ops::{Index, IndexMut, Range};
 
 /// One thread's values, and the rows that it is running. No other thread uses its cache lines.
 #[repr(align(128))]
 pub struct Walker {
-    columns: Columns,
+    columns: Vec<Column>,
     pub frame: Frame,
-    /// Whether no other thread writes the chunks that this one's rows lie in.
-    pub owns_chunks: bool,
-    /// While [`Walker::tile_into`] runs, where the tile's rows go in each plane that the pass writes.
-    destinations: Vec<NonNull<u32>>,
     pub prefetcher: Prefetcher,
     /// Whether a failure must be the first in row order. Otherwise any will do.
     explaining: bool,
@@ -44,37 +38,8 @@ pub struct Walker {
     draws: random::Memory,
 }
 
-// SAFETY: tiles count their owners without atomics, but all the owners of a tile are in one walker.
-unsafe impl Send for Walker {}
-
-/// A column for each value, between margins that keep other threads' data out of their cache lines.
-struct Columns(Vec<Column>);
-
-impl Columns {
-    const MARGIN: usize = 128 / size_of::<Column>();
-
-    fn new(values: usize) -> Columns {
-        Columns(vec![Column::default(); values + 2 * Self::MARGIN])
-    }
-}
-
-impl Deref for Columns {
-    type Target = [Column];
-
-    #[inline(always)]
-    fn deref(&self) -> &[Column] {
-        // SAFETY: `new` made it longer than a margin, and its length never changes.
-        unsafe { self.0.get_unchecked(Self::MARGIN..) }
-    }
-}
-
-impl DerefMut for Columns {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [Column] {
-        // SAFETY: as in `deref`.
-        unsafe { self.0.get_unchecked_mut(Self::MARGIN..) }
-    }
-}
+/// This many unused columns follow a walker's own, to keep the next thread's out of their cache lines.
+const MARGIN: usize = 128 / size_of::<Column>();
 
 /// Ends early if a check fails.
 pub type Walk = Result<(), Box<FailedCheck>>;
@@ -99,10 +64,8 @@ impl Walker {
     /// A walker for single code: its tile has one row.
     pub fn new(isa: Isa, values: usize) -> Walker {
         Walker {
-            columns: Columns::new(values),
+            columns: vec![Column::default(); values + MARGIN],
             frame: Frame::new(isa, 1),
-            owns_chunks: true,
-            destinations: Vec::new(),
             prefetcher: Prefetcher::default(),
             explaining: false,
             observer: None,
@@ -117,15 +80,15 @@ impl Walker {
         self[value].at(0)
     }
 
-    pub fn block(&mut self, nodes: &[Node], planes: &[Words]) -> Walk {
+    pub fn block(&mut self, nodes: &[Node], planes: &Planes) -> Walk {
         for node in nodes {
             match node {
                 Node::Apply(apply) => self.apply(apply),
                 Node::Pick { index, options, out } => self[*out] = self.pick(*index, options),
                 Node::Neighbour { row, stencil, out } => self[*out] = stencil.rows(&self.frame, &self[*row]),
-                Node::Load { plane, row, out } => self[*out] = self.load(&planes[*plane], &self[*row]),
+                Node::Load { plane, row, out } => self[*out] = self.load(planes.window(*plane), &self[*row]),
                 Node::LoadNeighbour { plane, row, stencil, outside, out } => {
-                    self[*out] = self.load_neighbour(&planes[*plane], &self[*row], stencil, *outside);
+                    self[*out] = self.load_neighbour(planes.window(*plane), &self[*row], stencil, *outside);
                 }
                 Node::Check { failed, site, operands } => self.check(*failed, *site, operands)?,
                 Node::Screened(screened) if self.passes_screen(&screened.quick) => {}
@@ -142,7 +105,7 @@ impl Walker {
 
     /// Starts a tile of `rows`, and runs the body of `each` for it.
     #[inline]
-    pub fn tile(&mut self, each: &Each, rows: Range<u32>, planes: &[Words]) -> Walk {
+    pub fn tile(&mut self, each: &Each, rows: Range<u32>, planes: &Planes) -> Walk {
         if (self.frame.rows, self.frame.count) != (rows.len(), rows.len()) {
             self.frame = Frame::new(self.frame.isa, rows.len());
         }
@@ -150,30 +113,9 @@ impl Walker {
         self.block(&each.body, planes)
     }
 
-    /// As [`Walker::tile`] for a pass, whose nodes may leave what it writes in the planes that are its `destinations`.
-    ///
-    /// # Safety
-    /// Each of those must have the rows, and they must be this thread's to write.
-    pub unsafe fn tile_into(
-        &mut self,
-        each: &Each,
-        rows: Range<u32>,
-        planes: &[Words],
-        destinations: &[&Words],
-    ) -> Walk {
-        if self.owns_chunks {
-            // SAFETY: the plane has the row.
-            self.destinations
-                .extend(destinations.iter().map(|plane| unsafe { plane.start().add(rows.start as usize) }));
-        }
-        let walk = self.tile(each, rows, planes);
-        self.destinations.clear();
-        walk
-    }
-
     /// The check that fails first when the rows of a tile that failed are taken in order. Pieces of
     /// doubling length are run again, so a row near either end is found quickly.
-    pub fn first_failure(&mut self, each: &Each, mut rows: Range<u32>, planes: &[Words]) -> Box<FailedCheck> {
+    pub fn first_failure(&mut self, each: &Each, mut rows: Range<u32>, planes: &Planes) -> Box<FailedCheck> {
         let explaining = std::mem::replace(&mut self.explaining, true);
         let mut length = 1;
         loop {

@@ -4,7 +4,7 @@ use super::{Walk, Walker};
 use crate::backend::FailedCheck;
 use crate::interp::code::{Each, Reduce};
 use crate::interp::combine::{LaneTotals, Total};
-use crate::interp::memory::Words;
+use crate::interp::planes::Planes;
 use crate::interp::tile::{Column, Frame, INNER_TILE, Mask, Tile};
 use crate::ir::Value;
 use crate::ops::function;
@@ -18,7 +18,7 @@ const TAKING_TURNS: usize = 16;
 
 impl Walker {
     #[inline(never)]
-    pub(super) fn nested(&mut self, each: &Each, planes: &[Words]) -> Walk {
+    pub(super) fn nested(&mut self, each: &Each, planes: &Planes) -> Walk {
         let outs = || each.reductions.iter().flat_map(|reduce| &reduce.outs);
         let mut results: Results = outs().map(|_| Tile::new()).collect();
         let unsettled = match self[each.rows].same() {
@@ -49,7 +49,7 @@ impl Walker {
         each: &Each,
         rows: u32,
         results: &mut [Tile],
-        planes: &[Words],
+        planes: &Planes,
     ) -> Result<Mask, Box<FailedCheck>> {
         let start = |reduce: &Reduce| LaneTotals::new(&self.frame, reduce.reduction, reduce.arguments.len());
         let mut totals: SmallVec<LaneTotals, 4> = each.reductions.iter().map(start).collect();
@@ -71,7 +71,7 @@ impl Walker {
     }
 
     /// Takes the outer rows in `lanes` one at a time.
-    fn across_inner_rows(&mut self, each: &Each, lanes: &Mask, results: &mut [Tile], planes: &[Words]) -> Walk {
+    fn across_inner_rows(&mut self, each: &Each, lanes: &Mask, results: &mut [Tile], planes: &Planes) -> Walk {
         let (outer, row_counts) = (self.frame, self[each.rows].clone());
         let originals: SmallVec<Column, 8> = each.free.iter().map(|&value| self[value].clone()).collect();
         let is_long = row_counts.same().is_some_and(|rows| rows as usize > INNER_TILE);
@@ -103,7 +103,7 @@ impl Walker {
         rows: u32,
         outer: &[Column],
         group: &mut [(usize, SmallVec<Total, 4>)],
-        planes: &[Words],
+        planes: &Planes,
     ) -> Walk {
         for start in (0..rows).step_by(INNER_TILE) {
             let tile = start..rows.min(start + INNER_TILE as u32);

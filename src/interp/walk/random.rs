@@ -124,7 +124,6 @@ impl Memory {
             None => {
                 self.blocks.truncate(REMEMBERED - 1);
                 let words = blocks(frame, prefetcher, counter.each_ref(), key, false);
-                let counter = counter.map(|column| frame.detached(column));
                 self.blocks.insert(0, Blocks { rows: frame.rows, key, counter, words });
             }
         }

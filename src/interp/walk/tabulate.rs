@@ -2,7 +2,7 @@
 
 use super::{Walk, Walker};
 use crate::interp::code::Tabulated;
-use crate::interp::memory::Words;
+use crate::interp::planes::Planes;
 use crate::interp::simd::vectorised;
 use crate::interp::tile::{CHUNK, Column, Form, Formula, Frame};
 
@@ -18,7 +18,7 @@ struct Grid {
 
 impl Walker {
     #[inline(never)]
-    pub(super) fn tabulated(&mut self, node: &Tabulated, planes: &[Words]) -> Walk {
+    pub(super) fn tabulated(&mut self, node: &Tabulated, planes: &Planes) -> Walk {
         let Some(Grid { least, shift, count }) = Grid::around(&self.frame, &self[node.input]) else {
             return self.block(&node.plain, planes);
         };
