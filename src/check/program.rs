@@ -60,6 +60,8 @@ pub struct Table {
     /// A record's initial value, or the row of defaults of a table or a lattice.
     pub default: Expr,
     pub kind: TableKind,
+    /// Whether it is declared as `table<T> t;`, so that only a file can give it rows.
+    pub needs_file: bool,
 }
 
 #[derive(Clone, Debug)]

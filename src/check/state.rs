@@ -106,7 +106,8 @@ impl Checker {
                 };
                 checker.check_reads(others.into_iter().chain([&default]), Reader::Initialiser)?;
                 checker.load_order.push(Item::Table(id));
-                Ok(Arc::new(Table { name: syntax.name.text.clone(), span, ty: row, host, default, kind }))
+                let needs_file = form == Form::Table && syntax.options.is_empty() && syntax.value.is_none();
+                Ok(Arc::new(Table { name: syntax.name.text.clone(), span, ty: row, host, default, kind, needs_file }))
             },
         )
     }

@@ -105,9 +105,12 @@ pub struct Source {
     /// Size a lattice that declares no size, as in lamps=64x4
     #[arg(long = "size", value_name = "LATTICE=WxH", value_parser = parse_size)]
     pub sizes: Vec<(String, Vec<u32>)>,
-    /// Fill a table, lattice or record from .csv, .npz or .npy, or one column as in drops.at=at.npy
+    /// Fill a table, lattice or record from a text, NumPy or Parquet file, or one column as in drops.at=at.npy
     #[arg(long = "load", value_name = "TABLE=FILE", value_parser = name_and_file)]
     pub loads: Vec<(String, PathBuf)>,
+    /// Load a field from a column with another name, as in edges.target=dest
+    #[arg(long = "rename", value_name = "TABLE.FIELD=HEADER", value_parser = field_and_header)]
+    pub renames: Vec<(String, String)>,
     /// How many turns a function's `while` may take
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_TURNS)]
     pub max_turns: u32,
@@ -155,6 +158,12 @@ pub struct RunOptions {
     /// Report the time to the first step, and the time a step
     #[arg(long)]
     pub timing: bool,
+}
+
+fn field_and_header(text: &str) -> Result<(String, String), &'static str> {
+    let parts = text.split_once('=').filter(|(field, header)| !field.is_empty() && !header.is_empty());
+    let (field, header) = parts.ok_or("write a field and its name in the file, as in edges.target=dest")?;
+    Ok((field.to_owned(), header.to_owned()))
 }
 
 fn simd_level() -> impl TypedValueParser<Value = SimdLevel> {

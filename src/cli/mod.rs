@@ -66,6 +66,7 @@ impl Source {
             settings: self.settings.clone(),
             sizes: self.sizes.clone(),
             loads: self.loads.clone(),
+            renames: self.renames.clone(),
             max_turns: self.max_turns,
             ..Setup::default()
         }

@@ -1,8 +1,8 @@
 //! Checkpoints: all of a run's state in an `.npz` file, from which it can go on.
 
 use super::columns;
-use super::given::{Given, axis_count};
-use super::numpy::{Archive, ArchiveWriter, Dtype, Header, Layout, Members, Plan, show_shape};
+use super::inputs::{LoadedTable, axis_count};
+use super::numpy::{Archive, ArchiveWriter, ArrayDecoder, ArrayEncoder, Dtype, Header, Members, show_shape};
 use super::recording::{Mark, Recording};
 use super::source::Unchanged;
 use super::{quoted, refuse, write_atomically};
@@ -71,7 +71,7 @@ impl Simulation {
             let loaded_rows = self.model.loaded.contains(&id).then_some(self.model.layout.tables[id].rows);
             let mut view = self.view_table(id).map_err(io::Error::other)?;
             for column in columns::arrays(&table.ty) {
-                let layout = Layout(std::slice::from_ref(&column));
+                let layout = ArrayEncoder(std::slice::from_ref(&column));
                 archive.add(&column.name(&table.name), |out| layout.write(&mut view, out))?;
             }
             manifest.tables.insert(table.name.clone(), Size { axes: view.axes, loaded_rows });
@@ -120,7 +120,7 @@ impl Checkpoint {
     }
 
     /// What it gives each table, if it has exactly their columns.
-    pub fn fit(self, tables: &[Table]) -> io::Result<(Vec<Given>, Resumed)> {
+    pub fn fit(self, tables: &[Table]) -> io::Result<(Vec<LoadedTable>, Resumed)> {
         let given = tables.iter().map(|table| self.given(table)).collect::<io::Result<_>>()?;
         let mut known: FxHashSet<_> =
             [VERSION_ARRAY, STEP_ARRAY, MANIFEST_ARRAY].map(str::to_owned).into_iter().collect();
@@ -133,7 +133,7 @@ impl Checkpoint {
         Ok((given, Resumed { step: self.step, recordings: self.manifest.recordings }))
     }
 
-    fn given(&self, table: &Table) -> io::Result<Given> {
+    fn given(&self, table: &Table) -> io::Result<LoadedTable> {
         let size = match self.manifest.tables.get(&table.name) {
             Some(size) if size.axes.len() == axis_count(table) => size,
             Some(_) => return misfit(format!("its `{}` is another kind of table", table.name)),
@@ -154,14 +154,14 @@ impl Checkpoint {
                 let (found_shape, shape) = (show_shape(&header.shape), show_shape(&shape));
                 return misfit(format!("its `{name}` is {found} {found_shape}, and the program's is {dtype} {shape}"));
             }
-            plans.push((array, Plan::plain(&header, &column, &name)?));
+            plans.push((array, ArrayDecoder::plain(&header, &column, &name)?));
         }
         let path = &self.archive.path;
-        Ok(Given {
+        Ok(LoadedTable {
             first_rows: size.loaded_rows,
             sources: vec![Unchanged::shared(Members { archive: self.archive.clone(), plans }, path)],
             words: (0..table.ty.words()).collect(),
-            ..Given::new(table, size.axes.clone(), path, Self::VERB)?
+            ..LoadedTable::new(table, size.axes.clone(), path, Self::VERB)?
         })
     }
 }

@@ -1,8 +1,8 @@
 //! Saves a table, a record or any expression to a file.
 
 use super::columns;
-use super::given::axis_count;
-use super::numpy::{ArchiveWriter, Layout};
+use super::inputs::axis_count;
+use super::numpy::{ArchiveWriter, ArrayEncoder};
 use super::{Format, csv, write_atomically};
 use crate::check::program::{Expr, Rows};
 use crate::check::types::Type;
@@ -56,7 +56,7 @@ impl Export {
         let mut view = simulation.view(&self.query)?;
         write_atomically(&path, |out| match self.format {
             Format::Csv => csv::write_table(&mut view, &columns::scalars(ty), base, out),
-            Format::Npy => Layout(&columns::arrays(ty)).write(&mut view, out),
+            Format::Npy => ArrayEncoder(&columns::arrays(ty)).write(&mut view, out),
             Format::Npz => self.write_archive(&mut view, out),
             Format::Png => {
                 let extent = [view.axes[1] as u32, view.axes[0] as u32];
@@ -68,7 +68,7 @@ impl Export {
     fn write_archive(&self, view: &mut View, out: &mut dyn Write) -> io::Result<()> {
         let mut archive = ArchiveWriter::new(out);
         for column in columns::arrays(&self.query.0.ty) {
-            let layout = Layout(std::slice::from_ref(&column));
+            let layout = ArrayEncoder(std::slice::from_ref(&column));
             // A slash would make a folder of the archive.
             archive.add(&column.name(&self.base).replace(['/', '\\'], "_"), |out| layout.write(view, out))?;
         }

@@ -1,7 +1,7 @@
 //! Opens a file that the host loads, and matches what it holds to a table's columns.
 
 use super::columns::{self, Column, Names};
-use super::numpy::{Archive, ArrayFile, Header, Members, Plan, show_shape};
+use super::numpy::{Archive, ArrayDecoder, ArrayFile, Header, Members, show_shape};
 use super::source::{Source, Spill, Unchanged};
 use super::{Format, cannot, csv, listed, quoted, refuse};
 use crate::check::program::Table;
@@ -108,17 +108,17 @@ impl<'a> Wanted<'a> {
     }
 
     /// Plans to read an array that is all that its file holds.
-    fn plan_whole(&self, header: &Header) -> io::Result<(Plan, Import)> {
+    fn plan_whole(&self, header: &Header) -> io::Result<(ArrayDecoder, Import)> {
         if header.structured {
             let names = header.fields.iter().map(|field| field.name.as_str());
             let (columns, import) = self.assign(&self.array_names(), names, "field")?;
-            return Ok((Plan::structured(header, &columns)?, import));
+            return Ok((ArrayDecoder::structured(header, &columns)?, import));
         }
         let Some(column) = self.only_array() else {
             let example = self.arrays.first().unwrap_or(&self.scalars[0]).name(self.table);
             return refuse(format!("it holds one array, so say which column that is, as in --load {example}=FILE"));
         };
-        Ok((Plan::plain(header, column, &column.name(self.table))?, Import::of(column.words().collect())))
+        Ok((ArrayDecoder::plain(header, column, &column.name(self.table))?, Import::of(column.words().collect())))
     }
 
     fn read_archive(&self, path: &Path) -> io::Result<Import> {
@@ -131,11 +131,13 @@ impl<'a> Wanted<'a> {
             _ => {
                 let (columns, import) = self.assign(&known, archive.names(), "array")?;
                 let matched = columns.into_iter().enumerate().filter_map(|(array, column)| Some((array, column?)));
-                let plan = |(array, column)| Ok((array, Plan::plain(&archive.header(array)?, column, names[array])?));
+                let plan =
+                    |(array, column)| Ok((array, ArrayDecoder::plain(&archive.header(array)?, column, names[array])?));
                 (matched.map(plan).collect::<io::Result<Vec<_>>>()?, import)
             }
         };
-        let rows = |(array, plan): &(usize, Plan)| format!("`{}` has {}", names[*array], show_shape(&plan.axes));
+        let rows =
+            |(array, plan): &(usize, ArrayDecoder)| format!("`{}` has {}", names[*array], show_shape(&plan.axes));
         if let Some(odd) = plans.iter().find(|(_, plan)| plan.axes != plans[0].1.axes) {
             return refuse(format!("its arrays differ in their rows: {}, and {}", rows(&plans[0]), rows(odd)));
         }

@@ -8,8 +8,8 @@ mod checkpoint;
 pub(crate) mod columns;
 mod csv;
 mod export;
-mod given;
 mod import;
+mod inputs;
 pub(crate) mod number;
 mod numpy;
 mod recording;
@@ -18,7 +18,7 @@ mod source;
 pub use atomic::{check_writable, write_atomically};
 pub(crate) use checkpoint::Resumed;
 pub use export::Export;
-pub(crate) use given::{Given, Inputs};
+pub(crate) use inputs::{Inputs, LoadedTable};
 pub use recording::Recording;
 pub(crate) use source::{Feed, Source, Spill};
 

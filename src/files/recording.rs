@@ -1,7 +1,7 @@
 //! Adds an expression's value to a file every few steps.
 
 use super::columns::{self, Column};
-use super::numpy::Layout;
+use super::numpy::ArrayEncoder;
 use super::{CHUNK_WORDS, Format, cannot, csv, refuse, write_atomically};
 use crate::check::program::Rows;
 use crate::error::Error;
@@ -179,7 +179,7 @@ impl Recording {
         let samples = simulation.samples(&[probe], self.step).map_err(io::Error::other)?.swap_remove(0);
         let (planes, mut bytes): (Vec<_>, _) = (samples.values.planes.iter().map(Vec::as_slice).collect(), Vec::new());
         if self.format == Format::Npy {
-            Layout(&self.columns).encode(&planes, samples.steps.len(), &mut bytes);
+            ArrayEncoder(&self.columns).encode(&planes, samples.steps.len(), &mut bytes);
         } else {
             for (row, step) in samples.steps.iter().enumerate() {
                 self.write_line(*step, &planes, row..row + 1, &mut bytes);
@@ -193,7 +193,7 @@ impl Recording {
         let mut view = simulation.view(&self.query).map_err(io::Error::other)?;
         if self.format == Format::Npy {
             return view.chunks(&columns, |planes, rows| {
-                Layout(&columns).encode(planes, rows, &mut bytes);
+                ArrayEncoder(&columns).encode(planes, rows, &mut bytes);
                 self.append(&bytes)
             });
         }
@@ -220,7 +220,7 @@ impl Recording {
 
     fn header(&self, entries: usize) -> Vec<u8> {
         if self.format == Format::Npy {
-            return Layout(&self.columns).header(&[&[entries], &self.axes[..]].concat());
+            return ArrayEncoder(&self.columns).header(&[&[entries], &self.axes[..]].concat());
         }
         let expression = &self.written.expression;
         let row = |row| if self.axes.is_empty() { expression.clone() } else { format!("{expression}[{row}]") };

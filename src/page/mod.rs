@@ -114,6 +114,7 @@ fn arguments(program: &[&str], setup: &Setup) -> Vec<String> {
         ("--set", setup.settings.clone()),
         ("--size", setup.sizes.iter().map(size).collect()),
         ("--load", setup.loads.iter().map(|(name, file)| format!("{name}={}", file.display())).collect()),
+        ("--rename", setup.renames.iter().map(|(field, header)| format!("{field}={header}")).collect()),
         ("--assert", setup.assertions.clone()),
         ("--max-turns", max_turns.into_iter().collect()),
     ];

@@ -5,7 +5,7 @@ use super::{Model, Setup};
 use crate::backend::{Backend, Outcome};
 use crate::check::program::{Expr, Item, Table, TableId, TableKind};
 use crate::error::Error;
-use crate::files::{Feed, Given};
+use crate::files::{Feed, LoadedTable};
 use crate::interp::{Cpu, CpuOptions};
 use crate::ir::layout::TableLayout;
 use crate::ir::lower::{Job, Lowering};
@@ -20,13 +20,16 @@ pub const MAX_ROWS: u32 = i32::MAX as u32;
 const DEFAULT_EXTENT: u32 = 16;
 
 impl Model {
-    pub(super) fn lay_out(&mut self, setup: &Setup, given: FxHashMap<TableId, Given>) -> Result<(), Error> {
+    pub(super) fn lay_out(&mut self, setup: &Setup, given: FxHashMap<TableId, LoadedTable>) -> Result<(), Error> {
         let checked = self.checked.clone();
         let program = checked.program();
         setup.sizes.iter().try_for_each(|(name, extent)| check_size(&program.tables, name, extent))?;
         check_width(&program.tables).map_err(|diagnostic| self.error(diagnostic))?;
         self.layout.constants.resize(program.constants.len(), Vec::new());
         self.layout.tables.resize(program.tables.len(), TableLayout::default());
+        self.loaded = (0..program.tables.len())
+            .filter(|id| given.get(id).is_some_and(|given| given.first_rows.is_some()))
+            .collect();
         for item in &program.load_order {
             match *item {
                 Item::Constant(id) => {
@@ -38,7 +41,13 @@ impl Model {
         Ok(())
     }
 
-    fn lay_out_table(&mut self, id: TableId, table: &Table, setup: &Setup, given: Option<&Given>) -> Result<(), Error> {
+    fn lay_out_table(
+        &mut self,
+        id: TableId,
+        table: &Table,
+        setup: &Setup,
+        given: Option<&LoadedTable>,
+    ) -> Result<(), Error> {
         let default = self.work_out(Job::Load(&table.default))?;
         let mut layout = TableLayout { rows: 1, capacity: 1, extent: [1; 3], default, ..TableLayout::default() };
         match &table.kind {
@@ -89,10 +98,31 @@ impl Model {
         Ok(())
     }
 
+    /// Refuses to run while a table that takes its rows from a file has been given none.
+    pub(crate) fn check_loaded(&self) -> Result<(), Error> {
+        let Some(Table { name, span, .. }) = self.unloaded_table() else { return Ok(()) };
+        let message = format!("`{name}` takes its rows from a file, and none was loaded");
+        let hint = format!("give `--load {name}=FILE`, or declare its size, as in `{name}(rows = 100)`");
+        Err(self.error(Diagnostic::new(*span, message).hint(hint)))
+    }
+
+    fn unloaded_table(&self) -> Option<&Table> {
+        let mut tables = self.tree().tables.iter().enumerate();
+        let unloaded = tables.find(|(id, table)| table.needs_file && !self.loaded.contains(id));
+        unloaded.filter(|_| self.resumed.is_none()).map(|(_, table)| table)
+    }
+
+    /// An error in a size or an initial value, whose cause may be a table that has no rows for want of a file.
+    fn sizing_error(&self, diagnostic: Diagnostic) -> Error {
+        self.error(match self.unloaded_table() {
+            Some(Table { name, .. }) => diagnostic.hint(format!("`{name}` has no rows without `--load {name}=FILE`")),
+            None => diagnostic,
+        })
+    }
+
     /// A record's values are read now, as sizes may depend on them. Rows are read when there is a backend for them.
-    fn take_in(&mut self, id: TableId, table: &Table, given: &Given) -> Result<(), Error> {
+    fn take_in(&mut self, id: TableId, table: &Table, given: &LoadedTable) -> Result<(), Error> {
         let layout = &mut self.layout.tables[id];
-        self.loaded.extend(given.first_rows.map(|_| id));
         self.listed.extend(layout.count.map(|plane| (plane, vec![given.rows])));
         for source in &given.sources {
             if matches!(table.kind, TableKind::Record) {
@@ -123,7 +153,7 @@ impl Model {
             Diagnostic::new(count.span, format!("`{}` cannot have {rows} rows", table.name))
                 .hint("a row count is 0 or more")
         };
-        u32::try_from(rows).map_err(|_| self.error(negative()))
+        u32::try_from(rows).map_err(|_| self.sizing_error(negative()))
     }
 
     fn cell_count(&self, table: &Table, extent: &[u32], span: Span) -> Result<u32, Error> {
@@ -131,8 +161,13 @@ impl Model {
         let cells = u32::try_from(lengths().map(|length| length.max(0)).product::<i128>()).ok();
         cells.filter(|cells| (1..=MAX_ROWS).contains(cells)).ok_or_else(|| {
             let size = lengths().map(|length| length.to_string()).collect::<Vec<_>>().join(" x ");
-            let hint = format!("a lattice has at least 1 cell along each axis, and at most {MAX_ROWS} in all");
-            self.error(Diagnostic::new(span, format!("`{}` cannot have a size of {size}", table.name)).hint(hint))
+            let mut hint = format!("a lattice has at least 1 cell along each axis, and at most {MAX_ROWS} in all");
+            if extent.contains(&0) {
+                hint += "; if its size comes from a file, give that with `--load`";
+            }
+            self.sizing_error(
+                Diagnostic::new(span, format!("`{}` cannot have a size of {size}", table.name)).hint(hint),
+            )
         })
     }
 
@@ -146,7 +181,7 @@ impl Model {
         let mut cpu = Cpu::new(&[], &CpuOptions::default())?;
         let routine = cpu.prepare(&lowered.routine)?;
         match cpu.run(routine, 0..1)? {
-            Outcome::Faulted { check: Some(check), .. } => Err(self.error(describe(&lowered.sites, &check))),
+            Outcome::Faulted { check: Some(check), .. } => Err(self.sizing_error(describe(&lowered.sites, &check))),
             _ => Ok(cpu.finish(routine)?[1..].concat()),
         }
     }

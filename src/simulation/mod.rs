@@ -85,6 +85,7 @@ impl Simulation {
         model: Model,
         backends: impl FnOnce(&[u32]) -> Result<Vec<Box<dyn Backend>>, BackendError>,
     ) -> Result<Self, Error> {
+        model.check_loaded()?;
         let (lowering, screens) = (model.lowering(), model.trap.is_some());
         let lowering = Lowering { tools: Tools { screen: screens, ..lowering.tools }, ..lowering };
         let step = model.lower(lowering, model.step_job())?.routine;

@@ -18,8 +18,10 @@ pub struct Setup {
     /// Extents for lattices that declare none.
     pub sizes: Vec<(String, Vec<u32>)>,
     /// Files to fill state from before `init`, each with the name of a table, a lattice, a record or one of their
-    /// columns. They are `.csv`, `.npy` or `.npz` files, and set their tables' sizes.
+    /// columns. They are text, NumPy or Parquet files, and set their tables' sizes.
     pub loads: Vec<(String, PathBuf)>,
+    /// Fields that the loaded files call something else: each field, as in `edges.target`, and its name in the file.
+    pub renames: Vec<(String, String)>,
     /// A file from [`super::Simulation::checkpoint`] to start from, instead of `loads` and `init`.
     pub resume: Option<PathBuf>,
     /// Conditions that must hold after every step.
@@ -48,6 +50,7 @@ impl Default for Setup {
             settings: Vec::new(),
             sizes: Vec::new(),
             loads: Vec::new(),
+            renames: Vec::new(),
             resume: None,
             assertions: Vec::new(),
             until: None,

@@ -1,6 +1,6 @@
 //! `.npz` files: zip archives with an `.npy` file for each array.
 
-use super::{Header, Plan};
+use super::{ArrayDecoder, Header};
 use crate::error::Error;
 use crate::files::source::{Sink, Source};
 use crate::files::{cannot, quoted, refuse};
@@ -83,7 +83,7 @@ impl Archive {
 /// Some arrays of an archive, and how to read each.
 pub struct Members {
     pub archive: Arc<Archive>,
-    pub plans: Vec<(usize, Plan)>,
+    pub plans: Vec<(usize, ArrayDecoder)>,
 }
 
 impl Source for Members {

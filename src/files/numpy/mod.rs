@@ -9,5 +9,5 @@ mod write;
 pub use archive::{Archive, ArchiveWriter, Members};
 pub use dtype::Dtype;
 pub use header::{Header, show_shape};
-pub use read::{ArrayFile, Plan};
-pub use write::Layout;
+pub use read::{ArrayDecoder, ArrayFile};
+pub use write::ArrayEncoder;

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 /// Where in an array each scalar of each row is.
-pub struct Plan {
+pub struct ArrayDecoder {
     /// The array's axes that count rows, as opposed to the parts of one.
     pub axes: Vec<usize>,
     /// Whether the first of those runs fastest.
@@ -34,7 +34,7 @@ struct Slot {
     name: String,
 }
 
-impl Plan {
+impl ArrayDecoder {
     /// Reads the whole of an array that is not structured as one column.
     pub fn plain(header: &Header, column: &Column, name: &str) -> io::Result<Self> {
         if header.structured {
@@ -157,12 +157,12 @@ pub struct ArrayFile {
     path: PathBuf,
     file: Mutex<File>,
     data_start: u64,
-    plan: Plan,
+    plan: ArrayDecoder,
 }
 
 impl ArrayFile {
     /// `file` has been read as far as the end of its header.
-    pub fn new(path: PathBuf, mut file: File, plan: Plan) -> io::Result<Self> {
+    pub fn new(path: PathBuf, mut file: File, plan: ArrayDecoder) -> io::Result<Self> {
         Ok(Self { path, data_start: file.stream_position()?, file: Mutex::new(file), plan })
     }
 }

@@ -8,9 +8,9 @@ use half::f16;
 use std::io::{self, Write};
 
 /// An array that holds some columns. One makes a plain array, and several a structured one.
-pub struct Layout<'a>(pub &'a [Column]);
+pub struct ArrayEncoder<'a>(pub &'a [Column]);
 
-impl Layout<'_> {
+impl ArrayEncoder<'_> {
     /// Writes a whole `.npy` file.
     pub fn write(&self, view: &mut View, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(&self.header(&view.axes))?;

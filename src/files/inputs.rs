@@ -17,13 +17,13 @@ use std::sync::Arc;
 /// Everything that a run starts from besides its program and settings.
 #[derive(Default)]
 pub struct Inputs {
-    pub tables: FxHashMap<TableId, Given>,
+    pub tables: FxHashMap<TableId, LoadedTable>,
     pub resumed: Option<Resumed>,
     pub notes: Vec<String>,
 }
 
 /// What files give one table.
-pub struct Given {
+pub struct LoadedTable {
     pub file: PathBuf,
     /// What is being done with the file, as in "cannot load".
     pub(super) verb: &'static str,
@@ -61,7 +61,8 @@ impl Inputs {
         let table = &tables[id];
         let import = Wanted::new(table, part).ok_or_else(|| no_column(table, name))?.read(path)?;
         self.notes.extend(import.notes.iter().map(|note| format!("{}: {note}", path.display())));
-        let mut given = Given::new(table, import.axes, path, "load").map_err(|error| cannot("load", path, error))?;
+        let mut given =
+            LoadedTable::new(table, import.axes, path, "load").map_err(|error| cannot("load", path, error))?;
         (given.first_rows, given.is_whole) = (Some(given.rows), part.is_empty());
         if let Some(earlier) = self.tables.remove(&id) {
             let extents = given.extent.as_ref().zip(earlier.extent.as_ref());
@@ -70,7 +71,7 @@ impl Inputs {
                 return Err(given.refusal(format!("it has {own}, and {} has {other}", earlier.file.display())));
             }
             let (extent, is_whole) = (given.extent.or(earlier.extent), given.is_whole || earlier.is_whole);
-            given = Given { extent, is_whole, sources: earlier.sources, words: earlier.words, ..given };
+            given = LoadedTable { extent, is_whole, sources: earlier.sources, words: earlier.words, ..given };
         }
         given.sources.push(import.source);
         given.words.extend(import.words);
@@ -79,7 +80,7 @@ impl Inputs {
     }
 }
 
-impl Given {
+impl LoadedTable {
     /// No values yet, from a file whose rows lie along `axes`.
     pub(super) fn new(table: &Table, mut axes: Vec<usize>, file: &Path, verb: &'static str) -> io::Result<Self> {
         let (shape, name, needed) = (show_shape(&axes), &table.name, axis_count(table));
