@@ -148,7 +148,7 @@ impl Search<'_> {
 }
 
 /// The table and the words of its row, if an expression is just state or a part of it.
-fn stored(value: &Expr) -> Option<(TableId, Vec<usize>)> {
+pub(super) fn stored(value: &Expr) -> Option<(TableId, Vec<usize>)> {
     match value.kind.as_ref() {
         ExprKind::State(table) => Some((*table, (0..value.ty.words()).collect())),
         ExprKind::Words(whole, words) => {

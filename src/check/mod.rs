@@ -23,6 +23,7 @@ mod statement;
 mod synthetic;
 mod type_names;
 pub mod types;
+pub(crate) mod usage;
 mod widgets;
 
 pub(crate) use advice::counted;

@@ -31,6 +31,28 @@ const MANIFEST_BYTES: u64 = 1 << 24;
 struct Manifest {
     tables: BTreeMap<String, Size>,
     recordings: Vec<Mark>,
+    /// The first release did not write this.
+    #[serde(default)]
+    settings: Origins,
+}
+
+/// How a run came by its `host` values. From this a resumed run can tell what has been changed since.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Origins {
+    /// One for each `host` scalar, by its name.
+    pub scalars: BTreeMap<String, Origin>,
+    /// The latest settings of columns, as they were written.
+    pub columns: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Origin {
+    /// The words that the program gave it.
+    pub default: Vec<u32>,
+    /// The words that it had once files and settings had been applied.
+    pub start: Vec<u32>,
+    /// Whether a file or a setting gave it a value.
+    pub is_given: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,6 +66,7 @@ struct Size {
 /// Where the run that took a checkpoint had got to.
 pub struct Resumed {
     pub step: u32,
+    pub origins: Origins,
     pub(super) recordings: Vec<Mark>,
 }
 
@@ -54,7 +77,7 @@ impl Simulation {
     pub fn checkpoint(&mut self, path: impl AsRef<Path>, recordings: &mut [Recording]) -> Result<(), Error> {
         let recordings = recordings.iter_mut().map(|recording| recording.mark(self)).collect::<Result<_, _>>()?;
         write_atomically(path.as_ref(), |out| {
-            self.write_checkpoint(Manifest { recordings, ..Manifest::default() }, out)
+            self.write_checkpoint(Manifest { recordings, settings: self.model.origins.clone(), ..Manifest::default() }, out)
         })
     }
 
@@ -130,7 +153,7 @@ impl Checkpoint {
         if let Some(extra) = self.archive.names().find(|name| !known.contains(*name)) {
             return misfit(format!("the program has no {}", quoted(extra)));
         }
-        Ok((given, Resumed { step: self.step, recordings: self.manifest.recordings }))
+        Ok((given, Resumed { step: self.step, origins: self.manifest.settings, recordings: self.manifest.recordings }))
     }
 
     fn given(&self, table: &Table) -> io::Result<LoadedTable> {

@@ -38,7 +38,7 @@ pub struct LoadedTable {
     /// Whether it stands for whole rows, and not just for some columns of them.
     pub is_whole: bool,
     /// The words of a row that it fills.
-    pub(super) words: FxHashSet<usize>,
+    pub words: FxHashSet<usize>,
 }
 
 impl Inputs {

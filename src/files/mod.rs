@@ -16,7 +16,7 @@ mod recording;
 mod source;
 
 pub use atomic::{check_writable, write_atomically};
-pub(crate) use checkpoint::Resumed;
+pub(crate) use checkpoint::{Origin, Origins, Resumed};
 pub use export::Export;
 pub(crate) use inputs::{Inputs, LoadedTable};
 pub use recording::Recording;

@@ -1,6 +1,7 @@
 //! Works out a program's constants, sizes and initial values.
 
 use super::explain::describe;
+use super::settings::Settling;
 use super::{Model, Setup};
 use crate::backend::{Backend, Outcome};
 use crate::check::program::{Expr, Item, Table, TableId, TableKind};
@@ -30,26 +31,25 @@ impl Model {
         self.loaded = (0..program.tables.len())
             .filter(|id| given.get(id).is_some_and(|given| given.first_rows.is_some()))
             .collect();
+        let mut settling = Settling::new(self, setup);
         for item in &program.load_order {
             match *item {
                 Item::Constant(id) => {
                     self.layout.constants[id] = self.work_out(Job::Load(&program.constants[id].value))?
                 }
-                Item::Table(id) => self.lay_out_table(id, &program.tables[id], setup, given.get(&id))?,
+                Item::Table(id) => {
+                    let default = self.lay_out_table(id, &program.tables[id], setup, given.get(&id))?;
+                    settling.settle(self, id, &default, given.get(&id))?;
+                }
             }
         }
-        Ok(())
+        settling.finish(self)
     }
 
-    fn lay_out_table(
-        &mut self,
-        id: TableId,
-        table: &Table,
-        setup: &Setup,
-        given: Option<&LoadedTable>,
-    ) -> Result<(), Error> {
+    /// Gives the words of a row as the program's text has them, before any file.
+    fn lay_out_table(&mut self, id: TableId, table: &Table, setup: &Setup, given: Option<&LoadedTable>) -> Result<Vec<u32>, Error> {
         let default = self.work_out(Job::Load(&table.default))?;
-        let mut layout = TableLayout { rows: 1, capacity: 1, extent: [1; 3], default, ..TableLayout::default() };
+        let mut layout = TableLayout { rows: 1, capacity: 1, extent: [1; 3], default: default.clone(), ..TableLayout::default() };
         match &table.kind {
             TableKind::Record => {}
             TableKind::Rows { listed, rows, capacity, resizes } => {
@@ -92,10 +92,7 @@ impl Model {
             _ => self.notes.extend(given.and_then(|given| given.missing(table))),
         }
         given.map_or(Ok(()), |given| self.take_in(id, table, given))?;
-        for setting in self.take_settings(id) {
-            self.layout.tables[id].default = self.work_out(Job::Set(id, &setting))?;
-        }
-        Ok(())
+        Ok(default)
     }
 
     /// Refuses to run while a table that takes its rows from a file has been given none.

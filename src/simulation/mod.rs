@@ -7,6 +7,7 @@ mod probe;
 mod query;
 mod runner;
 mod sample;
+mod settings;
 mod setup;
 mod slices;
 mod snapshot;

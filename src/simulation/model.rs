@@ -5,7 +5,7 @@ use crate::backend::{Backend, Part};
 use crate::check::Checked;
 use crate::check::program::{self as tree, Expr, Statement, StatementKind, Target};
 use crate::error::{Error, Report};
-use crate::files::{Feed, Inputs, Resumed};
+use crate::files::{Feed, Inputs, Origins, Resumed};
 use crate::ir::layout::Layout;
 use crate::ir::lower::tools::{PausePlanes, Ring, Tools, Trap};
 use crate::ir::lower::{Job, Lowered, Lowering};
@@ -29,6 +29,8 @@ pub struct Model {
     /// The tables whose first rows came from a file.
     pub(crate) loaded: Vec<tree::TableId>,
     pub(crate) resumed: Option<Resumed>,
+    /// Where the `host` values came from, for a checkpoint to keep.
+    pub(crate) origins: Origins,
     pub(crate) notes: Vec<String>,
     /// The host's settings. Loading takes out those of records, and the rest run before `init`.
     pub(super) settings: Vec<Statement>,
@@ -36,7 +38,7 @@ pub struct Model {
     pub(crate) trap: Option<Trap>,
     pub(super) rings: Vec<Ring>,
     pub(crate) assertions: Vec<Expr>,
-    until: Option<Expr>,
+    pub(super) until: Option<Expr>,
     max_turns: u32,
     input_files: Vec<PathBuf>,
 }
@@ -64,6 +66,7 @@ impl Model {
             feeds: Vec::new(),
             loaded: Vec::new(),
             resumed: None,
+            origins: Origins::default(),
             notes: Vec::new(),
             settings: Vec::new(),
             pause,

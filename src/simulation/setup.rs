@@ -24,6 +24,8 @@ pub struct Setup {
     pub renames: Vec<(String, String)>,
     /// A file from [`super::Simulation::checkpoint`] to start from, instead of `loads` and `init`.
     pub resume: Option<PathBuf>,
+    /// Whether this repeats the call that took that checkpoint, so that settings of columns are not applied twice.
+    pub is_rerun: bool,
     /// Conditions that must hold after every step.
     pub assertions: Vec<String>,
     /// A condition that ends [`super::Simulation::step`] after a step at which it holds.
@@ -52,6 +54,7 @@ impl Default for Setup {
             loads: Vec::new(),
             renames: Vec::new(),
             resume: None,
+            is_rerun: false,
             assertions: Vec::new(),
             until: None,
             max_turns: DEFAULT_MAX_TURNS,

@@ -17,4 +17,5 @@ mod page;
 mod panels;
 mod panels_terminal;
 mod releases;
+mod resume_settings;
 mod support;
