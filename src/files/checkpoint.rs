@@ -77,7 +77,10 @@ impl Simulation {
     pub fn checkpoint(&mut self, path: impl AsRef<Path>, recordings: &mut [Recording]) -> Result<(), Error> {
         let recordings = recordings.iter_mut().map(|recording| recording.mark(self)).collect::<Result<_, _>>()?;
         write_atomically(path.as_ref(), |out| {
-            self.write_checkpoint(Manifest { recordings, settings: self.model.origins.clone(), ..Manifest::default() }, out)
+            self.write_checkpoint(
+                Manifest { recordings, settings: self.model.origins.clone(), ..Manifest::default() },
+                out,
+            )
         })
     }
 

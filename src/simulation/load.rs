@@ -47,9 +47,16 @@ impl Model {
     }
 
     /// Gives the words of a row as the program's text has them, before any file.
-    fn lay_out_table(&mut self, id: TableId, table: &Table, setup: &Setup, given: Option<&LoadedTable>) -> Result<Vec<u32>, Error> {
+    fn lay_out_table(
+        &mut self,
+        id: TableId,
+        table: &Table,
+        setup: &Setup,
+        given: Option<&LoadedTable>,
+    ) -> Result<Vec<u32>, Error> {
         let default = self.work_out(Job::Load(&table.default))?;
-        let mut layout = TableLayout { rows: 1, capacity: 1, extent: [1; 3], default: default.clone(), ..TableLayout::default() };
+        let mut layout =
+            TableLayout { rows: 1, capacity: 1, extent: [1; 3], default: default.clone(), ..TableLayout::default() };
         match &table.kind {
             TableKind::Record => {}
             TableKind::Rows { listed, rows, capacity, resizes } => {

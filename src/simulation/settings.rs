@@ -57,7 +57,13 @@ impl Settling {
     }
 
     /// Applies the settings of a table that has just been laid out. The program gives its rows `default`.
-    pub fn settle(&mut self, model: &mut Model, id: TableId, default: &[u32], given: Option<&LoadedTable>) -> Result<(), Error> {
+    pub fn settle(
+        &mut self,
+        model: &mut Model,
+        id: TableId,
+        default: &[u32],
+        given: Option<&LoadedTable>,
+    ) -> Result<(), Error> {
         let checked = model.checked.clone();
         let table = &checked.program().tables[id];
         let is_record = matches!(table.kind, TableKind::Record);
@@ -91,7 +97,10 @@ impl Settling {
             let mut is_changed = is_set;
             if let Some(earlier) = &self.earlier {
                 let unchanged = &unchanged_default[words.clone()];
-                let origin = earlier.scalars.get(&name).filter(|origin| origin.default.len() == words.len() && origin.start.len() == words.len());
+                let origin = earlier
+                    .scalars
+                    .get(&name)
+                    .filter(|origin| origin.default.len() == words.len() && origin.start.len() == words.len());
                 let earlier_default = origin.map_or(unchanged, |origin| &origin.default);
                 let stored = if is_record { &from_file[words.clone()] } else { earlier_default };
                 // A checkpoint of the first release does not say which columns were given, so they all stay.
@@ -109,9 +118,13 @@ impl Settling {
                         overwrite(model, id, word, now)?;
                     } else if follows || (is_host && unchanged != earlier_default) {
                         let [was, now] = [stored, now].map(|words| Datum::new(scalar.scalar, words));
-                        let message = format!("the checkpoint has {was} for `{name}`, and the program's default is now {now}");
-                        let hint = format!("add --set {name}={was} to go on as before, or --set {name}={now} to change it");
-                        return Err(model.error(Diagnostic::new(part.map_or(table.span, |part| part.span), message).hint(hint)));
+                        let message =
+                            format!("the checkpoint has {was} for `{name}`, and the program's default is now {now}");
+                        let hint =
+                            format!("add --set {name}={was} to go on as before, or --set {name}={now} to change it");
+                        return Err(
+                            model.error(Diagnostic::new(part.map_or(table.span, |part| part.span), message).hint(hint))
+                        );
                     }
                 }
             }
@@ -153,7 +166,9 @@ impl Settling {
         let at_start = self.inputs(program, Usage::of(program, at_start, program.init));
         let later = self.inputs(program, Usage::of(program, later, program.main));
         match self.changed.iter().find(|word| at_start.contains(word) && !later.contains(word)) {
-            Some(&word) => Err(no_effect(program, word, "only `init` and initial values read it, and a resumed run skips those")),
+            Some(&word) => {
+                Err(no_effect(program, word, "only `init` and initial values read it, and a resumed run skips those"))
+            }
             None => Ok(()),
         }
     }
@@ -170,7 +185,10 @@ impl Settling {
             return Ok(());
         }
         let (name, file) = (&table.name, given.file.display());
-        let why = format!("it would start `{name}` with {} rows, but that takes its {} rows from {file}", declared as i32, given.rows);
+        let why = format!(
+            "it would start `{name}` with {} rows, but that takes its {} rows from {file}",
+            declared as i32, given.rows
+        );
         Err(no_effect(checked.program(), word, &why))
     }
 
