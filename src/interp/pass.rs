@@ -1,7 +1,7 @@
 //! Runs a pass: deals its tiles to threads, and carries out each tile's effects.
 
 use super::code::{Pass, Place};
-use super::combine::{Contributions, Targets, Terms, Total};
+use super::combine::{Contributions, Targets, Total};
 use super::memory::Words;
 use super::planes::Planes;
 use super::single::{Halt, Machine, Workspace};
@@ -133,7 +133,8 @@ impl Machine<'_> {
         let state = &mut passes[pass.number];
         if state.tallies.is_empty() {
             let targets = |scatter: &super::code::Scatter| {
-                Targets::new(walker.frame.isa, scatter.number, self.planes[scatter.planes[0]].len(), self.threads)
+                let length = self.planes[scatter.planes[0]].len();
+                Targets::new(walker.frame.isa, scatter.number, scatter.subtract, length, self.threads)
             };
             state.targets = pass.scatters.iter().map(targets).collect();
         }
@@ -293,9 +294,9 @@ impl Shared<'_> {
         walker.reduce(&pass.each.reductions, &mut tally.totals);
         for ((scatter, targets), contributions) in pass.scatters.iter().zip(self.targets).zip(&mut tally.contributions)
         {
-            let terms = Terms { words: &walker.columns(&scatter.arguments), subtract: scatter.subtract };
+            let terms = walker.columns(&scatter.arguments);
             walker.with_kept(scatter.keep, |kept| {
-                contributions.add(targets, kept, &walker[scatter.row], terms, &walker.prefetcher)
+                contributions.add(targets, kept, &walker[scatter.row], &terms, &walker.prefetcher)
             });
         }
         for (place, plane) in pass.places.iter().zip(&self.placed) {

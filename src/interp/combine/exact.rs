@@ -24,6 +24,14 @@ pub fn odd_sum(a: f64, b: f64) -> f64 {
     if lost.abs() > 0.0 { f64::from_bits(toward_zero | 1) } else { sum }
 }
 
+/// Two numbers whose sum rounds as `a + b + c` does, to a `double` or to anything narrower (Boldo and Melquiond, 2008).
+#[inline(always)]
+pub fn three_as_two(a: f64, b: f64, c: f64) -> (f64, f64) {
+    let (partial, lost_first) = two_sum(b, c);
+    let (sum, lost_second) = two_sum(a, partial);
+    (sum, if sum.is_finite() { odd_sum(lost_first, lost_second) } else { 0.0 })
+}
+
 /// An exact sum. Most stay in one or two `f64`s, and the rest spill into a long integer.
 #[derive(Default)]
 pub struct ExactSum {

@@ -1,6 +1,5 @@
 //! A separate reduction for each row of a tile, which takes one term a row at a time.
 
-use super::float_sum::{Spread, magnitude};
 use super::narrow_word;
 use crate::interp::simd::vectorised;
 use crate::interp::tile::{CHUNK, Column, Formula, Frame, Mask, Stored, TILE, Tile};
@@ -156,4 +155,28 @@ fn round(
             *doubt = u32::from(!(Spread { greatest, below_least }.is_exact_for(terms) | rounds_alike));
         }
     });
+}
+
+/// The range of sizes of some `float`s, as [`magnitude`]s.
+#[derive(Clone, Copy)]
+struct Spread {
+    greatest: u32,
+    /// The least magnitude less one, which wraps so as to leave zeros out.
+    below_least: u32,
+}
+
+/// A word that orders `float`s by size, with the exponent in its top byte.
+#[inline(always)]
+fn magnitude(word: u32) -> u32 {
+    word << 1
+}
+
+impl Spread {
+    /// Whether an `f64` adds `count` such numbers exactly, in any order, or their sum is not finite.
+    #[inline(always)]
+    fn is_exact_for(self, count: u32) -> bool {
+        const SPARE_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+        let growth = u32::BITS - count.saturating_sub(1).leading_zeros();
+        ((self.greatest >> 24) + growth <= (self.below_least >> 24) + SPARE_BITS) | (self.greatest >> 24 == 0xff)
+    }
 }

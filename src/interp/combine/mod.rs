@@ -1,19 +1,18 @@
 //! Everything that joins rows together, in ways whose results do not depend on the order of work.
 
 mod bins;
-mod double_sum;
 mod exact;
-mod float_sum;
 mod lanes;
 mod order;
 mod scan;
 mod scatter;
+mod tile_sum;
 mod total;
 
 pub use lanes::LaneTotals;
 pub use order::order;
 pub use scan::scan;
-pub use scatter::{Contributions, Targets, Terms};
+pub use scatter::{Contributions, Targets};
 pub use total::Total;
 
 use crate::ir::Number;

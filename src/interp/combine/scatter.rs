@@ -1,21 +1,19 @@
 //! Exact scatter from many threads.
 //!
-//! If there are few targets, each thread has bins for them all. Otherwise there is one set of bins,
-//! in shards that fit the cache, and a thread queues its terms until a shard is worth locking.
+//! If there are few targets, each thread has bins for them all. Otherwise the targets are divided into shards that fit the
+//! cache, and each thread queues its terms by shard. A shard then takes in all its terms at once, at the end or when a
+//! queue is full.
 
-use super::bins::{BATCH, Bins, is_floating, real_term};
-use super::float_sum::{Grain, sum_floats};
-use super::join;
-use super::total::sum_words;
+use super::bins::{BATCH, Bins, Kind};
 use crate::backend::BackendError;
 use crate::interp::memory::Words;
 use crate::interp::prefetch::Prefetcher;
-use crate::interp::simd::{Isa, vectorised};
+use crate::interp::simd::Isa;
 use crate::interp::threads::Threads;
-use crate::interp::tile::{Column, Frame, TILE};
+use crate::interp::tile::{CHUNK, Column, Frame, TILE};
 use crate::ir::Number;
 use smallvec::SmallVec;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// The targets in a shard.
 const SHARD: usize = 1 << 15;
@@ -23,57 +21,56 @@ const SHARD: usize = 1 << 15;
 const FEW_TERMS: usize = SHARD / 64;
 /// The most bins that all threads together keep for themselves.
 const OWN_BINS: usize = 1 << 20;
-/// The most terms that one thread keeps queued, unless there are very many shards.
-const QUEUED: usize = 1 << 17;
 
 /// The part of a scatter that threads share.
 pub struct Targets {
-    isa: Isa,
-    number: Number,
+    kind: Kind,
     length: usize,
-    /// Empty if each thread has its own bins.
+    /// Take the queues that fill up. There are none if each thread has bins for all the targets.
     shards: Vec<Mutex<Bins>>,
+    /// The length of a full queue. Together, the threads' queues hold two terms for each target.
+    full: usize,
 }
 
 /// One thread's part of a scatter. No other thread uses its cache lines.
 #[repr(align(128))]
 pub struct Contributions {
+    /// For all the targets, or else for whichever shard the thread is finishing.
     own: Bins,
     /// For each shard.
     queues: Vec<Queue>,
-    /// Room for some terms, in the form that [`Bins`] takes.
-    terms: SmallVec<u64, BATCH>,
-    /// Of all the `float`s in `own`.
-    grain: Grain,
 }
 
-/// What each row contributes.
-pub struct Terms<'a> {
-    pub words: &'a [&'a Column],
-    pub subtract: bool,
-}
-
+/// For each term, its target within the shard, and then its words.
 #[derive(Clone, Default)]
-struct Queue {
-    targets: Vec<u32>,
-    terms: Vec<u64>,
+struct Queue(Vec<u32>);
+
+/// A shard that has terms, at the end of a pass.
+struct Shard<'a> {
+    first_target: usize,
+    bins: &'a mut Bins,
+    queues: SmallVec<&'a mut Queue, 2>,
+    planes: SmallVec<&'a mut [u32], 2>,
 }
 
 impl Targets {
-    pub fn new(isa: Isa, number: Number, length: usize, threads: &Threads) -> Targets {
-        let shard = |start: usize| Mutex::new(Bins::new(isa, number, SHARD.min(length - start)));
-        let is_shared = Self::own_bins(length, threads) < length;
-        Targets {
-            isa,
-            number,
-            length,
-            shards: if is_shared { (0..length).step_by(SHARD).map(shard).collect() } else { Vec::new() },
+    pub fn new(isa: Isa, number: Number, subtract: bool, length: usize, threads: &Threads) -> Targets {
+        let kind = Kind { isa, number, subtract };
+        if Self::own_bins(length, threads) == length {
+            return Targets { kind, length, shards: Vec::new(), full: 0 };
         }
+        let shards = (0..length.div_ceil(SHARD)).map(|_| Mutex::new(Bins::new(kind, SHARD))).collect();
+        let words = if matches!(number, Number::Long | Number::Double) { 2 } else { 1 };
+        Targets { kind, length, shards, full: (1 + words) * (2 * SHARD / threads.count()).max(BATCH) }
     }
 
     /// How many bins each thread keeps for itself, for `length` targets: all of them or none.
     pub fn own_bins(length: usize, threads: &Threads) -> usize {
         if length > SHARD && length * threads.count().max(4) > OWN_BINS { 0 } else { length }
+    }
+
+    fn shard(&self, shard: usize) -> MutexGuard<'_, Bins> {
+        self.shards[shard].lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Adds every thread's contributions to `planes`. Returns the lowest target that overflows.
@@ -83,172 +80,175 @@ impl Targets {
         planes: &mut [Words],
         threads: &Threads,
     ) -> Result<Option<u32>, BackendError> {
+        let (mut owns, mut queues): (SmallVec<_, 2>, SmallVec<_, 2>) =
+            contributions.map(|Contributions { own, queues }| (own, queues.iter_mut())).unzip();
         if self.shards.is_empty() {
-            let mut owns = contributions.map(|contributions| {
-                contributions.grain = Grain::default();
-                &mut contributions.own
-            });
-            let Some(first) = owns.next() else { return Ok(None) };
-            owns.try_for_each(|other| first.absorb(other))?;
+            let Some((first, others)) = owns.split_first_mut() else { return Ok(None) };
+            others.iter_mut().try_for_each(|other| first.absorb(other))?;
             let mut planes: SmallVec<&mut [u32], 2> = planes.iter_mut().map(|plane| &mut plane[..]).collect();
             return Ok(first.finish(&mut planes)?.map(|target| target as u32));
         }
-        let mut queues: Vec<_> = contributions.map(|contributions| contributions.queues.iter_mut()).collect();
         let mut parts: Vec<_> = planes.iter_mut().map(|plane| plane.chunks_mut(SHARD)).collect();
-        let mut jobs: Vec<Job> = Vec::new();
-        for (shard, bins) in self.shards.iter_mut().enumerate() {
-            let bins = bins.get_mut().unwrap_or_else(PoisonError::into_inner);
-            let queues: SmallVec<&mut Queue, 2> = queues.iter_mut().filter_map(Iterator::next).collect();
-            let words: SmallVec<&mut [u32], 2> = parts.iter_mut().filter_map(Iterator::next).collect();
-            if bins.is_used() || queues.iter().any(|queue| !queue.targets.is_empty()) {
-                jobs.push((bins, queues, words, shard * SHARD, Ok(None)));
+        let shards = self.shards.iter_mut().enumerate().map(|(shard, bins)| Shard {
+            first_target: shard * SHARD,
+            bins: bins.get_mut().unwrap_or_else(PoisonError::into_inner),
+            queues: queues.iter_mut().filter_map(Iterator::next).collect(),
+            planes: parts.iter_mut().filter_map(Iterator::next).collect(),
+        });
+        let waiting = Mutex::new(shards.filter(|shard| shard.bins.is_used() || shard.queued() > 0));
+        let next = || waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let mut workers: Vec<_> = owns.into_iter().map(|own| (own, Ok(None))).collect();
+        threads.share(&mut workers, |(own, outcome)| {
+            // Shards come in order, so a worker's first overflow is its lowest.
+            while let Some(shard) = next() {
+                let finished = shard.finish(self.kind, own);
+                if let Ok(None) = outcome {
+                    *outcome = finished;
+                }
             }
-        }
-        let finish = |(bins, queues, words, start, overflow): &mut Job| {
-            let found = if !bins.is_used() && queues.iter().map(|queue| queue.terms.len()).sum::<usize>() <= FEW_TERMS {
-                finish_few(self.isa, self.number, queues, words)
-            } else {
-                queues.iter_mut().for_each(|queue| queue.empty_into(bins));
-                bins.finish(words)
-            };
-            *overflow = found.map(|target| target.map(|target| (*start + target) as u32));
-        };
-        if jobs.iter().any(|(bins, ..)| bins.is_used()) {
-            threads.share(&mut jobs, finish)?
-        } else {
-            jobs.iter_mut().for_each(finish)
-        }
-        jobs.into_iter().find_map(|(.., overflow)| overflow.transpose()).transpose()
+        })?;
+        let overflows: Vec<_> = workers.into_iter().map(|(_, outcome)| outcome).collect::<Result<_, _>>()?;
+        Ok(overflows.into_iter().flatten().min())
     }
 }
 
-/// A shard to finish: its bins, its queues, its words, its first target, and the outcome.
-type Job<'a> =
-    (&'a mut Bins, SmallVec<&'a mut Queue, 2>, SmallVec<&'a mut [u32], 2>, usize, Result<Option<u32>, BackendError>);
+impl Shard<'_> {
+    fn queued(&self) -> usize {
+        self.queues.iter().map(|queue| queue.0.len()).sum::<usize>() / (1 + self.planes.len())
+    }
 
-/// As [`Bins::finish`] for a shard with only a few terms, with bins for just the targets that they hit.
-fn finish_few(
-    isa: Isa,
-    number: Number,
-    queues: &mut [&mut Queue],
-    planes: &mut [&mut [u32]],
-) -> Result<Option<usize>, BackendError> {
-    let mut hit: Vec<u32> = queues
-        .iter()
-        .flat_map(|queue| &queue.targets)
-        .copied()
-        .filter(|&target| (target as usize) < planes[0].len())
-        .collect();
-    hit.sort_unstable();
-    hit.dedup();
-    let mut bins = Bins::new(isa, number, hit.len());
-    for queue in queues {
-        queue.targets.iter_mut().for_each(|target| *target = hit.partition_point(|hit| hit < target) as u32);
-        queue.empty_into(&mut bins);
+    /// A shard that has not needed its own bins uses the `spare` ones, which are in the cache.
+    fn finish(mut self, kind: Kind, spare: &mut Bins) -> Result<Option<u32>, BackendError> {
+        let overflow = if !self.bins.is_used() && self.queued() <= FEW_TERMS {
+            self.finish_few(kind)?
+        } else {
+            let bins = if self.bins.is_used() { self.bins } else { spare };
+            self.queues.iter_mut().for_each(|queue| queue.empty_into(bins, self.planes.len()));
+            bins.finish(&mut self.planes)?
+        };
+        Ok(overflow.map(|target| (self.first_target + target) as u32))
     }
-    let mut words: Vec<Vec<u32>> =
-        planes.iter().map(|plane| hit.iter().map(|&target| plane[target as usize]).collect()).collect();
-    let overflow = bins.finish(&mut words.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>())?;
-    for (plane, words) in planes.iter_mut().zip(words) {
-        hit.iter().zip(words).for_each(|(&target, word)| plane[target as usize] = word);
+
+    /// Uses bins for just the targets that have terms.
+    fn finish_few(&mut self, kind: Kind) -> Result<Option<usize>, BackendError> {
+        let words = self.planes.len();
+        let mut hit: Vec<u32> =
+            self.queues.iter().flat_map(|queue| queue.0.iter().step_by(1 + words)).copied().collect();
+        hit.sort_unstable();
+        hit.dedup();
+        let mut bins = Bins::new(kind, hit.len());
+        for queue in &mut self.queues {
+            for target in queue.0.iter_mut().step_by(1 + words) {
+                *target = hit.partition_point(|hit| hit < target) as u32;
+            }
+            queue.empty_into(&mut bins, words);
+        }
+        let mut totals: Vec<Vec<u32>> =
+            self.planes.iter().map(|plane| hit.iter().map(|&target| plane[target as usize]).collect()).collect();
+        let overflow = bins.finish(&mut totals.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>())?;
+        for (plane, totals) in self.planes.iter_mut().zip(totals) {
+            hit.iter().zip(totals).for_each(|(&target, word)| plane[target as usize] = word);
+        }
+        Ok(overflow.map(|place| hit[place] as usize))
     }
-    Ok(overflow.map(|place| hit[place] as usize))
 }
 
 impl Queue {
-    fn empty_into(&mut self, bins: &mut Bins) {
-        bins.add(&self.targets, &self.terms);
-        self.targets.clear();
-        self.terms.clear();
+    /// Each term has `words` words.
+    fn empty_into(&mut self, bins: &mut Bins, words: usize) {
+        if words == 1 {
+            add_entries::<2>(&self.0, bins)
+        } else {
+            add_entries::<3>(&self.0, bins)
+        }
+        self.0.clear();
+    }
+}
+
+fn add_entries<const WIDTH: usize>(entries: &[u32], bins: &mut Bins) {
+    let (mut columns, prefetcher) = ([[0; BATCH]; WIDTH], Prefetcher::default());
+    for entries in entries.as_chunks::<WIDTH>().0.chunks(BATCH) {
+        for (place, entry) in (0..BATCH).zip(entries) {
+            (0..WIDTH).for_each(|word| columns[word][place] = entry[word]);
+        }
+        let columns = columns.each_ref().map(|column| &column[..entries.len()]);
+        bins.add(columns[0], &columns[1..], &prefetcher);
     }
 }
 
 impl Contributions {
     pub fn new(targets: &Targets) -> Contributions {
-        let queues = vec![Queue::default(); targets.shards.len()];
-        Contributions {
-            own: Bins::new(targets.isa, targets.number, targets.length),
-            queues,
-            terms: SmallVec::new(),
-            grain: Grain::default(),
-        }
+        let own = Bins::new(targets.kind, if targets.shards.is_empty() { targets.length } else { SHARD });
+        Contributions { own, queues: vec![Queue::default(); targets.shards.len()] }
     }
 
     /// Takes in the active rows of a tile.
-    pub fn add(&mut self, targets: &Targets, frame: &Frame, target: &Column, terms: Terms, prefetcher: &Prefetcher) {
-        let (packed, Terms { words, subtract }) = (frame.packed(), terms);
+    pub fn add(
+        &mut self,
+        targets: &Targets,
+        frame: &Frame,
+        target: &Column,
+        words: &[&Column],
+        prefetcher: &Prefetcher,
+    ) {
+        let packed = frame.packed();
         let rows = packed.stored(&frame.pack(target));
-        let words: SmallVec<_, 2> = words.iter().map(|column| packed.filled(&frame.pack(column), 0)).collect();
-        let (low, high) = (&words[0][..packed.padded()], &words[words.len() - 1][..packed.padded()]);
-        let is_plain = self.queues.is_empty()
-            && words.len() == 1
-            && (!is_floating(targets.number) || self.grain.admits(frame.isa, low));
-        let is_one_target = rows[0] == rows[packed.rows - 1] && packed.comparing(&rows, rows[0], false).count == 0;
-        if is_one_target && words.len() == 1 {
-            self.sum_terms(targets, low, subtract);
-            return self.deliver(targets, &rows);
-        }
-        if is_plain {
-            return self.own.add_words(&rows[..packed.rows], low, subtract, prefetcher);
-        }
-        for start in (0..packed.rows).step_by(BATCH) {
-            prefetcher.advance();
-            self.terms.resize(BATCH.min(packed.rows - start), 0);
-            widen(frame.isa, targets.number, [&low[start..], &high[start..]], subtract, &mut self.terms);
-            self.deliver(targets, &rows[start..]);
-            if subtract && targets.number == Number::Long {
-                // The least `long` has no negative. So every term is one short, and gets another of 1.
-                self.terms.fill(1);
-                self.deliver(targets, &rows[start..]);
+        let words: SmallVec<_, 2> = words.iter().map(|column| packed.stored(&frame.pack(column))).collect();
+        let words: SmallVec<&[u32], 2> = words.iter().map(|words| &words[..packed.rows]).collect();
+        self.add_rows(targets, &rows[..packed.rows], &words, prefetcher);
+    }
+
+    /// Takes in a term for each of `rows`, and drops those that are out of range. `words` has a slice for each word of the
+    /// number.
+    pub fn add_rows(&mut self, targets: &Targets, rows: &[u32], words: &[&[u32]], prefetcher: &Prefetcher) {
+        match (words, rows) {
+            // Adding to one bin again and again would wait for each addition in turn.
+            ([words], &[row, .., last]) if row == last && rows.len() >= CHUNK && are_all(rows, row) => {
+                self.add_to_one(targets, row, &words[..rows.len()])
             }
+            _ if self.queues.is_empty() => self.own.add(rows, words, prefetcher),
+            ([words], _) => self.enqueue(targets, rows, [words], prefetcher),
+            _ => self.enqueue(targets, rows, [words[0], words[1]], prefetcher),
         }
     }
 
-    /// Makes a few terms with the same sum as `words`.
-    fn sum_terms(&mut self, targets: &Targets, words: &[u32], subtract: bool) {
-        self.terms.clear();
-        if is_floating(targets.number) {
-            sum_floats(targets.isa, words, |sum| self.terms.push(real_term(sum, subtract).to_bits()));
-        } else {
-            let sum = sum_words(targets.isa, words, true);
-            self.terms.push(if subtract { -sum } else { sum } as u64);
+    fn add_to_one(&mut self, targets: &Targets, row: u32, words: &[u32]) {
+        if row as usize >= targets.length {
+            return;
         }
+        let mut shard = (!targets.shards.is_empty()).then(|| targets.shard(row as usize / SHARD));
+        let (bins, target) = shard.as_deref_mut().map_or((&mut self.own, row), |bins| (bins, row % SHARD as u32));
+        let (chunks, rest) = words.split_at(words.len() / CHUNK * CHUNK);
+        chunks.chunks(TILE).for_each(|words| bins.add_to_one(target, words));
+        bins.add(&[target; CHUNK][..rest.len()], &[rest], &Prefetcher::default());
     }
 
-    /// Sends each term to the target in the same place of `rows`.
-    fn deliver(&mut self, targets: &Targets, rows: &[u32]) {
-        if self.queues.is_empty() {
-            return self.own.add(&rows[..self.terms.len()], &self.terms);
-        }
-        let full = (QUEUED / self.queues.len()).clamp(16, 2 * TILE);
-        for (&row, &term) in rows.iter().zip(&self.terms) {
+    fn enqueue<const WORDS: usize>(
+        &mut self,
+        targets: &Targets,
+        rows: &[u32],
+        words: [&[u32]; WORDS],
+        prefetcher: &Prefetcher,
+    ) {
+        let words = words.map(|words| &words[..rows.len()]);
+        for (place, &row) in rows.iter().enumerate() {
+            if place % BATCH == 0 {
+                prefetcher.advance();
+            }
+            if row as usize >= targets.length {
+                continue;
+            }
             let shard = row as usize / SHARD;
-            let Some(queue) = self.queues.get_mut(shard) else { continue };
-            queue.targets.push(row % SHARD as u32);
-            queue.terms.push(term);
-            if queue.targets.len() >= full {
-                queue.empty_into(&mut targets.shards[shard].lock().unwrap_or_else(PoisonError::into_inner));
+            let queue = &mut self.queues[shard];
+            let entry = [row % SHARD as u32, words[0][place], words[WORDS - 1][place]];
+            queue.0.extend_from_slice(&entry[..=WORDS]);
+            if queue.0.len() >= targets.full {
+                queue.empty_into(&mut targets.shard(shard), WORDS);
             }
         }
     }
 }
 
-/// Turns the low and high words of contributions into terms.
-fn widen(isa: Isa, number: Number, [low, high]: [&[u32]; 2], subtract: bool, terms: &mut [u64]) {
-    let flip = if subtract { u64::MAX } else { 0 };
-    let words = terms.iter_mut().zip(low.iter().zip(high));
-    vectorised!(isa, _ => match number {
-        Number::Integer | Number::Bits => for (term, (&word, _)) in words {
-            *term = (i64::from(word as i32) as u64 ^ flip).wrapping_sub(flip);
-        },
-        Number::Long => for (term, (&low, &high)) in words {
-            *term = join(low, high) ^ flip;
-        },
-        Number::Float | Number::Half => for (term, (&word, _)) in words {
-            *term = real_term(f32::from_bits(word).into(), subtract).to_bits();
-        },
-        Number::Double => for (term, (&low, &high)) in words {
-            *term = real_term(f64::from_bits(join(low, high)), subtract).to_bits();
-        },
-    });
+fn are_all(rows: &[u32], row: u32) -> bool {
+    rows.chunks(CHUNK).all(|rows| rows.iter().fold(0, |any, other| any | (other ^ row)) == 0)
 }

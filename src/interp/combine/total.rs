@@ -1,8 +1,7 @@
 //! A reduction over the rows of many tiles.
 
-use super::double_sum::sum_doubles;
 use super::exact::ExactSum;
-use super::float_sum::{sum_floats, sum_products};
+use super::tile_sum::{sum_doubles, sum_floats, sum_products};
 use super::{Result, whole_words};
 use crate::interp::code::Reduce;
 use crate::interp::simd::{Isa, vectorised};
@@ -45,7 +44,7 @@ impl Total {
             Total::Whole(_, total) => *total += i128::from(sum_column(frame, arguments[0], true)),
             Total::Real(Number::Double, total) => {
                 let (low, high) = (frame.filled(arguments[0], 0), frame.filled(arguments[1], 0));
-                sum_doubles(frame.isa, &low[..frame.padded()], &high, |part| total.add(part));
+                sum_doubles(frame.isa, &low[..frame.padded()], &high, &mut |part| total.add(part));
             }
             Total::Real(_, total) => {
                 sum_floats(frame.isa, &frame.filled(arguments[0], 0)[..frame.padded()], |part| total.add(part));

@@ -143,7 +143,7 @@ fn scatters_match_long_arithmetic() {
     let (mut dice, mut overflowed) = (Dice(4), 0);
     // The rows, the targets, and how many of those are hit. Some rows miss them all.
     let few = [(5, 3, 4), (3000, 1, 1), (3000, 40, 41), (2000, 900, 900)];
-    let many = [(90_000, 30, 30), (90_000, 300_000, 2000), (900, 300_000, 300_001)];
+    let many = [(90_000, 30, 30), (150_000, 300_000, 2), (90_000, 300_000, 2000), (900, 300_000, 300_001)];
     let shapes = few.into_iter().cycle().take(24).chain(many);
     for (case, ((rows, targets, hit), number)) in
         shapes.flat_map(|shape| NUMBERS.map(|number| (shape, number))).enumerate()
