@@ -1,13 +1,17 @@
 #!/usr/bin/env python3
-"""Times each feature of the language on small and large tables. Usage: benches/features.py [BINARY] [OPTION...]"""
+"""Times each feature of the language on small and large tables, beside the faster of Numba and NumPy."""
 
-import sys
+import argparse
+import json
 import tempfile
 from pathlib import Path
 
-from harness.catalogue import ROOT
-from harness.markdown import number, table
+from harness.catalogue import BENCHES
+from harness.command import file
+from harness.markdown import number, table, times
 from harness.ours import Interpreter
+from harness.prepare import build, install_peers
+from harness.process import run
 
 SIDES = (10, 47, 160)  # of a cube, which has as many cells as the tables have rows
 SECONDS = 0.1
@@ -21,6 +25,8 @@ struct slim { float x; integer n; };
 table<slim> u(rows = count(t), capacity = 2 * count(t));
 lattice<slim, 3> cube(size = { settings.side, settings.side, settings.side }, boundary = BOUNDARY);
 table<slim> few(rows = 64);
+struct wide { double d; };
+table<wide> precise(rows = 64);
 struct { float x; integer n; long l; double d; } r;
 
 bits word(integer index) { return lusine.error.draw(1, bits(lusine.step()), 2, bits(index)); }
@@ -87,6 +93,8 @@ FEATURES: dict[str, tuple[str, str]] = {
         ("`prefix`", "t.other = prefix(t.n);"),
         ("a scatter into 64 rows", "few.x[t.n % 64] += t.x;"),
         ("a scatter into as many rows", "cube.x[t.other] += t.x;"),
+        ("a scatter of `double` into 64 rows", "precise.d[t.n % 64] += t.d / 3.0;"),
+        ("a scatter of `integer` into as many rows", "cube.n[t.other] += 1;"),
         ("`sort` by new random keys", "sort(u, chance(row(u)));"),
         (
             "`erase` a tenth, and `insert` as many",
@@ -97,15 +105,30 @@ FEATURES: dict[str, tuple[str, str]] = {
 
 
 def main() -> None:
-    ours = Interpreter(Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT / "target/release/lusine-interp")
+    parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to the interpreter.")
+    parser.add_argument("--binary", type=file, help="the interpreter (default: build it)")
+    parser.add_argument("--python", type=file, help="a Python that has the peers (default: install them)")
+    parser.add_argument("--only", default="", metavar="TEXT", help="only the features whose names contain this")
+    options, ours_options = parser.parse_known_args()
+    ours = Interpreter(options.binary or build("bin", "lusine-interp"))
+    names = [name for name in FEATURES if options.only in name]
+    python = options.python or install_peers(cuda=False)
+    request = json.dumps({"features": names, "sides": SIDES, "seconds": SECONDS})
+    peers = json.loads(run([python, BENCHES / "peers" / "numba_features.py", request]).stdout)
+
     rows = []
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "feature.lus")
-        for name, (step, boundary) in FEATURES.items():
+        for name in names:
+            step, boundary = FEATURES[name]
             program.write_text(STATE.replace("BOUNDARY", boundary) + f"void main() {{ {step} }}")
-            options = {side: ("--set", f"settings.side={side}", "--print", "1", *sys.argv[2:]) for side in SIDES}
-            rows.append([name, *(number(ours.step_ms(program, SECONDS, options[n]) * 1e6 / n**3) for n in SIDES)])
-    print(table(["Nanoseconds a row", *(f"{side**3:,} rows" for side in SIDES)], rows))
+            row = [name]
+            for side, theirs in zip(SIDES, peers[name], strict=True):
+                settings = ("--set", f"settings.side={side}", "--print", "1", *ours_options)
+                step_ms = ours.step_ms(program, SECONDS, settings)
+                row.append(f"{number(step_ms * 1e6 / side**3)} ({times(theirs * 1e3 / step_ms)})")
+            rows.append(row)
+    print(table(["Nanoseconds a row (speed over the peer)", *(f"{side**3:,} rows" for side in SIDES)], rows))
 
 
 if __name__ == "__main__":

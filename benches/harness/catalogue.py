@@ -33,20 +33,28 @@ def by_chance(deviation: float) -> float:
     return 6 * sqrt(2) * deviation
 
 
-# The deviations of pi, ink and histogram are from theory, and the others from 16 seeds. Heat is not random.
+# The deviations of pi, ink and histogram are from theory, and the others from 16 seeds. Heat, and the
+# workloads after nbody, are not random.
 WORKLOADS = {
     workload.name: workload
     for workload in (
         Workload("pi", 5, by_chance(4.0e-4), 2, 0),
-        Workload("ink", 20, by_chance(9.8e-8), 2, 8 * 2**22),
-        Workload("options", 5, by_chance(0.018), 2, 0),
-        Workload("ising", 20, by_chance(1.1e-3), 2, 4 * 2**22, copied_bytes=4 * 2**22),
-        Workload("tracer", 10, by_chance(3.1e-4), 2, 12 * 2**18),
-        Workload("heat", 20, 1e-5, 1, 4 * 2**22, copied_bytes=4 * 2**22, compute_bound=False),
-        Workload("histogram", 5, by_chance(7.0e-5), 1, 8 * 2**24 + 4 * 4096, compute_bound=False),
-        Workload("nbody", 10, by_chance(3.9e-6), 0.33, 24 * 4096),
+        Workload("ink", 20, by_chance(9.8e-8), 7, 8 * 2**22),
+        Workload("options", 5, by_chance(0.018), 3.5, 0),
+        Workload("ising", 20, by_chance(1.1e-3), 4, 4 * 2**22, copied_bytes=4 * 2**22),
+        Workload("tracer", 10, by_chance(3.1e-4), 6, 12 * 2**18),
+        Workload("heat", 20, 1e-5, 1.5, 4 * 2**22, copied_bytes=4 * 2**22, compute_bound=False),
+        Workload("histogram", 5, by_chance(7.0e-5), 1.15, 8 * 2**24 + 4 * 4096, compute_bound=False),
+        Workload("nbody", 10, by_chance(3.9e-6), 0.6, 24 * 4096),
+        Workload("lbm", 10, 1e-5, 1, 40 * 2**18, copied_bytes=36 * 2**18, compute_bound=False),
+        Workload("life", 5, 0, 1.5, 4 * 2**22, copied_bytes=4 * 2**22, compute_bound=False),
+        Workload("lorenz", 5, 1e-3, 1, 12 * 2**16),
     )
 }
+
+
+# These have tuned peers and NumPy's too, and the geometric means are of them.
+FIRST_EIGHT = tuple(WORKLOADS)[:8]
 
 
 @dataclass(frozen=True)
@@ -65,13 +73,13 @@ class Peer:
 TIERS = ("plain", "tuned")
 JAX = Peer("JAX", "plain")
 PEERS = (
-    Peer("NumPy", "plain", compiled=False),
+    Peer("NumPy", "plain", FIRST_EIGHT, compiled=False),
     Peer("Numba", "plain"),
     JAX,
     Peer("Taichi", "plain"),
     Peer("Warp", "plain", ("pi",)),
-    Peer("Numba", "tuned"),
-    Peer("JAX", "tuned"),
-    Peer("Taichi", "tuned"),
+    Peer("Numba", "tuned", FIRST_EIGHT),
+    Peer("JAX", "tuned", FIRST_EIGHT),
+    Peer("Taichi", "tuned", FIRST_EIGHT),
     Peer("Warp", "tuned", ("pi", "ink", "options")),
 )

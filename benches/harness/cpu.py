@@ -59,7 +59,7 @@ def measure_ours(bench: Bench, workload: Workload, parts: Collection[str]) -> No
 def measure_peers(bench: Bench, workload: Workload, tiers: Iterable[str], turn: int) -> None:
     for tier in tiers:
         peers = of_tier(workload, tier)
-        if not bench.figures.peers_taken:
+        if peers and not bench.figures.peers_taken:
             for peer in contenders(bench.figures, workload, peers, "step_ms") if turn else peers:
                 ran = run_peer(bench, workload, peer)
                 bench.figures.record(workload.name, peer.name, "step_ms", ran.step_ms)

@@ -4,11 +4,11 @@ from pathlib import Path
 from statistics import geometric_mean
 
 from .bench import OURS, Bench
-from .catalogue import MB, TIERS, WORKLOADS, Workload
+from .catalogue import FIRST_EIGHT, MB, TIERS, WORKLOADS, Workload
 from .cpu import AVX2, WHOLE_STEPS, compiled, of_tier, ranked
 from .markdown import NO_TARGET, at_least, at_most, number, section, table, times, verdict
 
-MEAN_TARGETS = {"plain": 2, "tuned": 0.5}
+MEAN_TARGETS = {"plain": 2.5, "tuned": 0.9}
 
 
 def fastest(bench: Bench, workload: Workload, tier: str) -> tuple[str, float]:
@@ -24,23 +24,28 @@ def steps(bench: Bench) -> str:
         ours = bench.our_step(workload.name)
         row = [workload.name, number(ours)]
         for tier in TIERS:
+            if not of_tier(workload, tier):
+                row += ["", ""]
+                continue
             cell, theirs = fastest(bench, workload, tier)
-            speeds[tier].append(theirs / ours)
+            if workload.name in FIRST_EIGHT:
+                speeds[tier].append(theirs / ours)
             row += [cell, times(theirs / ours)]
             if tier == "plain":
                 row += at_least(theirs / ours, workload.plain_target)
         rows.append(row)
     heads = ["Workload", "Ours, ms", "Fastest plain, ms", "Over plain", "Target", "Verdict"]
     heads += ["Fastest tuned, ms", "Over tuned"]
-    means = [mean_row(tier, speeds[tier]) for tier in TIERS]
-    return section("One step", table(heads, rows), table(["Geometric mean", "Speed", "Target", "Verdict"], means))
+    means = [mean_row(tier, speeds[tier]) for tier in TIERS if speeds[tier]]
+    mean_heads = ["Geometric mean of the first eight", "Speed", "Target", "Verdict"]
+    return section("One step", table(heads, rows), table(mean_heads, means))
 
 
 def mean_row(tier: str, speeds: list[float]) -> list[str]:
     mean = geometric_mean(speeds)
     target, judged = at_least(mean, MEAN_TARGETS[tier])
-    if len(speeds) < len(WORKLOADS):
-        judged = f"none: {len(speeds)} of {len(WORKLOADS)} workloads ran"
+    if len(speeds) < len(FIRST_EIGHT):
+        judged = f"none: {len(speeds)} of {len(FIRST_EIGHT)} workloads ran"
     return [f"against {tier}", times(mean), target, judged]
 
 

@@ -27,14 +27,14 @@ class Verdicts(unittest.TestCase):
         samples = {OURS: [3.0, 2.0], "numpy_plain": [5.0], "warp_plain": [9.0, 3.9], "jax_tuned": [1.0]}
         text = cpu_tables.steps(bench_of("step_ms", samples))
         self.assertIn("| pi | 2.00 | 3.90 Warp | 1.95x | ≥ 2x | **missed** | 1.00 JAX | 0.500x |", text)
-        self.assertIn("| against plain | 1.95x | ≥ 2x | none: 1 of 8 workloads ran |", text)
+        self.assertIn("| against plain | 1.95x | ≥ 2.5x | none: 1 of 8 workloads ran |", text)
 
     def test_geometric_mean_of_all_eight_is_judged(self) -> None:
         bench = bench_of("step_ms", {OURS: [1.0], "numba_plain": [2.0], "numba_tuned": [0.2]}, tuple(WORKLOADS))
         bench.figures.record("heat", OURS, "step_ms", 2**-8)
         text = cpu_tables.steps(bench)
-        self.assertIn("| against plain | 4.00x | ≥ 2x | met |", text)
-        self.assertIn("| against tuned | 0.400x | ≥ 0.5x | **missed** |", text)
+        self.assertIn("| against plain | 4.00x | ≥ 2.5x | met |", text)
+        self.assertIn("| against tuned | 0.400x | ≥ 0.9x | **missed** |", text)
 
     def test_whole_run_is_against_compiled_peers_only(self) -> None:
         bench = bench_of("whole_ms", {OURS: [100.0], "numpy_plain": [50.0], "taichi_tuned": [300.0]})

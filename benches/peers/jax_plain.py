@@ -199,6 +199,58 @@ def tracer() -> Workload:
     )
 
 
+def lbm() -> Workload:
+    def sweep(old: list[Array], solid: Array) -> list[Array]:
+        f = [jnp.roll(old[k], (pb.CY[k], pb.CX[k]), (0, 1)) for k in range(9)]
+        density = sum(f)
+        ux, uy = (sum(c * part for c, part in zip(axis, f, strict=True) if c) / density for axis in (pb.CX, pb.CY))
+        new = []
+        for k in range(9):
+            along = 3 * (pb.CX[k] * ux + pb.CY[k] * uy)
+            settled = pb.WEIGHT[k] * density * (1 + along + 0.5 * along * along - 1.5 * (ux * ux + uy * uy))
+            new.append(jnp.where(solid, f[pb.OPPOSITE[k]], f[k] + pb.OMEGA * (settled - f[k])))
+        return new
+
+    def update(f: list[Array], _: Array, solid: Array) -> list[Array]:
+        return lax.fori_loop(0, 2, lambda _, f: sweep(f, solid), f)
+
+    start, solid = pb.lbm_start()
+    return stepper(update, list(start), lambda f, _: (f[1] - f[3]).mean(dtype=float), jax.device_put(solid))
+
+
+def life() -> Workload:
+    def generation(_: int, alive: Array) -> Array:
+        ringed = jnp.pad(alive, 1, mode="wrap")
+        near = sum(ringed[y : y + pb.SIDE, x : x + pb.SIDE] for y in range(3) for x in range(3)) - alive
+        return ((near == 3) | ((near == 2) & (alive == 1))).astype(np.int32)
+
+    def update(alive: Array, _: Array) -> Array:
+        return lax.fori_loop(0, pb.GENERATIONS, generation, alive)
+
+    return stepper(update, pb.life_start(), lambda alive, _: alive.sum())
+
+
+def lorenz() -> Workload:
+    def slope(p: list[Array]) -> list[Array]:
+        x, y, z = p
+        return [10 * (y - x), x * (28 - z) - y, x * y - 8 / 3 * z]
+
+    def moved(p: list[Array], time: float, rate: list[Array]) -> list[Array]:
+        return [p[axis] + time * rate[axis] for axis in range(3)]
+
+    def substep(_: int, p: list[Array]) -> list[Array]:
+        a = slope(p)
+        b = slope(moved(p, pb.LORENZ_DT / 2, a))
+        c = slope(moved(p, pb.LORENZ_DT / 2, b))
+        d = slope(moved(p, pb.LORENZ_DT, c))
+        return moved(p, pb.LORENZ_DT / 6, [a[i] + 2 * (b[i] + c[i]) + d[i] for i in range(3)])
+
+    def update(p: list[Array], _: Array) -> list[Array]:
+        return lax.fori_loop(0, pb.SUBSTEPS, substep, p)
+
+    return stepper(update, list(pb.lorenz_start()), lambda p, _: p[2].mean(dtype=float))
+
+
 if __name__ == "__main__":
-    workloads = (pi, ink, options, ising, heat, histogram, nbody, tracer)
+    workloads = (pi, ink, options, ising, heat, histogram, nbody, tracer, lbm, life, lorenz)
     main("jax_plain", {w.__name__: w for w in workloads})

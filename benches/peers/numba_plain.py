@@ -7,6 +7,7 @@ import numpy as np
 import problems as pb
 from driver import Workload, main
 from numba import get_num_threads, njit, parallel_chunksize, prange
+from numba_models import MODELS
 from numpy import float32 as f32
 from problems import Floats, Ints
 
@@ -226,5 +227,5 @@ def tracer() -> Workload:
 
 
 if __name__ == "__main__":
-    workloads = (pi, ink, options, ising, heat, histogram, nbody, tracer)
+    workloads = (pi, ink, options, ising, heat, histogram, nbody, tracer, *MODELS)
     main("numba_plain", {w.__name__: w for w in workloads})

@@ -46,6 +46,19 @@ CAMERA = (0.0, 1.0, 4.0)
 SKY = (0.5, 0.6, 0.8)
 SPHERES = 9
 
+CHANNEL = 512  # cells a side of lbm's lattice
+OMEGA = 1.2
+CX = (0, 1, 0, -1, 0, 1, -1, -1, 1)
+CY = (0, 0, 1, 0, -1, 1, 1, -1, -1)
+OPPOSITE = (0, 3, 4, 1, 2, 7, 8, 5, 6)
+WEIGHT = (4 / 9, *[1 / 9] * 4, *[1 / 36] * 4)
+
+GENERATIONS = 4  # in a step of life
+
+SYSTEMS = 1 << 16
+SUBSTEPS = 50
+LORENZ_DT = 0.002
+
 # Polynomials, highest power first, for compilers that cannot vectorise libm.
 # All are accurate to a few float32 roundings.
 LOG_POLY = (2 / 7, 2 / 5, 2 / 3, 2.0)  # log((1+s)/(1-s))/s in s^2, |s| < 0.172
@@ -85,3 +98,33 @@ def sphere_table() -> Floats:
         centre = (-1.8 + 0.6 * k, 0.3, -(k % 2) * 0.8)
         rows.append((*centre, 0.3, 0.2 + 0.1 * k, 0.5, 0.8 - 0.1 * k, 0))
     return np.array(rows, np.float32)
+
+
+def noise(count: int, stream: int) -> Floats:
+    """What `workloads/noise.lus` gives for the indices below `count`."""
+
+    def pcg(word: NDArray[np.uint32]) -> NDArray[np.uint32]:
+        state = word * np.uint32(747796405) + np.uint32(2891336453)
+        mixed = ((state >> ((state >> 28) + 4)) ^ state) * np.uint32(277803737)
+        return (mixed >> 22) ^ mixed
+
+    words = pcg(np.arange(count, dtype=np.uint32) + pcg(np.array([stream], np.uint32)))
+    return ((words >> 8) / (1 << 24)).astype(np.float32)
+
+
+def life_start() -> Ints:
+    return (noise(SIDE**2, 0).reshape(SIDE, SIDE) < np.float32(0.3)).astype(np.int32)
+
+
+def lbm_start() -> tuple[Floats, NDArray[np.bool_]]:
+    """The populations, indexed [direction, y, x], and which cells are solid."""
+    y, x = np.mgrid[:CHANNEL, :CHANNEL]
+    solid = (y == 0) | (y == CHANNEL - 1) | ((x - CHANNEL // 2) ** 2 + (y - CHANNEL // 2) ** 2 < 40**2)
+    along = 3 * 0.1 * np.array(CX)
+    settled = np.array(WEIGHT) * (1 + along + along**2 / 2 - 1.5 * 0.1**2)
+    return np.stack([np.full(solid.shape, value, np.float32) for value in settled]), solid
+
+
+def lorenz_start() -> Floats:
+    """Indexed [axis, system]."""
+    return np.stack([noise(SYSTEMS, axis) + np.float32(1) for axis in range(3)])

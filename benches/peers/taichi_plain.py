@@ -229,6 +229,89 @@ def tracer() -> Workload:
     return Workload(step, lambda k: image.to_numpy()[..., 1].mean(dtype=float) / k)
 
 
+def lbm() -> Workload:
+    start, walls = pb.lbm_start()
+    first, second = (ti.field(ti.f32, start.shape) for _ in range(2))
+    solid = ti.field(ti.i32, walls.shape)
+    first.from_numpy(start)
+    solid.from_numpy(walls.astype(np.int32))
+
+    @ti.kernel
+    def sweep(old: ti.template(), new: ti.template()):
+        for y in range(pb.CHANNEL):
+            for x in range(pb.CHANNEL):
+                f, u = ti.Vector.zero(ti.f32, 9), vec2(0)
+                for k in ti.static(range(9)):
+                    f[k] = old[k, (y - pb.CY[k]) % pb.CHANNEL, (x - pb.CX[k]) % pb.CHANNEL]
+                    u += f[k] * vec2(pb.CX[k], pb.CY[k])
+                density = f.sum()
+                u /= density
+                for k in ti.static(range(9)):
+                    along = 3 * u.dot(vec2(pb.CX[k], pb.CY[k]))
+                    settled = pb.WEIGHT[k] * density * (1 + along + 0.5 * along * along - 1.5 * u.dot(u))
+                    new[k, y, x] = ti.select(solid[y, x], f[pb.OPPOSITE[k]], f[k] + pb.OMEGA * (settled - f[k]))
+
+    def step(_: int) -> None:
+        sweep(first, second)
+        sweep(second, first)
+        ti.sync()
+
+    return Workload(step, lambda _: np.subtract(*first.to_numpy()[[1, 3]]).mean(dtype=float))
+
+
+def life() -> Workload:
+    boards = [ti.field(ti.i32, (pb.SIDE, pb.SIDE)) for _ in range(2)]
+    boards[0].from_numpy(pb.life_start())
+
+    @ti.func
+    def cell(old: ti.template(), y: ti.i32, x: ti.i32, w: ti.i32, e: ti.i32) -> ti.i32:
+        up, down = before(y), after(y)
+        near = old[up, w] + old[up, x] + old[up, e] + old[y, w] + old[y, e] + old[down, w] + old[down, x] + old[down, e]
+        return ti.select((near == 3) | ((near == 2) & (old[y, x] == 1)), 1, 0)
+
+    @ti.kernel
+    def generation(old: ti.template(), new: ti.template()):
+        for y in range(pb.SIDE):
+            new[y, 0] = cell(old, y, 0, LAST, 1)
+            for x in range(1, LAST):
+                new[y, x] = cell(old, y, x, x - 1, x + 1)
+            new[y, LAST] = cell(old, y, LAST, LAST - 1, 0)
+
+    def step(_: int) -> None:
+        for turn in range(pb.GENERATIONS):
+            generation(boards[turn % 2], boards[1 - turn % 2])
+        ti.sync()
+
+    return Workload(step, lambda _: boards[0].to_numpy().sum())
+
+
+def lorenz() -> Workload:
+    at = ti.Vector.field(3, ti.f32, pb.SYSTEMS, layout=ti.Layout.SOA)
+    at.from_numpy(pb.lorenz_start().T.copy())
+    dt = pb.LORENZ_DT
+
+    @ti.func
+    def slope(p: vec3) -> vec3:
+        return vec3(10 * (p.y - p.x), p.x * (28 - p.z) - p.y, p.x * p.y - 8 / 3 * p.z)
+
+    @ti.kernel
+    def advance():
+        for i in range(pb.SYSTEMS):
+            p = at[i]
+            for _ in range(pb.SUBSTEPS):
+                a = slope(p)
+                b = slope(p + 0.5 * dt * a)
+                c = slope(p + 0.5 * dt * b)
+                p += dt / 6 * (a + 2 * (b + c) + slope(p + dt * c))
+            at[i] = p
+
+    def step(_: int) -> None:
+        advance()
+        ti.sync()
+
+    return Workload(step, lambda _: at.to_numpy()[:, 2].mean(dtype=float))
+
+
 if __name__ == "__main__":
-    workloads = (pi, ink, options, ising, heat, histogram, nbody, tracer)
+    workloads = (pi, ink, options, ising, heat, histogram, nbody, tracer, lbm, life, lorenz)
     main("taichi_plain", {w.__name__: w for w in workloads})
