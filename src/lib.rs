@@ -37,6 +37,7 @@ mod program;
 mod simulation;
 pub mod source;
 mod stack;
+mod stdlib;
 pub mod syntax;
 
 pub use backend::BackendError;

@@ -3,7 +3,7 @@
 mod render;
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 /// Every text that a [`Span`] can point into: a program, its imports, and expressions given by the host.
 #[derive(Clone, Debug, Default)]
@@ -19,15 +19,29 @@ struct Source {
     lines: Vec<usize>,
 }
 
+/// The number of the standard library's first file. Every [`Sources`] has these files, and none lists them.
+const STDLIB_START: u32 = 1 << 31;
+
+static STDLIB: LazyLock<Vec<Source>> =
+    LazyLock::new(|| crate::stdlib::FILES.iter().map(|&(name, text)| Source::new(name.into(), text.into())).collect());
+
 impl Sources {
     /// Adds a text, and gives the number that spans know it by.
     pub fn add(&mut self, name: impl Into<String>, text: impl Into<String>) -> u32 {
-        let text = text.into();
-        let first = text.len() - text.trim_start_matches('\u{feff}').len();
-        let ends = text.match_indices(['\n', '\r']).map(|(at, _)| at).filter(|&at| !text[at..].starts_with("\r\n"));
-        let lines = std::iter::once(first).chain(ends.map(|at| at + 1)).collect();
-        self.sources.push(Arc::new(Source { name: name.into(), text, lines }));
+        self.sources.push(Arc::new(Source::new(name.into(), text.into())));
         self.sources.len() as u32 - 1
+    }
+
+    /// The numbers of the standard library's files.
+    pub fn stdlib() -> Range<u32> {
+        STDLIB_START..STDLIB_START + STDLIB.len() as u32
+    }
+
+    fn get(&self, source: u32) -> &Source {
+        match source.checked_sub(STDLIB_START) {
+            Some(file) => &STDLIB[file as usize],
+            None => &self.sources[source as usize],
+        }
     }
 
     /// How many texts there are.
@@ -37,7 +51,7 @@ impl Sources {
 
     /// The name that a text was added under.
     pub fn name(&self, source: u32) -> &str {
-        &self.sources[source as usize].name
+        &self.get(source).name
     }
 
     /// The name of each text, in the order added.
@@ -47,7 +61,7 @@ impl Sources {
 
     /// The whole of one text.
     pub fn contents(&self, source: u32) -> &str {
-        &self.sources[source as usize].text
+        &self.get(source).text
     }
 
     /// The text that a span covers.
@@ -57,14 +71,14 @@ impl Sources {
 
     /// The line and the column, in characters, at which a span starts. Both count from 1.
     pub fn line_and_column(&self, span: Span) -> (usize, usize) {
-        let source = &self.sources[span.source as usize];
+        let source = self.get(span.source);
         let (line, range) = source.line_at(span.start as usize);
         (line + 1, source.text[range.start..range.start.max(span.start as usize)].chars().count() + 1)
     }
 
     /// The text of a line, counted from 1, if there is one.
     pub fn line(&self, source: u32, number: usize) -> Option<&str> {
-        let source = &self.sources[source as usize];
+        let source = self.get(source);
         let start = *source.lines.get(number.checked_sub(1)?).filter(|start| **start < source.text.len())?;
         Some(&source.text[source.line_at(start).1])
     }
@@ -77,6 +91,13 @@ impl Sources {
 }
 
 impl Source {
+    fn new(name: String, text: String) -> Self {
+        let first = text.len() - text.trim_start_matches('\u{feff}').len();
+        let ends = text.match_indices(['\n', '\r']).map(|(at, _)| at).filter(|&at| !text[at..].starts_with("\r\n"));
+        let lines = std::iter::once(first).chain(ends.map(|at| at + 1)).collect();
+        Self { name, text, lines }
+    }
+
     /// The index of the line that holds a byte, and its extent without the line end.
     fn line_at(&self, offset: usize) -> (usize, Range<usize>) {
         let line = self.lines.partition_point(|&start| start <= offset).saturating_sub(1);

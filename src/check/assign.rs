@@ -145,11 +145,11 @@ impl Checker {
             Value::Local(id) => (Target::Local(id), self.variable_type(id, span)?, false),
             Value::Item(Item::Table(id)) => {
                 self.only_in_procedure("assign to state", span)?;
-                let layout = self.layout(id, span)?;
+                let state = self.state_type(id, span)?;
                 (
-                    if layout.form == Form::Record { Target::Record(id) } else { Target::Column(id) },
-                    layout.row,
-                    layout.host,
+                    if state.form == Form::Record { Target::Record(id) } else { Target::Column(id) },
+                    state.row,
+                    state.host,
                 )
             }
             Value::Item(Item::Constant(_)) | Value::Pi => {

@@ -2,11 +2,11 @@
 
 use super::advice::{self, counted};
 use super::checker::{Checker, Failure, Outcome, REPORTED, error};
-use super::extent::as_default;
+use super::tree_size::as_default;
 use super::flow::Effects;
 use super::library;
 use super::names::Role;
-use super::program::{Argument, Call, Expr, ExprKind, Function, FunctionId, Rows};
+use super::program::{Argument, Call, Callee, Expr, ExprKind, Function, FunctionId, Rows};
 use super::state::Form;
 use super::statement::PROCEDURES;
 use super::types::Type;
@@ -24,7 +24,7 @@ pub(super) struct Signature {
 
 pub(super) struct Parameter {
     name: String,
-    ty: Type,
+    pub ty: Type,
     /// `Record` for one value.
     pub form: Form,
     default: Option<Expr>,
@@ -32,7 +32,7 @@ pub(super) struct Parameter {
 
 /// A function, with what its callers must check.
 pub(super) struct CheckedFunction {
-    pub function: Function,
+    pub function: Arc<Function>,
     shared: Vec<(Rows, Rows, Span)>,
     effects: Effects,
     call_depth: usize,
@@ -97,7 +97,7 @@ impl Checker {
                 }
                 let body = std::mem::take(&mut checker.body);
                 let (name, result) = (signature.name.clone(), signature.result.clone());
-                let function = Function { name, result, locals: body.locals.all.len(), body: statements };
+                let function = Arc::new(Function { name, result, locals: body.locals.all.len(), body: statements });
                 Ok(Arc::new(CheckedFunction {
                     function,
                     shared: body.shared,
@@ -177,12 +177,18 @@ impl Checker {
         let arguments = self.each(values, |checker, (place, value)| checker.argument(&signature, place, value))?;
         let rows =
             self.common_rows(arguments.iter().filter(|argument| !argument.whole).map(|argument| &argument.value))?;
+        let mut callee = Callee::Own(id);
         match self.function(id, span) {
-            Ok(callee) => self.meet_requirements(&callee, &arguments, span)?,
+            Ok(checked) => {
+                self.meet_requirements(&checked, &arguments, span)?;
+                if self.is_stdlib {
+                    callee = Callee::Stdlib { function: checked.function.clone(), components: 1 };
+                }
+            }
             // The call still has its type, so the caller can be checked.
             Err(failure) => drop(self.record(failure)),
         }
-        Ok((Call { function: id, arguments }, rows))
+        Ok((Call { callee, arguments }, rows))
     }
 
     fn argument(&self, signature: &Signature, place: usize, value: Expr) -> Outcome<Argument> {

@@ -8,8 +8,8 @@ use super::files::File;
 use super::flow::Flow;
 use super::host::Inspection;
 use super::names::{Locals, Scope};
-use super::program::{Constant, Item, Program, Rows, Table, TableId, TableKind, Widget};
-use super::state::{CheckedConstant, Layout};
+use super::program::{Constant, Function, Item, Program, Rows, Table, TableId, TableKind, Widget};
+use super::state::{CheckedConstant, StateType};
 use super::type_names::Structs;
 use super::types::Type;
 use crate::source::{Diagnostic, Span};
@@ -25,7 +25,7 @@ pub(super) struct Checker {
     pub types: Vec<Entry<tree::Type, Type>>,
     pub constants: Vec<Entry<tree::Constant, CheckedConstant>>,
     /// What statements need to know of each table. Its initial values, in `tables`, may call functions that read it.
-    pub layouts: Vec<Entry<tree::State, Layout>>,
+    pub state_types: Vec<Entry<tree::State, StateType>>,
     pub tables: Vec<Entry<tree::State, Arc<Table>>>,
     pub signatures: Vec<Entry<tree::Function, Arc<Signature>>>,
     pub functions: Vec<Entry<tree::Function, Arc<CheckedFunction>>>,
@@ -40,6 +40,12 @@ pub(super) struct Checker {
     pub hashes: FxHashMap<u32, (String, Span)>,
     pub body: Body,
     pub inspection: Option<Inspection>,
+    /// Whether it is checking a `--set`.
+    pub is_setting: bool,
+    /// Whether it checks the standard library rather than a program.
+    pub is_stdlib: bool,
+    /// The standard library's checker, once the program has called into that.
+    pub stdlib: Option<Box<Checker>>,
     /// The declarations being worked out, outermost first.
     working: Vec<Name>,
     depth: usize,
@@ -168,7 +174,7 @@ impl Checker {
                 .map(|(entry, known)| Constant { name: entry.name.text.clone(), value: known.value })
                 .collect(),
             tables,
-            functions: functions?.iter().map(|checked| checked.function.clone()).collect(),
+            functions: functions?.iter().map(|checked| Function::clone(&checked.function)).collect(),
             init: entries[0],
             main: entries[1],
             widgets: widgets?.into_iter().flatten().collect::<Vec<Widget>>(),
@@ -192,6 +198,11 @@ impl Checker {
         let fresh = |diagnostic: &Diagnostic| self.errors.iter().all(|error| error.span != diagnostic.span);
         let diagnostic = diagnostic.filter(|diagnostic| self.errors.len() < limits::ERRORS && fresh(diagnostic));
         self.errors.extend(diagnostic.map(|diagnostic| *diagnostic));
+        REPORTED
+    }
+
+    pub fn record_all(&mut self, errors: Vec<Diagnostic>) -> Failure {
+        errors.into_iter().for_each(|error| drop(self.record(error.into())));
         REPORTED
     }
 

@@ -73,7 +73,7 @@ impl Checker {
     /// `None` unless these are the cells of a lattice.
     pub(super) fn dimensions(&self, rows: Rows) -> Option<usize> {
         let form = match rows {
-            Rows::Table(id) => self.known_layout(id).form,
+            Rows::Table(id) => self.known_state_type(id).form,
             Rows::Parameter(id) => self.body.signature.as_ref()?.parameters[id].form,
         };
         if let Form::Lattice(dimensions) = form { Some(dimensions) } else { None }

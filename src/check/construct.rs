@@ -116,7 +116,7 @@ impl Checker {
             Ok((field.offset, checker.typed(&item.value, &field.ty)?))
         })?;
         let rows = self.common_rows(parts.iter().map(|(_, part)| part))?;
-        let defaults = self.facts(declared).into_iter().flat_map(|facts| &facts.defaults);
+        let defaults = self.checked_struct(declared).into_iter().flat_map(|checked| &checked.defaults);
         let left_out = defaults.filter(|(place, _)| !given.contains_key(place));
         parts.extend(left_out.map(|(place, default)| (declared.fields[*place].offset, default.clone())));
         Ok(Expr::new(ExprKind::Build(parts), Type::Struct(declared.clone()), rows, span))

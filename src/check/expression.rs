@@ -15,6 +15,9 @@ use crate::syntax::tree::{self, Name, Path};
 impl Checker {
     pub(super) fn expression(&mut self, syntax: &tree::Expr, need: Option<&Type>) -> Outcome<Expr> {
         let span = syntax.span;
+        if self.is_setting && let Some(value) = need.and_then(|need| self.printed_value(syntax, need)) {
+            return value;
+        }
         if let Some((number, negative)) = literal::signed_number(syntax) {
             return literal::number(number, negative, need, span);
         }
@@ -84,15 +87,17 @@ impl Checker {
                 self.use_local(id, rows, span)?;
                 Expr::new(ExprKind::Local(id), ty, rows, span)
             }
+            // A program's list of constants does not have the library's, so each use of one is its value.
+            Value::Item(Item::Constant(id)) if self.is_stdlib => self.constant(id, span)?.value,
             Value::Item(Item::Constant(id)) => {
                 Expr::new(ExprKind::Constant(id), self.constant(id, span)?.value.ty, None, span)
             }
             Value::Item(Item::Table(id)) => {
-                let layout = self.layout(id, span)?;
+                let state = self.state_type(id, span)?;
                 Expr::new(
                     ExprKind::State(id),
-                    layout.row,
-                    (layout.form != Form::Record).then_some(Rows::Table(id)),
+                    state.row,
+                    (state.form != Form::Record).then_some(Rows::Table(id)),
                     span,
                 )
             }

@@ -80,7 +80,7 @@ impl Checker {
 
 /// Lowering refuses such a value, and folding it might never end.
 fn is_vast(value: &Expr) -> bool {
-    value.extent.nodes as usize > limits::OPERATIONS
+    value.size.nodes as usize > limits::OPERATIONS
 }
 
 /// An operator on `bool`, `integer` or `bits`, unless it faults.

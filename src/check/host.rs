@@ -46,6 +46,7 @@ impl Checker {
 
     /// An assignment of a constant to `host` state.
     pub(super) fn setting(&mut self, syntax: &tree::Statement) -> Outcome<Assign> {
+        self.is_setting = true;
         let assign = self.assignment_by(syntax, Writer::Setting)?;
         if assign.operator.is_some() {
             return Err(error(syntax.span, "a setting is given with a plain `=`"));
@@ -80,7 +81,8 @@ pub(super) fn settings_hint(program: &Program) -> String {
                     .rev()
                     .map(|field| (format!("{name}.{}", field.name), &field.ty, host || field.host)),
             ),
-            _ => names.extend(host.then_some(name)),
+            _ if host => names.push(name),
+_ => {}
         }
     }
     match names.len() {

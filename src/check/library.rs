@@ -22,6 +22,10 @@ enum Rule {
     ByComponent(Builtin, &'static [Scalar], Scalar),
     /// Each argument has exactly its type, and the result has the last.
     Exact(Builtin, &'static [Shape], Shape),
+    /// As `Shared`, for the standard library's function of this name.
+    #[allow(dead_code)]
+    Stdlib(&'static str, Family),
+    Below,
     Reduce(Reduction),
     /// A reduction with one argument, and by component with two.
     Extreme(Reduction, Builtin),
@@ -134,7 +138,7 @@ const LIBRARY: &[(&str, &[&str], Rule)] = &[
     ("lusine.error.draw", DRAW, Exact(Builtin::Whole(Op::Draw), &[WORD; 5], WORD)),
     ("lusine.error.uniform", &["drawn"], ByComponent(Builtin::Map(Op::Uniform), &[Bits], Float)),
     ("lusine.error.exponential", &["drawn"], ByComponent(Builtin::Map(Op::Exponential), &[Bits], Float)),
-    ("lusine.error.below", &["drawn", "n"], ByComponent(Builtin::Below, &[Bits, Integer], Integer)),
+    ("lusine.error.below", &["drawn", "n"], Rule::Below),
     ("lusine.error.normals", &["first", "second"], Exact(Builtin::Whole(Op::Normals), &[WORD; 2], Of(Float, 2))),
     ("lusine.error.normal", &["first", "second"], Exact(Builtin::Whole(Op::Normals), &[WORD; 2], Of(Float, 1))),
     ("lusine.random.philox4x32", BLOCK, Exact(Builtin::Whole(Op::Philox), &[Of(Bits, 4), Of(Bits, 2)], Of(Bits, 4))),
@@ -193,6 +197,15 @@ impl Checker {
                     self.each(arguments, |checker, (place, syntax)| checker.typed(syntax, &shapes[*place].ty()))?;
                 (builtin, (values, result.ty()))
             }
+            Rule::Stdlib(function, family) => {
+                let (values, ty) = self.shared(name, family, Gives::Same, arguments)?;
+                let real = ty.component().expect("the arguments are scalars or vectors");
+                return self.stdlib_call(function, real, placed(arguments, values), span);
+            }
+            Rule::Below => {
+                let (values, _) = self.by_component(name, &[Bits, Integer], Integer, arguments)?;
+                return self.stdlib_call("word_below", Float, placed(arguments, values), span);
+            }
             Rule::Step => return Ok(Expr::new(ExprKind::Step, Type::INTEGER, None, span)),
             Rule::Hash => return self.hash(arguments[0].1, span),
             Rule::Neighbour => {
@@ -208,7 +221,7 @@ impl Checker {
             }
         };
         let rows = self.common_rows(&values)?;
-        let mut values: Vec<_> = arguments.iter().map(|(place, _)| *place).zip(values).collect();
+        let mut values = placed(arguments, values);
         if let Exact(_, shapes, _) = rule {
             // Only `part`, the last, may be left out.
             values.extend((values.len()..shapes.len()).map(|place| (place, literal::word(0, Type::BITS, span))));
@@ -318,9 +331,14 @@ impl Checker {
     }
 }
 
+/// Each argument's checked value, with its parameter's position.
+fn placed(arguments: &Arguments, values: Vec<Expr>) -> Vec<(usize, Expr)> {
+    arguments.iter().map(|(place, _)| *place).zip(values).collect()
+}
+
 /// The length of the vectors among some values, or 1 if all are scalars.
-fn broadcast(name: &str, values: &[Expr]) -> Outcome<usize> {
-    let mut vectors = values.iter().filter(|value| value.ty.components() > 1);
+pub(super) fn broadcast<'a>(name: &str, values: impl IntoIterator<Item = &'a Expr>) -> Outcome<usize> {
+    let mut vectors = values.into_iter().filter(|value| value.ty.components() > 1);
     let Some(first) = vectors.next() else { return Ok(1) };
     match vectors.find(|other| other.ty.components() != first.ty.components()) {
         Some(other) => Err(error(other.span, format!("`{name}` cannot combine `{}` with `{}`", first.ty, other.ty))),

@@ -75,6 +75,12 @@ pub(super) fn number(number: &Number, negative: bool, need: Option<&Type>, span:
     let whole = matches!(number, Number::Whole(_));
     let natural = if whole { Scalar::Integer } else { Scalar::Float };
     let needed = need.and_then(Type::component).filter(|scalar| scalar.is_floating() || whole && scalar.is_whole());
+    let scalar = needed.unwrap_or(natural);
+    if rounds_to_zero(number, scalar) {
+        let wider = [Scalar::Float, Scalar::Double].into_iter().find(|wider| !rounds_to_zero(number, *wider));
+        return Err(error(span, format!("this number is too small for `{}`, and would be 0", scalar.name()))
+            .maybe_hint(wider.map(|wider| format!("it fits `{}`; if 0 is meant, write `0.0`", wider.name()))));
+    }
     let fitted =
         |scalar| Some(Expr::new(ExprKind::Literal(words(number, negative, scalar)?), Type::Scalar(scalar), None, span));
     needed.and_then(fitted).or_else(|| fitted(natural)).ok_or_else(|| {
@@ -84,8 +90,25 @@ pub(super) fn number(number: &Number, negative: bool, need: Option<&Type>, span:
         let hint = wider.map(|wider| {
             format!("it fits `{}(...)`{}", wider.name(), if holds_as_bits { " or `bits(...)`" } else { "" })
         });
-        error(span, format!("this number does not fit in `{}`", needed.unwrap_or(natural).name())).maybe_hint(hint)
+        error(span, format!("this number does not fit in `{}`", scalar.name())).maybe_hint(hint)
     })
+}
+
+/// Whether a number that is not zero becomes zero in this type.
+fn rounds_to_zero(number: &Number, scalar: Scalar) -> bool {
+    let is_zero = |words: Vec<u32>| words.iter().all(|word| *word == 0);
+    matches!(number, Number::Decimal(text) if !significant_digits(text).1.is_empty())
+        && words(number, false, scalar).is_some_and(is_zero)
+}
+
+/// The value of a decimal that has no fraction, such as `1e3` or `20.0`. It saturates, as [`Number::Whole`] does.
+pub(super) fn exactly_whole(text: &str) -> Option<u128> {
+    let (point, digits) = significant_digits(text);
+    if digits.is_empty() {
+        return Some(0);
+    }
+    let zeros = u32::try_from(point - digits.len() as i64).ok()?;
+    Some(digits.parse().unwrap_or(u128::MAX).saturating_mul(10u128.saturating_pow(zeros)))
 }
 
 pub(super) fn pi(need: Option<&Type>, span: Span) -> Outcome<Expr> {
@@ -161,7 +184,7 @@ fn significant_digits(text: &str) -> (i64, String) {
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let all = format!("{whole}{fraction}");
     let digits = all.trim_start_matches('0');
-    let point = i64::from(exponent.parse().unwrap_or(i32::MAX)) + digits.len() as i64 - fraction.len() as i64;
+    let point = i64::from(exponent.parse().unwrap_or(if exponent.starts_with('-') { i32::MIN } else { i32::MAX })) + digits.len() as i64 - fraction.len() as i64;
     (point, digits.trim_end_matches('0').to_owned())
 }
 

@@ -1,7 +1,7 @@
 //! Checks what is read by the expressions that are worked out before a program runs.
 
 use super::checker::{Checker, Failure, Outcome, REPORTED, error};
-use super::program::{Access, Call, Expr, ExprKind, Reduction, Rows, Statement, StatementKind, TableId};
+use super::program::{Access, Call, Callee, Expr, ExprKind, Reduction, Rows, Statement, StatementKind, TableId};
 use super::state::Form;
 use super::types::Type;
 use crate::source::Span;
@@ -83,9 +83,9 @@ impl Search<'_> {
 
     fn visit(&mut self, value: &Expr) -> Outcome<()> {
         if let Some((table, words)) = stored(value) {
-            let layout = self.checker.known_layout(table);
-            let host = layout.host || words.iter().all(|&word| is_host(&layout.row, word));
-            self.reads.push(((host && layout.form == Form::Record).then_some(table), value.span));
+            let state = self.checker.known_state_type(table);
+            let host = state.host || words.iter().all(|&word| is_host(&state.row, word));
+            self.reads.push(((host && state.form == Form::Record).then_some(table), value.span));
             return Ok(());
         }
         match value.kind.as_ref() {
@@ -112,7 +112,8 @@ impl Search<'_> {
     }
 
     fn function(&mut self, call: &Call) -> Outcome<()> {
-        let checked = self.checker.functions[call.function].done().ok_or(REPORTED)?;
+        let Callee::Own(id) = call.callee else { return Ok(()) };
+        let checked = self.checker.functions[id].done().ok_or(REPORTED)?;
         if self.seen.insert(Arc::as_ptr(checked) as usize) {
             self.block(&checked.function.body);
         }

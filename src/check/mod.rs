@@ -7,7 +7,7 @@ mod checker;
 mod columns;
 mod construct;
 mod expression;
-mod extent;
+mod tree_size;
 mod files;
 mod flow;
 mod fold;
@@ -17,9 +17,11 @@ mod literal;
 mod loading;
 mod names;
 mod operators;
+mod printed;
 pub mod program;
 mod state;
 mod statement;
+mod stdlib;
 mod synthetic;
 mod type_names;
 pub mod types;
@@ -32,7 +34,7 @@ pub use files::read_source;
 pub(crate) use loading::is_host;
 
 use crate::source::{Diagnostic, Sources, Span};
-use crate::syntax::{parse_expression, parse_statement};
+use crate::syntax::{parse_expression, parse_setting, parse_statement};
 use checker::{Checker, Outcome};
 use program::{Assign, Expr, FunctionId, Program, Statement, StatementKind};
 use std::path::Path;
@@ -91,7 +93,7 @@ impl Checked {
     /// Text such as `settings.seed=7`: the target is `host` state, and the value reads no state.
     pub fn setting(&self, sources: &Sources, source: u32) -> Result<Assign, Vec<Diagnostic>> {
         let assign =
-            parse_statement(sources, source).and_then(|syntax| self.in_scope(|checker| checker.setting(&syntax)));
+            parse_setting(sources, source).and_then(|syntax| self.in_scope(|checker| checker.setting(&syntax)));
         assign
             .map_err(|errors| errors.into_iter().map(|error| error.hint(host::settings_hint(&self.program))).collect())
     }

@@ -63,7 +63,7 @@ impl Checker {
         }
     }
 
-    fn add_declaration(&mut self, file: usize, declaration: &Declaration) -> Outcome<()> {
+    pub(super) fn add_declaration(&mut self, file: usize, declaration: &Declaration) -> Outcome<()> {
         let scope = &mut self.scopes[file];
         match declaration {
             Declaration::Namespace(name) => match scope.prefixes.values().next() {
@@ -97,9 +97,11 @@ impl Checker {
             return Ok(());
         }
         if matches!(&state.ty.kind, TypeKind::Generic(path, row, None) if path.is(&["table"]) && is(row, "widget")) {
-            self.panels.extend((file == 0).then(|| state.clone()));
+            if file == 0 {
+self.panels.push(state.clone());
+}
         } else {
-            self.layouts.push(Entry::new(file, &state.name, state));
+            self.state_types.push(Entry::new(file, &state.name, state));
             self.tables.push(Entry::new(file, &state.name, state));
             add(&mut self.scopes[file].values, &state.name, Item::Table(self.tables.len() - 1))?;
         }
@@ -156,7 +158,7 @@ impl Checker {
     fn has_field(&mut self, item: Item, name: &Name) -> bool {
         let ty = match item {
             Item::Constant(id) => self.constant(id, name.span).map(|constant| constant.value.ty),
-            Item::Table(id) => self.layout(id, name.span).map(|layout| layout.row),
+            Item::Table(id) => self.state_type(id, name.span).map(|state| state.row),
         };
         matches!(ty, Ok(Type::Struct(declared)) if declared.fields.iter().any(|field| field.name == name.text))
     }
@@ -182,14 +184,14 @@ impl Checker {
         }
         if self.find(&head, |scope| &scope.types).is_some() {
             let holder =
-                self.layouts.iter().find(|entry| entry.done().is_some_and(|layout| layout.row.to_string() == text));
+                self.state_types.iter().find(|entry| entry.done().is_some_and(|state| state.row.to_string() == text));
             return error(head.span(), format!("`{text}` is a type, not a value"))
                 .maybe_hint(holder.map(|entry| format!("did you mean `{}`?", entry.name.text)));
         }
         let mut known = self.spellings(|scope| &scope.values);
         known.extend(self.body.locals.visible.iter().filter(|(_, ids)| !ids.is_empty()).map(|(name, _)| name.clone()));
         known.push("lusine.pi".to_owned());
-        let fields = self.layouts.iter().filter_map(|entry| match &entry.done()?.row {
+        let fields = self.state_types.iter().filter_map(|entry| match &entry.done()?.row {
             Type::Struct(declared) => {
                 Some(declared.fields.iter().map(|field| format!("{}.{}", entry.name.text, field.name)))
             }

@@ -2,7 +2,7 @@
 //!
 //! Lowering may assume that it breaks no rule of the language that can be seen without running it.
 
-use super::extent::Extent;
+use super::tree_size::TreeSize;
 use super::types::{Scalar, Type};
 use crate::ops::Op;
 use crate::source::Span;
@@ -116,7 +116,7 @@ pub struct Expr {
     /// `None` for a single value.
     pub rows: Option<Rows>,
     pub span: Span,
-    pub extent: Extent,
+    pub size: TreeSize,
 }
 
 #[derive(Debug)]
@@ -200,7 +200,6 @@ pub enum Builtin {
     MulHigh,
     /// Of `bits`, by an `integer` or `bits` count.
     Rotl,
-    Below,
     /// An operation on one-word components. A `half` result is rounded afterwards.
     Map(Op),
     /// An operation on all the words of all the arguments. The result is its first words.
@@ -232,9 +231,17 @@ pub enum Reduction {
 
 #[derive(Clone, Debug)]
 pub struct Call {
-    pub function: FunctionId,
+    pub callee: Callee,
     /// One for every parameter: those written, in order, then defaults, which use no locals.
     pub arguments: Vec<Argument>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Callee {
+    Own(FunctionId),
+    /// A function of the standard library, which reads no state and names no constants. If there are several
+    /// `components`, it takes scalars, and is applied to each component of the vectors that it is given.
+    Stdlib { function: Arc<Function>, components: usize },
 }
 
 #[derive(Clone, Debug)]
@@ -291,6 +298,8 @@ pub enum StatementKind {
     Assert {
         condition: Expr,
         message: Option<String>,
+        /// A scalar to show after the message. Only the standard library has one.
+        shown: Option<Expr>,
     },
 }
 
@@ -361,7 +370,7 @@ pub enum WidgetKind {
 
 impl Expr {
     pub fn new(kind: ExprKind, ty: Type, rows: Option<Rows>, span: Span) -> Self {
-        Self { extent: Extent::of(&kind), kind: Arc::new(kind), ty, rows, span }
+        Self { size: TreeSize::of(&kind), kind: Arc::new(kind), ty, rows, span }
     }
 
     /// The type of a scalar's or a vector's components.

@@ -20,7 +20,7 @@ pub(super) struct CheckedConstant {
 
 /// What a statement needs to know of a record, a table or a lattice.
 #[derive(Clone)]
-pub(super) struct Layout {
+pub(super) struct StateType {
     pub row: Type,
     pub form: Form,
     pub host: bool,
@@ -56,9 +56,9 @@ impl Checker {
         )
     }
 
-    pub(super) fn layout(&mut self, id: TableId, used: Span) -> Outcome<Layout> {
+    pub(super) fn state_type(&mut self, id: TableId, used: Span) -> Outcome<StateType> {
         self.demand(
-            |checker| &mut checker.layouts,
+            |checker| &mut checker.state_types,
             id,
             (used, CYCLE),
             |checker, syntax| {
@@ -66,14 +66,14 @@ impl Checker {
                     Some(collection) => (collection.row, collection.dimensions.map_or(Form::Table, Form::Lattice)),
                     None => (&syntax.ty, Form::Record),
                 };
-                Ok(Layout { row: checker.type_called(row, &syntax.name.text)?, form, host: syntax.host })
+                Ok(StateType { row: checker.type_called(row, &syntax.name.text)?, form, host: syntax.host })
             },
         )
     }
 
-    /// The layout of a table that a checked expression mentions.
-    pub(super) fn known_layout(&self, id: TableId) -> &Layout {
-        self.layouts[id].done().expect("a table's layout is worked out when it is first named")
+    /// The type of a table that a checked expression mentions.
+    pub(super) fn known_state_type(&self, id: TableId) -> &StateType {
+        self.state_types[id].done().expect("a table's state is worked out when it is first named")
     }
 
     pub(super) fn table(&mut self, id: TableId, used: Span) -> Outcome<Arc<Table>> {
@@ -83,7 +83,7 @@ impl Checker {
             (used, CYCLE),
             |checker, syntax| {
                 let span = syntax.name.span;
-                let Layout { row, form, host } = checker.layout(id, span)?;
+                let StateType { row, form, host } = checker.state_type(id, span)?;
                 if let Some(output) = syntax.output {
                     return Err(error(output, "only a `table<lusine.widget>` can be `output`")
                         .hint("leave it out; the host can read any state"));

@@ -204,14 +204,14 @@ impl Checker {
         }))
     }
 
-    /// The arguments of a built-in procedure, in the order of its parameters. Only `why` may be left out.
+    /// The arguments of a built-in procedure, in the order of its parameters. Only those that word a fault may be left out.
     fn procedure_arguments<'a>(
         name: &str,
         parameters: &[&str],
         items: &'a [Item],
         span: Span,
     ) -> Outcome<Vec<&'a tree::Expr>> {
-        let mut arguments = bind(name, parameters, |place| parameters[place] == "why", items, span)?;
+        let mut arguments = bind(name, parameters, |place| matches!(parameters[place], "why" | "shown"), items, span)?;
         arguments.sort_by_key(|(place, _)| *place);
         Ok(arguments.into_iter().map(|(_, syntax)| syntax).collect())
     }
@@ -228,11 +228,11 @@ impl Checker {
             return Err(error(value.span, format!("`{name}` needs the name of a table"))
                 .hint("it moves whole rows, so a field, a `let` or a parameter will not do"));
         };
-        let layout = self.known_layout(table);
-        let problem = match layout.form {
+        let state = self.known_state_type(table);
+        let problem = match state.form {
             Form::Record => "a record, which always has one row",
             Form::Lattice(_) => "a lattice, whose cells are fixed",
-            Form::Table if layout.host => "`host`, so statements only read it",
+            Form::Table if state.host => "`host`, so statements only read it",
             Form::Table => return Ok(table),
         };
         Err(error(value.span, format!("`{name}` cannot change `{}`: it is {problem}", self.tables[table].name.text)))
@@ -241,7 +241,7 @@ impl Checker {
     fn insert(&mut self, items: &[Item], filter: Option<&tree::Expr>, span: Span) -> Outcome<StatementKind> {
         let arguments = Self::procedure_arguments("insert", &["table", "row"], items, span)?;
         let table = self.changed_table("insert", arguments[0], span)?;
-        let value = self.typed(arguments[1], &self.known_layout(table).row.clone())?;
+        let value = self.typed(arguments[1], &self.known_state_type(table).row.clone())?;
         let filter = filter.map(|filter| self.typed(filter, &Type::BOOL)).transpose()?;
         self.common_rows([&value].into_iter().chain(&filter))?;
         self.resized.insert(table);
@@ -277,9 +277,11 @@ impl Checker {
     }
 
     fn assertion(&mut self, items: &[Item], span: Span) -> Outcome<StatementKind> {
-        let arguments = Self::procedure_arguments("assert", &["condition", "why"], items, span)?;
+        let parameters = &["condition", "why", "shown"][..if self.is_stdlib { 3 } else { 2 }];
+        let arguments = Self::procedure_arguments("assert", parameters, items, span)?;
         let condition = self.typed(arguments[0], &Type::BOOL)?;
         let message = arguments.get(1).map(|why| string(why).map(str::to_owned)).transpose()?;
-        Ok(StatementKind::Assert { condition, message })
+        let shown = arguments.get(2).map(|shown| self.expression(shown, None)).transpose()?;
+Ok(StatementKind::Assert { condition, message, shown })
     }
 }

@@ -2,9 +2,10 @@
 
 use super::advice;
 use super::checker::{Checker, Failure, Outcome, error};
-use super::extent::as_default;
+use super::tree_size::as_default;
 use super::names::declared_twice;
 use super::program::{Expr, ExprKind};
+use super::stdlib::SCOPES;
 use super::types::{Scalar, Struct, Type};
 use crate::source::Span;
 use crate::syntax::tree::{self, Path, TypeKind};
@@ -19,9 +20,9 @@ pub(super) static XORWOW: LazyLock<Type> = LazyLock::new(|| {
 });
 
 /// What the checker knows of each declared struct, by the address of its type, which the entry keeps alive.
-pub(super) type Structs = FxHashMap<usize, Arc<StructFacts>>;
+pub(super) type Structs = FxHashMap<usize, Arc<CheckedStruct>>;
 
-pub(super) struct StructFacts {
+pub(super) struct CheckedStruct {
     declared: Arc<Struct>,
     /// The place of each field, by name.
     places: FxHashMap<String, usize>,
@@ -85,6 +86,9 @@ impl Checker {
     pub(super) fn find_type(&mut self, path: &Path) -> Option<Outcome<Type>> {
         if let Some(id) = self.find(path, |scope| &scope.types) {
             return Some(self.declared_type(id, path.span()));
+        }
+        if self.is_stdlib && path.is(&["real"]) {
+            return Some(Ok(Type::Scalar(SCOPES[self.body.file].1)));
         }
         let scalar = Scalar::ALL.into_iter().find(|scalar| path.is(&[scalar.name()])).map(Type::Scalar);
         scalar.or_else(|| path.is(&["lusine", "random", "xorwow"]).then(|| XORWOW.clone())).map(Ok)
@@ -178,21 +182,21 @@ impl Checker {
         let parts = declared.fields.iter().map(|field| self.measure(&field.ty));
         let (words, depth) = parts.fold((0, 0), |(words, depth), part| (words + part.words, part.depth.max(depth)));
         let measure = Measure { words: words.max(1), depth: depth + 1 };
-        let facts = StructFacts { declared, places, defaults, whole_default, measure };
-        self.structs.insert(Arc::as_ptr(&facts.declared) as usize, Arc::new(facts));
+        let checked = CheckedStruct { declared, places, defaults, whole_default, measure };
+        self.structs.insert(Arc::as_ptr(&checked.declared) as usize, Arc::new(checked));
         Ok(ty)
     }
 
     /// `None` for the library's struct.
-    pub(super) fn facts(&self, declared: &Arc<Struct>) -> Option<&StructFacts> {
+    pub(super) fn checked_struct(&self, declared: &Arc<Struct>) -> Option<&CheckedStruct> {
         self.structs.get(&(Arc::as_ptr(declared) as usize)).map(Arc::as_ref)
     }
 
     /// The place of a field among those of its struct.
     pub(super) fn field_place(&self, declared: &Arc<Struct>, name: &tree::Name) -> Outcome<usize> {
         let names = declared.fields.iter().map(|field| field.name.as_str());
-        let place = match self.facts(declared) {
-            Some(facts) => facts.places.get(&name.text).copied(),
+        let place = match self.checked_struct(declared) {
+            Some(checked) => checked.places.get(&name.text).copied(),
             None => names.clone().position(|other| other == name.text),
         };
         place.ok_or_else(|| {
@@ -208,7 +212,7 @@ impl Checker {
                 let Measure { words, depth } = self.measure(element);
                 Measure { words: words.saturating_mul(*length), depth: depth + 1 }
             }
-            Type::Struct(declared) => self.facts(declared).map_or_else(flat, |facts| facts.measure),
+            Type::Struct(declared) => self.checked_struct(declared).map_or_else(flat, |checked| checked.measure),
             _ => flat(),
         }
     }
@@ -226,7 +230,7 @@ impl Checker {
                 let parts = (0..*length).map(|index| (index * element.words(), default.clone()));
                 Some(Expr::new(ExprKind::Build(parts.collect()), ty.clone(), None, span))
             }
-            Type::Struct(declared) => Some(Expr { span, ..self.facts(declared)?.whole_default.clone()? }),
+            Type::Struct(declared) => Some(Expr { span, ..self.checked_struct(declared)?.whole_default.clone()? }),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Which words of state some code can read and write, as far as its text shows.
 
 use super::loading::stored;
-use super::program::{Access, Assign, Expr, ExprKind, FunctionId, Program, Statement, StatementKind, TableId, Target};
+use super::program::{Access, Assign, Call, Callee, Expr, ExprKind, FunctionId, Program, Statement, StatementKind, TableId, Target};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 
@@ -64,9 +64,15 @@ impl<'a> Walk<'a> {
             return self.usage.reads.extend(words.into_iter().map(|word| (table, word)));
         }
         if let ExprKind::Call(call) = value.kind.as_ref() {
-            self.functions.push(call.function);
+            self.call(call);
         }
         value.kind.operands(&mut |operand| self.values.push(operand));
+    }
+
+    fn call(&mut self, call: &Call) {
+        if let Callee::Own(function) = call.callee {
+            self.functions.push(function);
+        }
     }
 
     fn block(&mut self, statements: &'a [Statement]) {
@@ -92,7 +98,7 @@ impl<'a> Walk<'a> {
                 }
                 StatementKind::Block(body) => self.block(body),
                 StatementKind::Call(call) => {
-                    self.functions.push(call.function);
+                    self.call(call);
                     self.values.extend(call.arguments.iter().map(|argument| &argument.value));
                 }
                 StatementKind::Break | StatementKind::Continue => {}

@@ -73,7 +73,7 @@ impl Excerpts {
 
 impl Excerpt {
     fn around(sources: &Sources, span: Span) -> Self {
-        let source = &sources.sources[span.source as usize];
+        let source = sources.get(span.source);
         let (line, range) = source.line_at(span.start as usize);
         let whole = &source.text[range.clone()];
         let (_, column) = sources.line_and_column(span);

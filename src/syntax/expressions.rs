@@ -1,7 +1,7 @@
 //! Builds expressions, giving operators their precedence.
 
 use super::tree::{Binary, Expr, ExprKind, Item, Number, Sign, Type, TypeKind};
-use super::{Builder, Pair, Parts, Rule, limits, mistakes};
+use super::{Builder, Pair, Parts, Rule, limits, mistakes, printed};
 use crate::source::{Diagnostic, Span};
 use pest::pratt_parser::{Assoc, Op, PrattParser};
 use std::sync::LazyLock;
@@ -58,6 +58,7 @@ impl Builder<'_> {
             Rule::whole => whole(text, 10),
             Rule::hexadecimal => whole(&text[2..], 16),
             Rule::decimal => ExprKind::Number(Number::Decimal(text.to_owned())),
+            Rule::malformed if self.is_setting && let Some(number) = printed::number(text) => ExprKind::Number(number),
             Rule::malformed => {
                 self.report(mistakes::malformed_number(text, span));
                 whole("0", 10)
@@ -149,6 +150,9 @@ impl Builder<'_> {
                 self.node(ExprKind::Choose(Box::new([left, middle, right])), span, below)
             }
             _ => {
+                if operator.as_rule() == Rule::bit_xor && let Some(mistake) = mistakes::power(self.text, &left, &right) {
+                    self.report(mistake);
+                }
                 let link = (Binary::from_symbol(operator.as_str()).expect("the grammar has no other operator"), right);
                 let (first, mut links) = match left.kind {
                     ExprKind::Chain(first, links) => (first, links),

@@ -1,5 +1,6 @@
 //! Words a syntax error.
 
+use super::tree::{Binary, Expr, ExprKind, Number};
 use super::{Grammar, Rule, too_deep};
 use crate::source::{Diagnostic, Span};
 use pest::Parser;
@@ -34,18 +35,18 @@ pub(super) fn explain(text: &str, source: u32, start: usize, error: &Error<Rule>
     let (found, span) = token_at(position);
     let next = token_at(span.end as usize).0;
     let (previous, previous_span) = before.last().copied().unwrap_or(("", span));
-    let site = Site { before: before.iter().map(|(token, _)| *token).collect(), previous, found, next, expected };
+    let failure = ParseFailure { before: before.iter().map(|(token, _)| *token).collect(), previous, found, next, expected };
 
     let on_new_line = text[(previous_span.end as usize).min(position)..position].contains(['\n', '\r']);
-    let advice = site.foreign_opening().or_else(|| site.foreign_token());
-    if advice.is_none() && site.expects(Rule::semicolon) && (on_new_line || found == "}" || found.is_empty()) {
+    let advice = failure.foreign_opening().or_else(|| failure.foreign_token());
+    if advice.is_none() && failure.expects(Rule::semicolon) && (on_new_line || found == "}" || found.is_empty()) {
         let end = Span { start: previous_span.end, ..previous_span };
         let diagnostic = Diagnostic::new(end, format!("expected `;` after `{previous}`")).hint("add a `;` here");
-        let count = |brace| site.before.iter().filter(|token| **token == brace).count();
+        let count = |brace| failure.before.iter().filter(|token| **token == brace).count();
         return (diagnostic, (count("{") == count("}") && !matches!(found, "}" | "")).then_some(position));
     }
-    let diagnostic = Diagnostic::new(span, format!("expected {}, found {}", site.wanted(), site.described()));
-    let advice = advice.map(str::to_owned).or_else(|| site.general_advice());
+    let diagnostic = Diagnostic::new(span, format!("expected {}, found {}", failure.wanted(), failure.described()));
+    let advice = advice.map(str::to_owned).or_else(|| failure.general_advice());
     (advice.into_iter().fold(diagnostic, Diagnostic::hint), None)
 }
 
@@ -56,7 +57,7 @@ fn tokens(rule: Rule, text: &str, source: u32, offset: usize) -> Vec<(&str, Span
 }
 
 /// The place where parsing stopped.
-pub(super) struct Site<'a> {
+pub(super) struct ParseFailure<'a> {
     /// The tokens of the statement or declaration so far.
     pub before: Vec<&'a str>,
     pub previous: &'a str,
@@ -67,7 +68,7 @@ pub(super) struct Site<'a> {
     expected: &'a [Rule],
 }
 
-impl Site<'_> {
+impl ParseFailure<'_> {
     pub fn expects(&self, rule: Rule) -> bool {
         self.expected.contains(&rule)
     }
@@ -154,4 +155,37 @@ pub(super) fn malformed_number(text: &str, span: Span) -> Diagnostic {
         ("a decimal point needs a digit on each side", format!("write `{repaired}`"))
     };
     Diagnostic::new(span, message).hint(hint)
+}
+
+/// Describes a `^` between these operands if it was surely meant as a power: if it follows `2` or `10`, and a number in
+/// decimal follows it. It binds more loosely than arithmetic, so those numbers may be deep in the operands.
+pub(super) fn power(text: &str, left: &Expr, right: &Expr) -> Option<Diagnostic> {
+    let (mut base, mut exponent) = (left, right);
+    loop {
+        base = match &base.kind {
+            ExprKind::Sign(_, inner) => inner,
+            ExprKind::Chain(_, links) => match links.last()? {
+                (Binary::ShiftLeft | Binary::ShiftRight | Binary::BitAnd | Binary::BitXor, _) => return None,
+                (_, last) => last,
+            },
+            _ => break,
+        };
+    }
+    while let ExprKind::Sign(_, inner) | ExprKind::Chain(inner, _) = &exponent.kind {
+        exponent = inner;
+    }
+    let ExprKind::Number(Number::Whole(count)) = exponent.kind else { return None };
+    let (base_text, digits) = (&text[base.span.range()], &text[exponent.span.range()]);
+    let is_negative = text[base.span.end as usize..exponent.span.start as usize].contains('-');
+    let meant = match (base_text, is_negative) {
+        _ if !is(Rule::whole, digits) => return None,
+        ("2", false) if count < 63 => format!("`{}`", 1u64 << count),
+        ("10", false) if count < 19 => format!("`{}`, or `1e{count}` for a `float`", 10u64.pow(count as u32)),
+        ("2", _) => format!("`exp2({}{count}.0)`", if is_negative { "-" } else { "" }),
+        ("10", _) => format!("`1e{}{count}`", if is_negative { "-" } else { "" }),
+        _ => return None,
+    };
+    let as_bits = if base_text == "2" { "0x2" } else { "0xa" };
+    let diagnostic = Diagnostic::new(base.span.to(exponent.span), "`^` is exclusive or, not a power");
+    Some(diagnostic.hint(format!("write {meant}; if exclusive or is meant, write `{base_text}` as `{as_bits}`")))
 }

@@ -2,10 +2,11 @@
 
 mod declarations;
 mod expressions;
-mod habits;
+mod other_languages;
 pub mod limits;
 mod mistakes;
 mod outline;
+mod printed;
 mod statements;
 pub mod tree;
 
@@ -18,17 +19,23 @@ use tree::{Declaration, Expr, Name, Path, Statement};
 
 /// Parses a whole file, with as many of its syntax errors as can be told apart.
 pub fn parse_file(sources: &Sources, source: u32) -> Result<Vec<Declaration>, Vec<Diagnostic>> {
-    parse(sources, source, Rule::file, |builder, parts| builder.declarations(parts))
+    parse(sources.contents(source), source, Rule::file, |builder, parts| builder.declarations(parts))
 }
 
 /// Parses a text that is one expression.
 pub fn parse_expression(sources: &Sources, source: u32) -> Result<Expr, Vec<Diagnostic>> {
-    parse(sources, source, Rule::lone_expression, |builder, mut parts| builder.expression(parts.first()))
+    parse(sources.contents(source), source, Rule::lone_expression, |builder, mut parts| builder.expression(parts.first()))
 }
 
 /// Parses a text that is one assignment or call, with or without its semicolon.
 pub fn parse_statement(sources: &Sources, source: u32) -> Result<Statement, Vec<Diagnostic>> {
-    parse(sources, source, Rule::lone_statement, |builder, mut parts| builder.simple(parts.first()))
+    parse(sources.contents(source), source, Rule::lone_statement, |builder, mut parts| builder.simple(parts.first()))
+}
+
+/// As [`parse_statement`], but numbers and lists may also be spelled as scripts print them.
+pub fn parse_setting(sources: &Sources, source: u32) -> Result<Statement, Vec<Diagnostic>> {
+    let text = printed::with_braces(sources.contents(source));
+    parse(&text, source, Rule::lone_setting, |builder, mut parts| builder.simple(parts.first()))
 }
 
 mod grammar {
@@ -40,12 +47,12 @@ mod grammar {
 type Pair<'a> = pest::iterators::Pair<'a, Rule>;
 
 fn parse<T: Send>(
-    sources: &Sources,
+    text: &str,
     source: u32,
     rule: Rule,
     build: impl FnOnce(&Builder, Parts) -> T + Send,
 ) -> Result<T, Vec<Diagnostic>> {
-    with_parser_stack(|| parse_text(sources.contents(source), source, rule, build))
+    with_parser_stack(|| parse_text(text, source, rule, build))
         .map_err(|error| vec![Diagnostic::new(Span::new(source, 0..0), error.to_string())])?
 }
 
@@ -58,7 +65,7 @@ fn parse_text<T>(
     outline::check(text, source)?;
     let pairs = Grammar::parse(rule, text).map_err(|error| vec![mistakes::explain(text, source, 0, &error).0])?;
     let builder =
-        Builder { text, source, statement_depth: Cell::new(0), depth: Cell::new(0), errors: RefCell::default() };
+        Builder { text, source, is_setting: rule == Rule::lone_setting, statement_depth: Cell::new(0), depth: Cell::new(0), errors: RefCell::default() };
     let tree = build(&builder, Parts(pairs));
     let errors = builder.errors.into_inner();
     if errors.is_empty() { Ok(tree) } else { Err(errors) }
@@ -68,6 +75,8 @@ fn parse_text<T>(
 struct Builder<'a> {
     text: &'a str,
     source: u32,
+    /// Whether the text is a `--set`.
+    is_setting: bool,
     /// How many statements enclose what is being built.
     statement_depth: Cell<usize>,
     /// How many expressions and types do.

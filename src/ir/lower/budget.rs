@@ -26,7 +26,7 @@ impl Lowerer<'_> {
     /// Lowers something one level further in, unless the routine has passed a limit.
     pub(super) fn within_limits<R>(&mut self, span: Span, lower: impl FnOnce(&mut Self) -> R) -> Option<R> {
         if self.budget.exceeded.is_none() {
-            self.budget.exceeded = self.limit_passed(span);
+            self.budget.exceeded = self.limit_passed(self.blamed(span));
         }
         if self.budget.exceeded.is_some() {
             return None;

@@ -2,7 +2,6 @@
 
 use super::Lowerer;
 use super::arithmetic::{Operand, SIGN};
-use super::faults::Piece::{Shown, Text};
 use super::tools::NoteKind;
 use crate::check::program::{Binary, Builtin, Expr, Unary};
 use crate::check::types::Scalar;
@@ -83,12 +82,6 @@ impl Lowerer<'_> {
             Builtin::BitsFloat => x.into(),
             Builtin::MulHigh => self.pair(Op::MulHigh, x, parts[1]),
             Builtin::Rotl => self.pair(Op::Rotl, x, parts[1]),
-            Builtin::Below => {
-                let failed = self.builder.with(Op::LeSigned, parts[1][0], 0);
-                let message = [Text("below needs a bound of 1 or more, not "), Shown(Scalar::Integer, parts[1])];
-                self.check(failed, span, &message, "`below(drawn, n)` is one of the n integers from 0");
-                self.pair(Op::MulHigh, x, parts[1])
-            }
             Builtin::Map(op) => {
                 let result = self.builder.apply(op, &parts.concat());
                 self.rounded(scalar, result)

@@ -3,7 +3,7 @@
 use super::Lowerer;
 use super::scope::{Binding, FLAGS, LOOPING, RESULT, RUNNING, Scope, assigned};
 use super::tools::NoteKind;
-use crate::check::program::{Expr, FunctionId, LocalId, Statement, StatementKind};
+use crate::check::program::{Callee, Expr, Function, FunctionId, LocalId, Statement, StatementKind};
 use crate::ir::build::Emit;
 use crate::ir::{Value, Values};
 use crate::ops::Op;
@@ -12,11 +12,15 @@ use std::collections::BTreeSet;
 impl Lowerer<'_> {
     /// Lowers a function's or a procedure's body, and gives what it returns.
     pub(super) fn inline(&mut self, id: FunctionId, arguments: Vec<(LocalId, Binding)>) -> Option<Values> {
-        let function = &self.settings.program.functions[id];
+        self.inline_body(&self.settings.program.functions[id], Some(id), arguments)
+    }
+
+    /// As [`Self::inline`]. A function of the standard library has no `id`.
+    pub(super) fn inline_body(&mut self, function: &Function, id: Option<FunctionId>, arguments: Vec<(LocalId, Binding)>) -> Option<Values> {
         let result_words = function.result.as_ref().map(|ty| ty.words());
         let caller = std::mem::replace(
             &mut self.scope,
-            Scope { locals: arguments.into_iter().collect(), function: Some(id), result_words },
+            Scope { locals: arguments.into_iter().collect(), function: id, result_words },
         );
         self.set_flags(&FLAGS, 1);
         self.at(None, |lowerer| lowerer.block(&function.body));
@@ -131,11 +135,14 @@ impl Lowerer<'_> {
                 self.scope.bind(RESULT, Binding::Single(words));
                 self.set_flags(&FLAGS, 0);
             }
-            StatementKind::Call(call) => drop(self.call(call)),
+            StatementKind::Call(call) => {
+                let Callee::Own(procedure) = call.callee else { unreachable!("the library has no procedures") };
+                self.call(procedure, call);
+            }
             StatementKind::Insert { table, value, filter } => self.insert(*table, value, filter.as_ref(), span),
             StatementKind::Erase { table, filter } => self.erase(*table, filter.as_ref(), span),
             StatementKind::Sort { table, key } => self.sort(*table, key, span),
-            StatementKind::Assert { condition, message } => self.assert(condition, message.as_deref(), span),
+            StatementKind::Assert { condition, message, shown } => self.assert(condition, message.as_deref(), shown.as_ref(), span),
         }
     }
 

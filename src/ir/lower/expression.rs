@@ -5,7 +5,7 @@ use super::arithmetic::Operand;
 use super::budget::WORDS_A_STEP;
 use super::scope::Binding;
 use super::tools::NoteKind;
-use crate::check::program::{Argument, Binary, Call, Expr, ExprKind, Link, TableKind};
+use crate::check::program::{Argument, Binary, Call, Callee, Expr, ExprKind, FunctionId, Link, LocalId, TableKind};
 use crate::check::types::Type;
 use crate::ir::build::Emit;
 use crate::ir::{Value, Values};
@@ -79,7 +79,10 @@ impl Lowerer<'_> {
                 self.choose(condition, |lowerer| lowerer.value(then), |lowerer| lowerer.value(otherwise))
             }
             ExprKind::Builtin(builtin, arguments) => self.builtin(*builtin, arguments, expr),
-            ExprKind::Call(call) => self.call(call).unwrap_or_else(|| self.zeros(expr.ty.words())),
+            ExprKind::Call(call) => match &call.callee {
+                Callee::Own(id) => self.call(*id, call).unwrap_or_else(|| self.zeros(expr.ty.words())),
+                Callee::Stdlib { function, components } => self.stdlib_call(function, *components, call, expr),
+            },
             ExprKind::Reduce { reduction, column, filters } => self.reduce(*reduction, column, filters, expr),
             ExprKind::Prefix(column) => self.prefix(column, expr.span),
             ExprKind::Row(_) => SmallVec::from([self.current_row()]),
@@ -160,9 +163,14 @@ impl Lowerer<'_> {
     }
 
     /// Inlines a call. A procedure gives nothing, and nor may a function once the routine has passed a limit.
-    pub(super) fn call(&mut self, call: &Call) -> Option<Values> {
+    pub(super) fn call(&mut self, id: FunctionId, call: &Call) -> Option<Values> {
+        let arguments = self.arguments(call, self.settings.program.functions[id].result.is_none());
+        self.inline(id, arguments)
+    }
+
+    /// Evaluates the arguments of a call.
+    pub(super) fn arguments(&mut self, call: &Call, is_procedure: bool) -> Vec<(LocalId, Binding)> {
         self.budget.visits += 1;
-        let is_procedure = self.settings.program.functions[call.function].result.is_none();
         let bind = |argument: &Argument| {
             let binding = match argument.whole {
                 true => Binding::Column(self.column(&argument.value, is_procedure)),
@@ -170,7 +178,6 @@ impl Lowerer<'_> {
             };
             (argument.parameter, binding)
         };
-        let arguments = call.arguments.iter().map(bind).collect();
-        self.inline(call.function, arguments)
+        call.arguments.iter().map(bind).collect()
     }
 }

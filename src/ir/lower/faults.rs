@@ -55,18 +55,25 @@ impl Lowerer<'_> {
                     Phrase::Operand(scalar)
                 }
             };
-            self.sites.push(FaultSite { span, tables, message: message.iter().map(phrase).collect(), hint });
+            self.sites.push(FaultSite { span: self.blamed(span), tables, message: message.iter().map(phrase).collect(), hint });
         }
         (site, operands)
     }
 
-    /// Faults unless `condition` holds, in every row if it is a column.
-    pub(super) fn assert(&mut self, condition: &Expr, why: Option<&str>, span: Span) {
+    /// Faults unless `condition` holds, in every row if it is a column. The standard library words its own faults.
+    pub(super) fn assert(&mut self, condition: &Expr, why: Option<&str>, shown: Option<&Expr>, span: Span) {
         self.over(condition.rows, |lowerer| {
             let holds = lowerer.value(condition)[0];
             let failed = lowerer.builder.not(holds);
-            let colon = if why.is_some() { ": " } else { "" };
-            lowerer.check(failed, span, &["assertion failed", colon, why.unwrap_or("")].map(Piece::Text), "");
+            let start = match why {
+                Some(_) if lowerer.stdlib_caller.is_some() => "",
+                Some(_) => "assertion failed: ",
+                None => "assertion failed",
+            };
+            let shown = shown.map(|shown| lowerer.operand(shown));
+            let mut message = vec![Piece::Text(start), Piece::Text(why.unwrap_or(""))];
+            message.extend(shown.as_ref().map(|shown| Piece::Shown(shown.scalar, &shown.words)));
+            lowerer.check(failed, span, &message, "");
             Values::new()
         });
     }

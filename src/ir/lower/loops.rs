@@ -16,6 +16,9 @@ use smallvec::SmallVec;
 const UNROLL_TURNS: usize = 16;
 const UNROLL_VALUES: usize = 400;
 
+/// The limit on a `while` of the standard library, which `--max-turns` does not change.
+const STDLIB_TURNS: u32 = 1_000_000;
+
 impl Lowerer<'_> {
     /// Gives a loop flags of its own. `body` takes the variables that outlast a turn.
     pub(super) fn around_loop(&mut self, statement: &Statement, body: impl FnOnce(&mut Self, &[LocalId])) {
@@ -142,7 +145,7 @@ impl Lowerer<'_> {
         if !self.scope.is_function() {
             return self.builder.constant(1);
         }
-        let limit = self.builder.constant(self.settings.max_turns);
+        let limit = self.builder.constant(if self.stdlib_caller.is_some() { STDLIB_TURNS } else { self.settings.max_turns });
         let failed = self.builder.op(Op::Eq, [turn, limit]);
         let message = [Text("the while loop is still going after "), Shown(Scalar::Bits, &[limit]), Text(" turns")];
         self.check(failed, span, &message, "if it does end, raise the limit with --max-turns");

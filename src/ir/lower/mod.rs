@@ -15,6 +15,7 @@ mod reduce;
 mod resize;
 mod scope;
 mod state;
+mod stdlib;
 pub mod tools;
 
 pub use faults::{FaultSite, Phrase};
@@ -26,7 +27,7 @@ use super::prune::prune;
 use super::{Inst, Plane, Routine, Value, Values};
 use crate::check::program::{Assign, Expr, FunctionId, Program, Statement, TableId};
 use crate::check::types::Type;
-use crate::source::Diagnostic;
+use crate::source::{Diagnostic, Span};
 use budget::Budget;
 use scope::Scope;
 use tools::{Note, PausePoint, Ring, ToolState, Tools, WHOLE_STEP};
@@ -83,6 +84,7 @@ impl Lowering<'_> {
             scope: Scope::default(),
             row: None,
             within: Vec::new(),
+            stdlib_caller: None,
             loading: matches!(job, Job::Load(_) | Job::Set(..)),
             scratch: Vec::new(),
             outputs: 0,
@@ -103,6 +105,8 @@ struct Lowerer<'a> {
     row: Option<Value>,
     /// The table of each open `Each`, outermost first.
     within: Vec<TableId>,
+    /// The program's call of the standard library, while that is being inlined.
+    stdlib_caller: Option<Span>,
     /// Whether records and row counts have their initial values.
     loading: bool,
     scratch: Vec<u32>,
@@ -131,7 +135,7 @@ impl Lowerer<'_> {
             Job::Init => self.entry(program.init),
             Job::Step { assertions, rings, until } => {
                 self.entry(program.main);
-                assertions.iter().for_each(|condition| self.assert(condition, None, condition.span));
+                assertions.iter().for_each(|condition| self.assert(condition, None, None, condition.span));
                 rings.iter().for_each(|ring| self.sample(ring));
                 if let Some(until) = until {
                     let condition = self.holds_everywhere(until);

@@ -23,7 +23,7 @@ pub(super) const FLAGS: [LocalId; 3] = [RUNNING, LOOPING, UNRETURNED];
 #[derive(Default)]
 pub(super) struct Scope {
     pub locals: FxHashMap<LocalId, Binding>,
-    /// `None` for the host's own statements and expressions.
+    /// `None` for the host's own statements and expressions, and in the standard library.
     pub function: Option<FunctionId>,
     /// The words of the result, or `None` in a procedure.
     pub result_words: Option<usize>,

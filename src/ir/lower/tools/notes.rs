@@ -78,9 +78,9 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Whether values are being logged. Those of a reduction's rows never are.
+    /// Whether values are being logged. Those of a reduction's rows never are, nor the standard library's.
     pub fn is_noting(&self) -> bool {
-        self.tools.depth.is_some() && self.within.is_empty()
+        self.tools.depth.is_some() && self.within.is_empty() && self.stdlib_caller.is_none()
     }
 
     /// Lowers `body`, whose notes are operands of the one that `note` then describes.

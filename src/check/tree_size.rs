@@ -6,25 +6,25 @@ use crate::syntax::limits::INLINED_NESTING;
 
 /// Both counts saturate.
 #[derive(Clone, Copy, Debug)]
-pub struct Extent {
+pub struct TreeSize {
     pub nodes: u32,
     pub depth: u32,
 }
 
-impl Extent {
+impl TreeSize {
     pub(super) fn of(kind: &ExprKind) -> Self {
-        let mut extent = Self { nodes: 1, depth: 0 };
+        let mut size = Self { nodes: 1, depth: 0 };
         kind.operands(&mut |operand| {
-            extent.nodes = extent.nodes.saturating_add(operand.extent.nodes);
-            extent.depth = extent.depth.max(operand.extent.depth.saturating_add(1));
+            size.nodes = size.nodes.saturating_add(operand.size.nodes);
+            size.depth = size.depth.max(operand.size.depth.saturating_add(1));
         });
-        extent
+        size
     }
 }
 
 /// Refuses a default that would make the expressions that use it too deep to walk.
 pub(super) fn as_default(value: Expr) -> Outcome<Expr> {
-    if value.extent.depth as usize > INLINED_NESTING {
+    if value.size.depth as usize > INLINED_NESTING {
         let message = format!("this is nested more than {INLINED_NESTING} deep once its defaults are written out");
         return Err(error(value.span, message).hint("work the value out in a `const`, and use that"));
     }

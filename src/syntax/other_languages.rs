@@ -1,7 +1,7 @@
-//! What to write instead, where a syntax error comes from the habits of C, Python or WGSL.
+//! What to write instead, where a syntax error comes from writing as in C, Python or WGSL.
 
 use super::Rule;
-use super::mistakes::{Site, is};
+use super::mistakes::{ParseFailure, is};
 
 const FOR_LOOP: &str = "a loop is written `for (i in 0..n) { ... }`, which stops before `n`";
 const FUNCTION: &str = "a function starts with its result's type: `float twice(float x) { return 2.0 * x; }`";
@@ -9,7 +9,7 @@ const CONVERSION: &str = "a conversion is written `float(x)`";
 const CHOICE: &str = "choose between values with `condition ? a : b`";
 const ONE_NAME: &str = "give each name a statement of its own, ending with `;`";
 
-impl Site<'_> {
+impl ParseFailure<'_> {
     /// Advice for a statement or a declaration that starts as it would in another language.
     pub(super) fn foreign_opening(&self) -> Option<&'static str> {
         let has = |token| self.found == token || self.before.contains(&token);
