@@ -55,6 +55,6 @@ pub use interp::{CpuOptions, SimdLevel};
 pub use ir::lower::tools::Trap;
 pub use program::Program;
 pub use simulation::{
-    DEFAULT_MAX_TURNS, Element, Ended, Engine, Listing, MAX_STEP, Model, Probe, Query, Samples, Setup, Simulation,
-    Snapshot, next_batch, parse_size,
+    DEFAULT_MAX_TURNS, Element, Ended, Engine, Listing, MAX_SEED, MAX_STEP, Model, Probe, Query, Samples, Setup,
+    Simulation, Snapshot, next_batch, parse_size,
 };

@@ -20,7 +20,7 @@ struct Source {
 }
 
 /// The number of the standard library's first file. Every [`Sources`] has these files, and none lists them.
-const STDLIB_START: u32 = 1 << 31;
+const STDLIB_START: u32 = 1 << 30;
 
 static STDLIB: LazyLock<Vec<Source>> =
     LazyLock::new(|| crate::stdlib::FILES.iter().map(|&(name, text)| Source::new(name.into(), text.into())).collect());

@@ -2,13 +2,13 @@
 
 use super::advice::{self, counted};
 use super::checker::{Checker, Failure, Outcome, REPORTED, error};
-use super::tree_size::as_default;
 use super::flow::Effects;
 use super::library;
 use super::names::Role;
 use super::program::{Argument, Call, Callee, Expr, ExprKind, Function, FunctionId, Rows};
 use super::state::Form;
 use super::statement::PROCEDURES;
+use super::tree_size::as_default;
 use super::types::Type;
 use crate::source::Span;
 use crate::syntax::limits;

@@ -38,6 +38,7 @@ pub(super) struct Checker {
     pub resized: FxHashSet<TableId>,
     /// Each text given to `fnv1a`, by its hash.
     pub hashes: FxHashMap<u32, (String, Span)>,
+    pub uses_seed: bool,
     pub body: Body,
     pub inspection: Option<Inspection>,
     /// Whether it is checking a `--set`.
@@ -178,6 +179,7 @@ impl Checker {
             init: entries[0],
             main: entries[1],
             widgets: widgets?.into_iter().flatten().collect::<Vec<Widget>>(),
+            uses_seed: self.uses_seed,
             load_order: self.load_order.clone(),
         })
     }

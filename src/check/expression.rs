@@ -15,7 +15,9 @@ use crate::syntax::tree::{self, Name, Path};
 impl Checker {
     pub(super) fn expression(&mut self, syntax: &tree::Expr, need: Option<&Type>) -> Outcome<Expr> {
         let span = syntax.span;
-        if self.is_setting && let Some(value) = need.and_then(|need| self.printed_value(syntax, need)) {
+        if self.is_setting
+            && let Some(value) = need.and_then(|need| self.printed_value(syntax, need))
+        {
             return value;
         }
         if let Some((number, negative)) = literal::signed_number(syntax) {
@@ -94,12 +96,7 @@ impl Checker {
             }
             Value::Item(Item::Table(id)) => {
                 let state = self.state_type(id, span)?;
-                Expr::new(
-                    ExprKind::State(id),
-                    state.row,
-                    (state.form != Form::Record).then_some(Rows::Table(id)),
-                    span,
-                )
+                Expr::new(ExprKind::State(id), state.row, (state.form != Form::Record).then_some(Rows::Table(id)), span)
             }
         };
         fields.iter().try_fold(whole, |whole, name| self.member(whole, name))

@@ -82,7 +82,7 @@ pub(super) fn settings_hint(program: &Program) -> String {
                     .map(|field| (format!("{name}.{}", field.name), &field.ty, host || field.host)),
             ),
             _ if host => names.push(name),
-_ => {}
+            _ => {}
         }
     }
     match names.len() {

@@ -36,6 +36,7 @@ enum Rule {
     Spacing,
     Neighbour,
     Step,
+    Seed,
     Hash,
 }
 
@@ -134,6 +135,7 @@ const LIBRARY: &[(&str, &[&str], Rule)] = &[
     ("neighbour", &["column", "dx", "dy", "dz"], Rule::Neighbour),
     ("fnv1a", &["text"], Rule::Hash),
     ("lusine.step", &[], Rule::Step),
+    ("lusine.seed", &[], Rule::Seed),
     ("lusine.error.draws", DRAW, Exact(Builtin::Draws, &[WORD; 5], Of(Bits, 4))),
     ("lusine.error.draw", DRAW, Exact(Builtin::Whole(Op::Draw), &[WORD; 5], WORD)),
     ("lusine.error.uniform", &["drawn"], ByComponent(Builtin::Map(Op::Uniform), &[Bits], Float)),
@@ -207,6 +209,10 @@ impl Checker {
                 return self.stdlib_call("word_below", Float, placed(arguments, values), span);
             }
             Rule::Step => return Ok(Expr::new(ExprKind::Step, Type::INTEGER, None, span)),
+            Rule::Seed => {
+                self.uses_seed = true;
+                return Ok(Expr::new(ExprKind::Seed, Type::Scalar(Long), None, span));
+            }
             Rule::Hash => return self.hash(arguments[0].1, span),
             Rule::Neighbour => {
                 let mut ordered = arguments.to_vec();

@@ -184,7 +184,9 @@ fn significant_digits(text: &str) -> (i64, String) {
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let all = format!("{whole}{fraction}");
     let digits = all.trim_start_matches('0');
-    let point = i64::from(exponent.parse().unwrap_or(if exponent.starts_with('-') { i32::MIN } else { i32::MAX })) + digits.len() as i64 - fraction.len() as i64;
+    let point = i64::from(exponent.parse().unwrap_or(if exponent.starts_with('-') { i32::MIN } else { i32::MAX }))
+        + digits.len() as i64
+        - fraction.len() as i64;
     (point, digits.trim_end_matches('0').to_owned())
 }
 

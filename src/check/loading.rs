@@ -92,7 +92,12 @@ impl Search<'_> {
             ExprKind::Size(Rows::Table(table)) | ExprKind::Spacing(Rows::Table(table)) => {
                 self.reads.push((Some(*table), value.span))
             }
-            ExprKind::Row(_) | ExprKind::Cell(_) | ExprKind::Size(_) | ExprKind::Spacing(_) | ExprKind::Step => {
+            ExprKind::Row(_)
+            | ExprKind::Cell(_)
+            | ExprKind::Size(_)
+            | ExprKind::Spacing(_)
+            | ExprKind::Step
+            | ExprKind::Seed => {
                 self.reads.push((None, value.span));
             }
             ExprKind::Reduce { reduction: Reduction::Count, column, filters } if filters.is_empty() => {

@@ -98,8 +98,8 @@ impl Checker {
         }
         if matches!(&state.ty.kind, TypeKind::Generic(path, row, None) if path.is(&["table"]) && is(row, "widget")) {
             if file == 0 {
-self.panels.push(state.clone());
-}
+                self.panels.push(state.clone());
+            }
         } else {
             self.state_types.push(Entry::new(file, &state.name, state));
             self.tables.push(Entry::new(file, &state.name, state));

@@ -30,6 +30,8 @@ pub struct Program {
     pub init: Option<FunctionId>,
     pub main: Option<FunctionId>,
     pub widgets: Vec<Widget>,
+    /// Whether it draws from `random`, or reads `lusine.seed()`.
+    pub uses_seed: bool,
     /// Every constant and table, each after those that its sizes and initial values depend on.
     /// Those expressions are single, and read no state but `host` values of records and the
     /// `count` and `size` of tables. A constant reads no state at all.
@@ -164,6 +166,7 @@ pub enum ExprKind {
     Size(Rows),
     Spacing(Rows),
     Step,
+    Seed,
 }
 
 /// One operation of an [`ExprKind::Chain`].
@@ -241,7 +244,10 @@ pub enum Callee {
     Own(FunctionId),
     /// A function of the standard library, which reads no state and names no constants. If there are several
     /// `components`, it takes scalars, and is applied to each component of the vectors that it is given.
-    Stdlib { function: Arc<Function>, components: usize },
+    Stdlib {
+        function: Arc<Function>,
+        components: usize,
+    },
 }
 
 #[derive(Clone, Debug)]

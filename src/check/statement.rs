@@ -282,6 +282,6 @@ impl Checker {
         let condition = self.typed(arguments[0], &Type::BOOL)?;
         let message = arguments.get(1).map(|why| string(why).map(str::to_owned)).transpose()?;
         let shown = arguments.get(2).map(|shown| self.expression(shown, None)).transpose()?;
-Ok(StatementKind::Assert { condition, message, shown })
+        Ok(StatementKind::Assert { condition, message, shown })
     }
 }

@@ -36,7 +36,8 @@ impl ExprKind {
     pub(super) fn operands<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
         match self {
             ExprKind::Literal(_) | ExprKind::Constant(_) | ExprKind::Local(_) | ExprKind::State(_) => {}
-            ExprKind::Row(_) | ExprKind::Cell(_) | ExprKind::Size(_) | ExprKind::Spacing(_) | ExprKind::Step => {}
+            ExprKind::Row(_) | ExprKind::Cell(_) | ExprKind::Size(_) | ExprKind::Spacing(_) => {}
+            ExprKind::Step | ExprKind::Seed => {}
             ExprKind::Reduce { column, filters, .. } => filters.iter().chain([column]).for_each(visit),
             ExprKind::Build(parts) | ExprKind::Builtin(_, parts) => parts.iter().for_each(|(_, part)| visit(part)),
             ExprKind::Words(operand, _)

@@ -2,10 +2,10 @@
 
 use super::advice;
 use super::checker::{Checker, Failure, Outcome, error};
-use super::tree_size::as_default;
 use super::names::declared_twice;
 use super::program::{Expr, ExprKind};
 use super::stdlib::SCOPES;
+use super::tree_size::as_default;
 use super::types::{Scalar, Struct, Type};
 use crate::source::Span;
 use crate::syntax::tree::{self, Path, TypeKind};

@@ -1,7 +1,9 @@
 //! Which words of state some code can read and write, as far as its text shows.
 
 use super::loading::stored;
-use super::program::{Access, Assign, Call, Callee, Expr, ExprKind, FunctionId, Program, Statement, StatementKind, TableId, Target};
+use super::program::{
+    Access, Assign, Call, Callee, Expr, ExprKind, FunctionId, Program, Statement, StatementKind, TableId, Target,
+};
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
 

@@ -12,6 +12,8 @@ pub struct Layout {
     pub tables: Vec<TableLayout>,
     /// The words of each of the program's constants.
     pub constants: Vec<Vec<u32>>,
+    /// Two planes of one word, which hold the run's seed, the low word first.
+    pub seed: Range<u32>,
 }
 
 /// Where a record, a table or a lattice is kept.

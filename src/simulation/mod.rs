@@ -20,7 +20,7 @@ pub use probe::{Probe, Samples};
 pub use query::Query;
 pub(crate) use query::stored;
 pub(crate) use runner::{Event, Runner};
-pub use setup::{DEFAULT_MAX_TURNS, Engine, Setup, parse_size};
+pub use setup::{DEFAULT_MAX_TURNS, Engine, MAX_SEED, Setup, parse_size};
 pub use slices::Element;
 pub use snapshot::Snapshot;
 pub(crate) use view::View;

@@ -1,6 +1,7 @@
 //! A program whose sizes and initial state are fixed, ready for any backend.
 
 use super::Setup;
+use super::setup::choose_seed;
 use crate::backend::{Backend, Part};
 use crate::check::Checked;
 use crate::check::program::{self as tree, Expr, Statement, StatementKind, Target};
@@ -28,6 +29,7 @@ pub struct Model {
     pub(super) feeds: Vec<Feed>,
     /// The tables whose first rows came from a file.
     pub(crate) loaded: Vec<tree::TableId>,
+    pub(crate) seed: u64,
     pub(crate) resumed: Option<Resumed>,
     /// Where the `host` values came from, for a checkpoint to keep.
     pub(crate) origins: Origins,
@@ -57,6 +59,7 @@ impl Model {
     pub fn load(program: &Program, setup: &Setup) -> Result<Self, Error> {
         let mut layout = Layout::default();
         let pause = PausePlanes::new(&mut layout);
+        layout.seed = layout.add_planes(2, 1);
         let mut model = Self {
             sources: program.sources.clone(),
             program_sources: program.sources.count(),
@@ -65,6 +68,7 @@ impl Model {
             listed: Vec::new(),
             feeds: Vec::new(),
             loaded: Vec::new(),
+            seed: 0,
             resumed: None,
             origins: Origins::default(),
             notes: Vec::new(),
@@ -86,6 +90,7 @@ impl Model {
         model.until = setup.until.as_ref().map(|text| condition("--until", text)).transpose()?;
         model.assertions = assertions;
         let Inputs { tables: given, resumed, notes } = Inputs::open(&model.tree().tables, setup)?;
+        model.seed = choose_seed(model.tree(), setup.seed, None)?;
         (model.resumed, model.notes) = (resumed, notes);
         model.notes.extend(missing_entries(model.tree()));
         model.input_files.extend(setup.loads.iter().map(|(_, path)| path).chain(&setup.resume).cloned());
@@ -96,6 +101,11 @@ impl Model {
     /// The files that it was made from: the program's, and any that were loaded.
     pub fn input_files(&self) -> &[PathBuf] {
         &self.input_files
+    }
+
+    /// The run's seed, if the program uses one.
+    pub fn seed(&self) -> Option<u64> {
+        self.tree().uses_seed.then_some(self.seed)
     }
 
     /// The step after which a run of it starts: 0, or that of its checkpoint.
@@ -199,6 +209,9 @@ impl Model {
                     backend.fill(plane, word)?;
                 }
             }
+        }
+        for (plane, word) in self.layout.seed.clone().zip([self.seed as u32, (self.seed >> 32) as u32]) {
+            backend.fill(plane, word)?;
         }
         self.listed.iter().try_for_each(|(plane, words)| backend.write(*plane, 0, words))?;
         self.feeds.iter().try_for_each(|feed| feed.write(backend))

@@ -1,6 +1,8 @@
 //! What the host decides before a run.
 
 use crate::backend::{Backend, BackendError};
+use crate::check::program::Program;
+use crate::error::Error;
 use crate::gpu::{Device, Gpu};
 use crate::interp::{Cpu, CpuOptions};
 use crate::ir::lower::tools::Trap;
@@ -9,12 +11,17 @@ use std::path::PathBuf;
 /// How many turns a function's `while` may take unless [`Setup::max_turns`] says otherwise.
 pub const DEFAULT_MAX_TURNS: u32 = 1_000_000;
 
+/// The largest seed, which is the largest `long`.
+pub const MAX_SEED: u64 = i64::MAX as u64;
+
 /// Everything about a run but its program.
 #[derive(Clone)]
 pub struct Setup {
     pub engine: Engine,
     /// Values for `host` state, such as `settings.seed=7`, applied in order.
     pub settings: Vec<String>,
+    /// The seed of `random`, up to [`MAX_SEED`]. Without one it is 0, or that of the checkpoint being resumed.
+    pub seed: Option<u64>,
     /// Extents for lattices that declare none.
     pub sizes: Vec<(String, Vec<u32>)>,
     /// Files to fill state from before `init`, each with the name of a table, a lattice, a record or one of their
@@ -50,6 +57,7 @@ impl Default for Setup {
         Self {
             engine: Engine::Cpu(CpuOptions::default()),
             settings: Vec::new(),
+            seed: None,
             sizes: Vec::new(),
             loads: Vec::new(),
             renames: Vec::new(),
@@ -84,4 +92,18 @@ pub fn parse_size(text: &str) -> Result<(String, Vec<u32>), String> {
         Some((name.trim().to_owned(), extent?))
     });
     parsed.ok_or_else(|| "write a lattice's name and its cells along each axis, as in grid=64x4".to_owned())
+}
+
+/// The seed of a run that was `given` one, or that resumes a checkpoint which `kept` one. Giving a resumed run another
+/// seed makes a branch: it has the same past, and a future of its own.
+pub(super) fn choose_seed(program: &Program, given: Option<u64>, kept: Option<u64>) -> Result<u64, Error> {
+    match given.or(kept).unwrap_or(0) {
+        seed if seed > MAX_SEED => Err(Error::Input(format!("a seed is from 0 to {MAX_SEED}, not {seed}"))),
+        _ if given.is_some() && !program.uses_seed => Err(Error::Input(
+            "a seed would change nothing, since this program uses neither `random` nor `lusine.seed()`; \
+             if it has a `host` seed of its own, give that with --set"
+                .to_owned(),
+        )),
+        seed => Ok(seed),
+    }
 }

@@ -58,7 +58,12 @@ impl Builder<'_> {
             Rule::whole => whole(text, 10),
             Rule::hexadecimal => whole(&text[2..], 16),
             Rule::decimal => ExprKind::Number(Number::Decimal(text.to_owned())),
-            Rule::malformed if self.is_setting && let Some(number) = printed::number(text) => ExprKind::Number(number),
+            Rule::malformed
+                if self.is_setting
+                    && let Some(number) = printed::number(text) =>
+            {
+                ExprKind::Number(number)
+            }
             Rule::malformed => {
                 self.report(mistakes::malformed_number(text, span));
                 whole("0", 10)
@@ -150,7 +155,9 @@ impl Builder<'_> {
                 self.node(ExprKind::Choose(Box::new([left, middle, right])), span, below)
             }
             _ => {
-                if operator.as_rule() == Rule::bit_xor && let Some(mistake) = mistakes::power(self.text, &left, &right) {
+                if operator.as_rule() == Rule::bit_xor
+                    && let Some(mistake) = mistakes::power(self.text, &left, &right)
+                {
                     self.report(mistake);
                 }
                 let link = (Binary::from_symbol(operator.as_str()).expect("the grammar has no other operator"), right);

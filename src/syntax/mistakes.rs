@@ -35,7 +35,8 @@ pub(super) fn explain(text: &str, source: u32, start: usize, error: &Error<Rule>
     let (found, span) = token_at(position);
     let next = token_at(span.end as usize).0;
     let (previous, previous_span) = before.last().copied().unwrap_or(("", span));
-    let failure = ParseFailure { before: before.iter().map(|(token, _)| *token).collect(), previous, found, next, expected };
+    let failure =
+        ParseFailure { before: before.iter().map(|(token, _)| *token).collect(), previous, found, next, expected };
 
     let on_new_line = text[(previous_span.end as usize).min(position)..position].contains(['\n', '\r']);
     let advice = failure.foreign_opening().or_else(|| failure.foreign_token());

@@ -2,9 +2,9 @@
 
 mod declarations;
 mod expressions;
-mod other_languages;
 pub mod limits;
 mod mistakes;
+mod other_languages;
 mod outline;
 mod printed;
 mod statements;
@@ -24,7 +24,9 @@ pub fn parse_file(sources: &Sources, source: u32) -> Result<Vec<Declaration>, Ve
 
 /// Parses a text that is one expression.
 pub fn parse_expression(sources: &Sources, source: u32) -> Result<Expr, Vec<Diagnostic>> {
-    parse(sources.contents(source), source, Rule::lone_expression, |builder, mut parts| builder.expression(parts.first()))
+    parse(sources.contents(source), source, Rule::lone_expression, |builder, mut parts| {
+        builder.expression(parts.first())
+    })
 }
 
 /// Parses a text that is one assignment or call, with or without its semicolon.
@@ -64,8 +66,14 @@ fn parse_text<T>(
 ) -> Result<T, Vec<Diagnostic>> {
     outline::check(text, source)?;
     let pairs = Grammar::parse(rule, text).map_err(|error| vec![mistakes::explain(text, source, 0, &error).0])?;
-    let builder =
-        Builder { text, source, is_setting: rule == Rule::lone_setting, statement_depth: Cell::new(0), depth: Cell::new(0), errors: RefCell::default() };
+    let builder = Builder {
+        text,
+        source,
+        is_setting: rule == Rule::lone_setting,
+        statement_depth: Cell::new(0),
+        depth: Cell::new(0),
+        errors: RefCell::default(),
+    };
     let tree = build(&builder, Parts(pairs));
     let errors = builder.errors.into_inner();
     if errors.is_empty() { Ok(tree) } else { Err(errors) }

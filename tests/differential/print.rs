@@ -204,7 +204,13 @@ impl Printer<'_> {
             _ => need,
         };
         let (left, right) = (&operands[0], &operands[1]);
-        format!("{} {operator} {}", self.expr(left, level, need_of(0)), self.expr(right, level + 1, need_of(1)))
+        let (left, right) = (self.expr(left, level, need_of(0)), self.expr(right, level + 1, need_of(1)));
+        // `2 ^ 3` and `10 ^ 3` are refused, as attempts at a power.
+        if operator == "^" && left.ends_with(['2', '0']) {
+            format!("{left} ^ ({right})")
+        } else {
+            format!("{left} {operator} {right}")
+        }
     }
 
     fn postfix(&self, expr: &Expr, need: Need) -> String {

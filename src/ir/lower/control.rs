@@ -16,7 +16,12 @@ impl Lowerer<'_> {
     }
 
     /// As [`Self::inline`]. A function of the standard library has no `id`.
-    pub(super) fn inline_body(&mut self, function: &Function, id: Option<FunctionId>, arguments: Vec<(LocalId, Binding)>) -> Option<Values> {
+    pub(super) fn inline_body(
+        &mut self,
+        function: &Function,
+        id: Option<FunctionId>,
+        arguments: Vec<(LocalId, Binding)>,
+    ) -> Option<Values> {
         let result_words = function.result.as_ref().map(|ty| ty.words());
         let caller = std::mem::replace(
             &mut self.scope,
@@ -142,7 +147,9 @@ impl Lowerer<'_> {
             StatementKind::Insert { table, value, filter } => self.insert(*table, value, filter.as_ref(), span),
             StatementKind::Erase { table, filter } => self.erase(*table, filter.as_ref(), span),
             StatementKind::Sort { table, key } => self.sort(*table, key, span),
-            StatementKind::Assert { condition, message, shown } => self.assert(condition, message.as_deref(), shown.as_ref(), span),
+            StatementKind::Assert { condition, message, shown } => {
+                self.assert(condition, message.as_deref(), shown.as_ref(), span)
+            }
         }
     }
 

@@ -96,6 +96,7 @@ impl Lowerer<'_> {
                 };
                 self.builder.constants(&[spacing.to_bits()])
             }
+            ExprKind::Seed => self.seed(),
             ExprKind::Step if self.loading => self.zeros(1),
             ExprKind::Step => SmallVec::from([self.builder.step()]),
         }

@@ -55,7 +55,12 @@ impl Lowerer<'_> {
                     Phrase::Operand(scalar)
                 }
             };
-            self.sites.push(FaultSite { span: self.blamed(span), tables, message: message.iter().map(phrase).collect(), hint });
+            self.sites.push(FaultSite {
+                span: self.blamed(span),
+                tables,
+                message: message.iter().map(phrase).collect(),
+                hint,
+            });
         }
         (site, operands)
     }

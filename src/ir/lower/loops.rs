@@ -145,7 +145,8 @@ impl Lowerer<'_> {
         if !self.scope.is_function() {
             return self.builder.constant(1);
         }
-        let limit = self.builder.constant(if self.stdlib_caller.is_some() { STDLIB_TURNS } else { self.settings.max_turns });
+        let limit =
+            self.builder.constant(if self.stdlib_caller.is_some() { STDLIB_TURNS } else { self.settings.max_turns });
         let failed = self.builder.op(Op::Eq, [turn, limit]);
         let message = [Text("the while loop is still going after "), Shown(Scalar::Bits, &[limit]), Text(" turns")];
         self.check(failed, span, &message, "if it does end, raise the limit with --max-turns");

@@ -38,6 +38,12 @@ impl<'a> Lowerer<'a> {
         count
     }
 
+    /// The two words of the run's seed. They are state, so that one compiled program serves every seed.
+    pub(super) fn seed(&mut self) -> Values {
+        let zero = self.builder.constant(0);
+        self.settings.layout.seed.clone().map(|plane| self.builder.load(Plane::State(plane), zero)).collect()
+    }
+
     /// The most rows that a table can come to have.
     pub(super) fn most_rows(&self, table: TableId) -> u32 {
         let layout = self.layout(table);

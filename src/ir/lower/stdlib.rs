@@ -11,14 +11,13 @@ impl Lowerer<'_> {
     pub(super) fn stdlib_call(&mut self, function: &Function, components: usize, call: &Call, expr: &Expr) -> Values {
         let arguments = self.arguments(call, false);
         let component = |index: usize| {
-            let part = |(Argument { value, .. }, (parameter, binding)): (&Argument, &(LocalId, Binding))| {
-                match binding {
-                    Binding::Single(words) if components > 1 && value.ty.components() > 1 => {
-                        let size = words.len() / components;
-                        (*parameter, Binding::Single(words[index * size..][..size].into()))
-                    }
-                    _ => (*parameter, binding.clone()),
+            let part = |(Argument { value, .. }, (parameter, binding)): (&Argument, &(LocalId, Binding))| match binding
+            {
+                Binding::Single(words) if components > 1 && value.ty.components() > 1 => {
+                    let size = words.len() / components;
+                    (*parameter, Binding::Single(words[index * size..][..size].into()))
                 }
+                _ => (*parameter, binding.clone()),
             };
             let arguments: Vec<_> = call.arguments.iter().zip(&arguments).map(part).collect();
             let result = self.in_stdlib(expr.span, |lowerer| lowerer.inline_body(function, None, arguments.clone()));
