@@ -49,6 +49,7 @@ pub use debug::{AUDIT_BLOCKS, Audit, Debugger};
 pub use error::{Error, Fault, Report};
 pub use examples::Example;
 pub use files::{Export, Recording, check_writable, write_atomically};
+pub use float_mode::with_standard_floats;
 pub use gpu::{AdapterSummary, Device, GpuOptions, adapters, quiet_drivers};
 pub use half::f16;
 pub use interp::{CpuOptions, SimdLevel};

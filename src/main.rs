@@ -5,5 +5,5 @@ mod cli;
 fn main() -> std::process::ExitCode {
     // SAFETY: no other thread has started.
     unsafe { lusine_interp::quiet_drivers() };
-    cli::main()
+    lusine_interp::with_standard_floats(cli::main)
 }

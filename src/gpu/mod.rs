@@ -19,21 +19,18 @@ pub use compile::{Target, compile};
 pub use device::{Device, GpuOptions};
 pub use self_test::{Probe, SelfTest, SelfTestReport};
 
+use crate::backend::BackendError;
 use crate::ir::Routine;
 use plan::Command;
 
 /// A routine's shaders for a device with WebGPU's default limits, each a module of its own.
-pub fn emit(routine: &Routine, plane_lengths: &[u32]) -> String {
-    match compile(routine, plane_lengths, &Target::default()) {
-        Ok(plan) => {
+pub fn emit(routine: &Routine, plane_lengths: &[u32]) -> Result<String, BackendError> {
+    let plan = compile(routine, plane_lengths, &Target::default())?;
             let replays = |command: &Command, index| matches!(command, Command::Dispatch(dispatch) if dispatch.replay == Some(index));
             let shader = |(index, source): (usize, &String)| {
                 let mut commands = plan.phases.iter().flat_map(|phase| &phase.commands);
                 let role = if commands.any(|command| replays(command, index)) { ", a replay" } else { "" };
                 format!("// ---- shader {index}{role} ----\n{source}\n")
             };
-            plan.shaders.iter().enumerate().map(shader).collect()
-        }
-        Err(error) => format!("// no shaders: {error}\n"),
-    }
+            Ok(plan.shaders.iter().enumerate().map(shader).collect())
 }

@@ -139,7 +139,7 @@ impl Model {
             text += &format!("\n// {name}\n");
             text += &match listing {
                 Listing::Ir => routine.to_string(),
-                Listing::Wgsl => crate::gpu::emit(&routine, &self.layout.planes),
+                Listing::Wgsl => crate::gpu::emit(&routine, &self.layout.planes)?,
             };
         }
         Ok(text)

@@ -136,6 +136,8 @@ fn nesting_past_what_wgsl_allows_is_refused_on_a_gpu() {
     let on_gpu = |program: String| run_after("true", &program, &["--backend", "gpu", "--print", "r"]);
     assert_eq!(on_gpu(deep(50)).output(), "-50.0\n");
     on_gpu(deep(200)).ends(2, &["a GPU's limit of 127 blocks"]);
+    let emitted = Folder::with_program(&deep(200)).run(&["emit", "--wgsl", "program.lus"]);
+    assert_eq!(emitted.ends(2, &["a GPU's limit of 127 blocks"]).stdout, "");
 }
 
 #[test]

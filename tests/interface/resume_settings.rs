@@ -54,3 +54,12 @@ fn a_setting_that_cannot_take_effect_is_refused() {
     folder.run_line("--load events=events.csv --set s.n=4").ends(2, &["--set s.n", "2 rows from events.csv"]);
     folder.run_line("--load events=events.csv --set s.n=2 --set s.a=3").output();
 }
+
+#[test]
+fn a_changed_setting_lasts_through_later_resumes() {
+    let folder = checkpointed("");
+    folder.run_line("--resume state.npz --checkpoint state.npz --steps 1 --set s.a=20").output();
+    assert_eq!(folder.run_line(SHOW).output(), "40.0\n{\"c\":41.0,\"total\":84.0}\n[60.0,60.0]\n");
+    let back = folder.run_line(&format!("{SHOW} --set s.a=1"));
+    assert_eq!(back.output(), "2.0\n{\"c\":3.0,\"total\":46.0}\n[3.0,3.0]\n");
+}
