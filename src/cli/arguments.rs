@@ -4,9 +4,9 @@ use super::debug::DebugOptions;
 use super::diagnose::DiagnoseOptions;
 use super::files::{FileOptions, name_and_file};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand, ValueEnum, value_parser};
-use lusine_interp::{DEFAULT_MAX_TURNS, Example, MAX_STEP, SimdLevel, parse_size};
-use std::path::PathBuf;
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
+use lusine_interp::{DEFAULT_MAX_TURNS, Error, Example, MAX_STEP, SimdLevel, parse_size};
+use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -146,6 +146,9 @@ pub struct RunOptions {
     /// How many steps to run; 0 runs init only [default: 100, or no limit with --until]
     #[arg(long, value_name = "N", value_parser = value_parser!(u32).range(..=i64::from(MAX_STEP)))]
     pub steps: Option<u32>,
+    /// Run until step N, counting from the start and not from a checkpoint; nothing if it is there already
+    #[arg(long, value_name = "N", conflicts_with = "steps", value_parser = value_parser!(u32).range(..=i64::from(MAX_STEP)))]
+    pub to_step: Option<u32>,
     /// Stop after the first step at which this holds
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     pub until: Option<String>,
@@ -158,6 +161,31 @@ pub struct RunOptions {
     /// Report the time to the first step, and the time a step
     #[arg(long)]
     pub timing: bool,
+}
+
+/// Refuses a first word that looks like a subcommand and is neither that nor a file. Clap would take it for the
+/// program, and blame the word after it.
+pub fn check_first_word() -> Result<(), Error> {
+    let Some(word) = std::env::args_os().nth(1).and_then(|word| word.into_string().ok()) else { return Ok(()) };
+    let command = Arguments::command();
+    let names: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
+    let is_bare =
+        !word.starts_with('-') && word.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter));
+    let is_file = Path::new(&word).metadata().is_ok_and(|found| !found.is_dir());
+    if !is_bare || is_file || word == "help" || names.contains(&&*word) {
+        return Ok(());
+    }
+    let distance = |name: &&&str| strsim::damerau_levenshtein(name, &word.to_lowercase());
+    let advice = if Path::new(&format!("{word}.lus")).is_file() {
+        format!("did you mean `{word}.lus`?")
+    } else if Example::named(&word).is_some() {
+        format!("did you mean `--example {word}`?")
+    } else if let Some(name) = names.iter().min_by_key(distance).filter(|name| distance(name) <= 2) {
+        format!("did you mean `{name}`?")
+    } else {
+        format!("a program runs with `lusine-interp PROGRAM.lus`, and the subcommands are {}", names.join(", "))
+    };
+    Err(Error::Input(format!("there is no subcommand or file `{word}`; {advice}")))
 }
 
 fn field_and_header(text: &str) -> Result<(String, String), &'static str> {

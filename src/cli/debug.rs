@@ -53,8 +53,7 @@ pub fn debug(options: &DebugOptions) -> Result<(), Error> {
     let at_terminal = std::io::stdin().is_terminal();
     if at_terminal {
         note("`help` lists the commands, and Tab completes them and the program's names.");
-        signal_hook::flag::register(signal_hook::consts::SIGINT, debugger.interrupt())
-            .map_err(|error| unreadable(error.into()))?;
+        super::signals::on_ctrl_c(debugger.interrupt())?;
     }
     print(greeting)?;
     loop {

@@ -1,13 +1,15 @@
-//! `--save`, `--record` and checkpoints.
+//! `--save`, `--record` and checkpoints, and keeping a trace in step with those.
 
 use super::output::note;
-use super::paths::Paths;
-use super::signals::Signals;
+use super::paths::{Paths, has_data};
+use super::tracing::Tracing;
 use super::watch::{Watcher, all_of};
 use clap::{Args, value_parser};
-use lusine_interp::{Error, Export, MAX_STEP, Model, Recording, Simulation};
-use std::ops::RangeInclusive;
-use std::path::PathBuf;
+use lusine_interp::{Backlogs, Error, Export, Model, Reach, Recording, Simulation, TraceFile, Tracer};
+use std::path::{Path, PathBuf};
+
+/// A checkpoint has an empty backlog of this name if a save with `{step}` failed at its step.
+const SAVES_BACKLOG: &str = "saves";
 
 #[derive(Args)]
 #[command(next_help_heading = "Data out, and checkpoints")]
@@ -22,7 +24,7 @@ pub struct FileOptions {
     /// The steps between those records and saves
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
     every: u32,
-    /// Write all state to this file at the end, and on Ctrl-C or SIGTERM
+    /// Write all state to this file at the end, on Ctrl-C, SIGTERM or SIGHUP, and if another output fails
     #[arg(long, value_name = "FILE.npz")]
     pub checkpoint: Option<PathBuf>,
     /// Also write the checkpoint every N steps
@@ -30,129 +32,214 @@ pub struct FileOptions {
     checkpoint_every: Option<u32>,
     /// Start from a checkpoint instead of init, and run --steps more
     #[arg(long, value_name = "FILE.npz")]
-    pub resume: Option<PathBuf>,
+    resume: Option<PathBuf>,
+    /// Resume if this checkpoint exists, and otherwise start afresh, so that one command can be repeated
+    #[arg(long, value_name = "FILE.npz", conflicts_with = "resume")]
+    pub resume_if_exists: Option<PathBuf>,
+    /// Replace a checkpoint that exists, and on resuming cut recordings and the trace back to the checkpoint
+    #[arg(long)]
+    overwrite: bool,
 }
 
 /// Writes a run's data files.
 pub struct Files {
     saves: Vec<Export>,
+    /// The saves with `{step}`, each with its name.
+    series: Vec<(Export, PathBuf)>,
+    /// Whether one of those is missing for the current step.
+    owes_saves: bool,
     recordings: Vec<Recording>,
+    tracing: Option<Tracing>,
     every: u32,
     checkpoint: Option<PathBuf>,
-    signals: Option<Signals>,
     checkpoint_every: Option<u32>,
     /// The step of the last checkpoint written.
     checkpointed: Option<u32>,
     first_step: u32,
-    /// The files that a series of saves must spare.
-    paths: Paths,
+    /// It holds the locks, and knows the files that a series must spare.
+    pub paths: Paths,
 }
 
 impl FileOptions {
-    /// Checks every expression and path, for a run of `steps`. The other options' outputs are in `paths` already.
-    pub fn prepare(&self, model: &mut Model, mut paths: Paths, steps: u32) -> Result<Files, Error> {
+    /// The checkpoint from which the run starts, if any.
+    pub fn resume(&self) -> Option<PathBuf> {
+        // If the system cannot tell whether it exists, opening it reports why. To start afresh could lose the run.
+        let existing = self.resume_if_exists.as_ref().filter(|path| path.try_exists().unwrap_or(true));
+        self.resume.as_ref().or(existing).cloned()
+    }
+
+    /// Checks and locks every output of a run, and changes none of them.
+    pub fn prepare(&self, model: &mut Model, mut paths: Paths, run: Plan) -> Result<Files, Error> {
+        let Plan { resumed, last, may_stop_sooner, mut tracing, trace } = run;
         if let Some(path) = &self.checkpoint {
-            self.resume.iter().for_each(|resumed| paths.allow_replacing(resumed, path));
-            paths.output(path, "--checkpoint")?;
+            let is_resumed = resumed.is_some_and(|resumed| paths.allow_replacing(resumed, path));
+            if is_resumed || self.overwrite {
+                paths.output(path, "--checkpoint")?;
+            } else {
+                paths.new_output(path, "--checkpoint", &format!("go on with --resume {}", path.display()))?;
+            }
         }
+        trace.iter().try_for_each(|path| paths.output(path, "--trace"))?;
         let mut recordings = Vec::new();
         for (expression, path) in &self.records {
             recordings.push(Recording::new(model, expression, path, self.every)?);
             paths.output(path, "--record")?;
         }
-        let saves = self.saves.iter().map(|(name, path)| Export::new(model, name, path));
-        let saves = saves.collect::<Result<Vec<_>, _>>()?;
-        let (series, single): (Vec<_>, Vec<_>) = saves.iter().partition(|save| save.is_series());
-        single.iter().try_for_each(|save| paths.output(&save.path(0), "--save"))?;
-        let (first_step, mut with_series) = (model.first_step(), paths.clone());
-        let steps = first_step + 1..=first_step.saturating_add(steps).min(MAX_STEP);
-        series.iter().try_for_each(|save| self.check_series(save, &steps, &mut with_series))?;
-        if self.every != 1 && series.is_empty() && recordings.is_empty() {
+        let (mut saves, mut series) = (Vec::new(), Vec::new());
+        for (name, path) in &self.saves {
+            let save = Export::new(model, name, path)?;
+            if save.is_series() {
+                series.push((save, path.clone()));
+            } else {
+                paths.output(path, "--save")?;
+                saves.push(save);
+            }
+        }
+        let first_step = model.first_step();
+        series.iter().try_for_each(|(_, name)| paths.series(name, first_step + 1..=last, self.every))?;
+
+        let reach = match (self.overwrite, may_stop_sooner) {
+            (true, _) => Reach::Overwrite,
+            (false, true) => Reach::AtMost(last),
+            (false, false) => Reach::Step(last),
+        };
+        recordings.iter_mut().try_for_each(|recording| recording.check(model, reach))?;
+        if let Some((tracing, path)) = tracing.as_mut().zip(trace) {
+            tracing.file = Some(TraceFile::new(model, path, reach)?);
+        }
+
+        let Self { every, checkpoint_every, .. } = *self;
+        if every != 1 && series.is_empty() && recordings.is_empty() {
             note("note: --every does nothing without --record, or {step} in the name of a --save");
         }
-        if !series.is_empty() && steps.end() / self.every == first_step / self.every {
-            note(format!(
-                "note: nothing is saved with {{step}}, as no step of this run is a multiple of {}",
-                self.every
-            ));
+        if !series.is_empty() && last / every == first_step / every {
+            note(format!("note: nothing is saved with {{step}}, as no step of this run is a multiple of {every}"));
         }
-        let checkpoint = self.checkpoint.clone();
-        let Self { every, checkpoint_every, .. } = *self;
+        if self.resume_if_exists.is_some() && self.checkpoint.is_none() {
+            note("note: without --checkpoint, a repeat of this command starts from the same step again");
+        }
         Ok(Files {
             saves,
+            series,
+            owes_saves: model.backlog(SAVES_BACKLOG).is_some(),
             recordings,
+            tracing,
             every,
-            checkpoint,
-            signals: None,
+            checkpoint: self.checkpoint.clone(),
             checkpoint_every,
             checkpointed: None,
             first_step,
             paths,
         })
     }
+}
 
-    /// Checks the first file of a series, and any that could have the name of another of the run's.
-    fn check_series(&self, save: &Export, steps: &RangeInclusive<u32>, paths: &mut Paths) -> Result<(), Error> {
-        let mut suspects = paths.numbers();
-        suspects.retain(|step| steps.contains(step) && step.is_multiple_of(self.every));
-        suspects.extend(steps.start().checked_next_multiple_of(self.every));
-        suspects.into_iter().try_for_each(|step| paths.output(&save.path(step), "--save"))
-    }
+/// What the other options say of a run.
+pub struct Plan<'a> {
+    pub resumed: Option<&'a Path>,
+    pub last: u32,
+    pub may_stop_sooner: bool,
+    pub tracing: Option<Tracing>,
+    pub trace: Option<&'a Path>,
 }
 
 impl Files {
-    /// From now on, or else from the first look, Ctrl-C and SIGTERM wait for the checkpoint.
-    pub fn catch_signals(&mut self) -> Result<(), Error> {
-        if self.checkpoint.is_some() && self.signals.is_none() {
-            self.signals = Some(Signals::catch()?);
-        }
-        Ok(())
+    fn trace(&self) -> Option<&TraceFile> {
+        self.tracing.as_ref()?.file.as_ref()
     }
 
     fn write_checkpoint(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
         let step = Some(simulation.steps_done());
-        if let Some(path) = self.checkpoint.as_ref().filter(|_| self.checkpointed != step) {
-            simulation.checkpoint(path, &mut self.recordings)?;
-            self.checkpointed = step;
+        let Some(path) = self.checkpoint.as_ref().filter(|_| self.checkpointed != step) else { return Ok(()) };
+        let mut backlogs = Backlogs::new();
+        self.trace().map_or(Ok(()), |trace| trace.sync(&mut backlogs))?;
+        if self.owes_saves {
+            backlogs.insert(SAVES_BACKLOG.to_owned(), Vec::new());
         }
+        simulation.checkpoint_with(path, &mut self.recordings, backlogs)?;
+        self.checkpointed = step;
         Ok(())
+    }
+
+    fn write_series(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
+        let step = simulation.steps_done();
+        let write =
+            |(save, name): &(Export, PathBuf)| self.paths.check_step(name, step).and_then(|()| save.write(simulation));
+        let written = all_of(self.series.iter().map(write));
+        self.owes_saves = written.is_err();
+        written
+    }
+
+    /// Whether a recording or the trace has just been started, which a checkpoint on the disk knows nothing of.
+    fn outdates_checkpoint(&self) -> bool {
+        let starts_file = self.recordings.iter().any(Recording::is_new) || self.trace().is_some_and(TraceFile::is_new);
+        starts_file && self.checkpoint.as_deref().is_some_and(has_data)
+    }
+
+    fn has_backlog(&self) -> bool {
+        self.owes_saves
+            || self.recordings.iter().any(Recording::has_backlog)
+            || self.trace().is_some_and(TraceFile::has_backlog)
+    }
+
+    fn note_earlier_steps(&self) {
+        let recordings =
+            self.recordings.iter().map(|recording| Some(recording.path()).zip(recording.last_earlier_step()));
+        let trace = self.trace().and_then(|trace| Some(trace.path()).zip(trace.last_earlier_step()));
+        for (path, step) in recordings.chain([trace]).flatten() {
+            note(format!("note: {} still goes on to step {step}, as an earlier run left it", path.display()));
+        }
     }
 }
 
 impl Watcher for Files {
     fn patience(&self, step: u32) -> u32 {
-        let series = self.saves.iter().any(Export::is_series).then_some(self.every);
+        let series = (!self.series.is_empty()).then_some(self.every);
         let periods = series.into_iter().chain(self.checkpoint_every).map(|period| period - step % period);
-        periods.chain(self.recordings.iter().map(|recording| recording.patience(step))).fold(u32::MAX, u32::min)
+        let recordings = self.recordings.iter().map(|recording| recording.patience(step));
+        periods.chain(recordings).fold(if self.tracing.is_some() { Tracer::PATIENCE } else { u32::MAX }, u32::min)
     }
 
     fn look(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
-        self.catch_signals()?;
-        let (step, first_step) = (simulation.steps_done(), self.first_step);
-        let is_due = |period: u32| step > first_step && step.is_multiple_of(period);
-        self.recordings.iter_mut().try_for_each(|recording| recording.update(simulation))?;
+        let step = simulation.steps_done();
+        let is_first = step == self.first_step;
+        let is_due = |period: u32| !is_first && step.is_multiple_of(period);
+        let traced = self.tracing.as_mut().map_or(Ok(()), |tracing| tracing.look(simulation));
+        if is_first && traced.is_err() {
+            // The trace may be of another run, which could not be seen sooner. The other files are still untouched.
+            self.owes_saves = false;
+            return traced;
+        }
         simulation.take_notes().iter().for_each(|text| note(format!("note: {text}")));
-        for save in self.saves.iter().filter(|save| save.is_series() && is_due(self.every)) {
-            self.paths.check(&save.path(step), "--save")?;
-            save.write(simulation)?;
-        }
-        if self.checkpoint_every.is_some_and(is_due) {
+        let recorded = all_of(self.recordings.iter_mut().map(|recording| recording.update(simulation)));
+        let saved = if is_due(self.every) || self.owes_saves { self.write_series(simulation) } else { Ok(()) };
+        all_of([traced, recorded, saved])?;
+        if self.checkpoint_every.is_some_and(is_due) || (is_first && self.outdates_checkpoint()) {
             self.write_checkpoint(simulation)?;
-        }
-        if let Some(signal) = self.signals.as_ref().and_then(Signals::caught) {
-            self.write_checkpoint(simulation)?;
-            return Err(Error::Interrupted { signal, step, checkpoint: self.checkpoint.clone() });
         }
         Ok(())
     }
 
     fn end(&mut self, simulation: &mut Simulation, failure: Option<&Error>) -> Result<(), Error> {
-        if failure.is_some() {
-            return Ok(());
+        let keeps_state = match failure {
+            None | Some(Error::Interrupted { .. }) => true,
+            Some(Error::Input(_)) => self.has_backlog(),
+            Some(_) => false,
+        };
+        let checkpointed = if keeps_state { self.write_checkpoint(simulation) } else { Ok(()) };
+        if let (Some(Error::Input(_)), Some(path)) = (failure, &self.checkpoint)
+            && keeps_state
+            && checkpointed.is_ok()
+        {
+            let (step, name) = (simulation.steps_done(), path.display());
+            note(format!(
+                "note: the checkpoint has step {step}, and what could not be written; go on with --resume {name}"
+            ));
         }
-        let checkpointed = self.write_checkpoint(simulation);
-        self.signals.iter().for_each(Signals::release);
-        checkpointed.and(all_of(self.saves.iter().filter(|save| !save.is_series()).map(|save| save.write(simulation))))
+        self.note_earlier_steps();
+        let traced = self.tracing.as_mut().map_or(Ok(()), |tracing| tracing.end(simulation, failure.is_some()));
+        let saves = self.saves.iter().filter(|_| failure.is_none()).map(|save| save.write(simulation));
+        all_of([checkpointed, traced].into_iter().chain(saves))
     }
 }
 

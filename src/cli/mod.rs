@@ -5,15 +5,16 @@ mod arguments;
 mod debug;
 mod diagnose;
 mod files;
-mod interrupt;
 mod memory;
 mod output;
 mod page;
 mod panels;
 mod paths;
 mod run;
+mod series;
 mod signals;
 mod timing;
+mod tracing;
 mod watch;
 
 use arguments::{Arguments, Command, Source};
@@ -26,12 +27,13 @@ use std::time::Instant;
 pub fn main() -> ExitCode {
     let started = Instant::now();
     memory::limit();
-    match execute(Arguments::parse(), started) {
+    signals::survive_file_limit();
+    match arguments::check_first_word().and_then(|()| execute(Arguments::parse(), started)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             note(error.render(true));
             if let Error::Interrupted { signal, checkpoint: None, .. } = error {
-                interrupt::die_of(signal);
+                signals::die_of(signal);
             }
             ExitCode::from(error.exit_code())
         }

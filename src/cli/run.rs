@@ -1,13 +1,12 @@
 //! Runs a program and shows its results.
 
-use super::arguments::{Arguments, BackendName, EngineOptions};
-use super::diagnose::Tracing;
-use super::interrupt::Interrupt;
+use super::arguments::{Arguments, BackendName, EngineOptions, RunOptions};
+use super::files::Plan;
 use super::output::{note, print_with};
 use super::panels::Showing;
 use super::paths::Paths;
 use super::timing::Timing;
-use super::watch::{Watcher, watch};
+use super::watch::{Interruption, Watcher, watch};
 use lusine_interp::{CpuOptions, Device, Ended, Engine, Error, GpuOptions, MAX_STEP, Setup, Simulation};
 use std::time::Instant;
 
@@ -18,7 +17,8 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
     let setup = Setup {
         assertions: options.assertions.clone(),
         until: options.until.clone(),
-        resume: arguments.files.resume.clone(),
+        resume: arguments.files.resume(),
+        is_rerun: arguments.files.resume_if_exists.is_some(),
         trap: arguments.diagnose.trap.get(),
         ..arguments.source.setup()
     };
@@ -27,34 +27,50 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
 
     let mut paths = Paths::of(&model);
     let tracing = arguments.diagnose.tracing(&mut model, &mut paths)?;
-    let verified = tracing.as_ref().and_then(Tracing::last_step);
-    let steps = options.steps.or(verified.map(|last| last.saturating_sub(model.first_step())));
-    let steps = steps.unwrap_or(if options.until.is_some() { MAX_STEP } else { DEFAULT_STEPS });
+    let first = model.first_step();
+    let verified = tracing.as_ref().and_then(|tracing| Some(*tracing.expected.as_ref()?.steps.end()));
+    let limit = options.last_step(first, verified)?;
+    let (last, steps) = limit.map_or((MAX_STEP, MAX_STEP), |last| (last, last - first));
     let showing = Showing::new(&arguments.panels, queries.is_empty(), &mut model, &mut paths)?;
+    let (resumed, trace) = (setup.resume.as_deref(), arguments.diagnose.trace.as_deref());
+    let plan = Plan { resumed, last, may_stop_sooner: options.until.is_some(), tracing, trace };
+    let files = arguments.files.prepare(&mut model, paths, plan)?;
+
     // The live display is first, so that it has gone before another watcher has its say at the end.
     let mut watchers: Vec<Box<dyn Watcher>> = showing.live(steps).into_iter().collect();
-    let has_last_words = !watchers.is_empty() || arguments.panels.report.is_some();
-    watchers.extend(tracing.map(|tracing| Box::new(tracing) as _));
+    let must_tidy = !watchers.is_empty() || files.paths.has_outputs();
     if options.timing {
         watchers.push(Box::new(Timing::new(started)));
     }
-    let mut files = arguments.files.prepare(&mut model, paths, steps)?;
-    // An audit comes before the first step, may be long, and leaves nothing to save.
-    if !arguments.diagnose.audit_draws {
-        files.catch_signals()?;
-    }
     watchers.push(Box::new(files));
-    if has_last_words && arguments.files.checkpoint.is_none() {
-        watchers.push(Box::new(Interrupt::default()));
-    }
+    let catch = || must_tidy.then(|| Interruption::catch(arguments.files.checkpoint.clone())).transpose();
+    // An audit comes before the first step, may be long, and leaves nothing to save.
+    let is_audited = arguments.diagnose.audit_draws;
+    let mut interruption = if is_audited { None } else { catch()? };
 
     let engine = arguments.engine.open()?;
     let started = Simulation::start(model, |planes| engine.backends(planes));
     let mut simulation = started.or_else(|failure| showing.report(None, Err(failure)))?;
-    let audited = arguments.diagnose.audit(&mut simulation, steps);
-    let ended = audited.and_then(|()| watch(&mut simulation, steps, &mut watchers));
+    let mut run = || {
+        // A repeated command must not take one step more each time.
+        let until = options.until.as_ref().filter(|_| setup.is_rerun && first > 0);
+        let has_held = until.map_or(Ok(false), |until| holds(&mut simulation, until))?;
+        let last = if has_held { first } else { last };
+        if is_audited {
+            arguments.diagnose.audit(&mut simulation, last - first)?;
+            interruption = catch()?;
+        }
+        let ended = watch(&mut simulation, last, &mut watchers, interruption.as_ref())?;
+        Ok(if has_held { Ended::Until } else { ended })
+    };
+    let ended = run();
     let ended = showing.report(Some(&mut simulation), ended)?;
+    // This unlocks the outputs, since printing may wait long for a pager.
+    drop(watchers);
     arguments.diagnose.note_nan(&mut simulation)?;
+    if limit.is_none() && ended == Ended::AllSteps {
+        return Err(Error::Input(format!("--until had not held by step {MAX_STEP}, the last that a run may take")));
+    }
     if options.until.is_some() {
         let verdict = if ended == Ended::Until { "held at" } else { "had not held by" };
         note(format!("note: --until {verdict} step {}", simulation.steps_done()));
@@ -67,6 +83,33 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
         let data = simulation.evaluate(query)?;
         print_with(|out| serde_json::to_writer(&mut *out, &data).map_err(Into::into).and_then(|()| writeln!(out)))
     })
+}
+
+fn holds(simulation: &mut Simulation, condition: &str) -> Result<bool, Error> {
+    Ok(!simulation.read_column::<bool>(condition)?.contains(&false))
+}
+
+impl RunOptions {
+    /// The step at which a run from step `first` ends, or `None` if only `--until` ends it.
+    /// `verified` is the last step of the trace that it is checked against.
+    fn last_step(&self, first: u32, verified: Option<u32>) -> Result<Option<u32>, Error> {
+        let steps = match (self.steps, self.to_step.or(verified)) {
+            (Some(steps), _) => steps,
+            (None, Some(last)) => last.saturating_sub(first),
+            (None, None) if self.until.is_some() => return Ok(None),
+            (None, None) => DEFAULT_STEPS,
+        };
+        if let Some(last) = self.to_step.filter(|last| *last < first) {
+            note(format!("note: the checkpoint is at step {first}, which is past --to-step {last}, so no step is run"));
+        }
+        let left = MAX_STEP - first;
+        if steps > left {
+            return Err(Error::Input(format!(
+                "cannot run {steps} steps from step {first}: a run has at most {MAX_STEP} steps, so {left} are left"
+            )));
+        }
+        Ok(Some(first + steps))
+    }
 }
 
 impl EngineOptions {

@@ -1,6 +1,9 @@
 //! Runs steps in batches, between which others may look at the simulation.
 
-use lusine_interp::{Ended, Error, MAX_STEP, Simulation, next_batch};
+use super::output::note;
+use super::signals::{Signals, Wait};
+use lusine_interp::{Ended, Error, Simulation, next_batch};
+use std::path::PathBuf;
 use std::time::Instant;
 
 /// Something that follows a run.
@@ -19,36 +22,88 @@ pub trait Watcher {
     }
 }
 
-/// Runs `steps` more steps, or as many as are left before [`MAX_STEP`].
-pub fn watch(simulation: &mut Simulation, steps: u32, watchers: &mut [Box<dyn Watcher>]) -> Result<Ended, Error> {
-    let mut result = batches(simulation, steps, watchers);
+/// Lets a signal end a run between steps.
+pub struct Interruption {
+    signals: Signals,
+    /// Where the run's state goes then.
+    checkpoint: Option<PathBuf>,
+}
+
+impl Interruption {
+    pub fn catch(checkpoint: Option<PathBuf>) -> Result<Self, Error> {
+        let signals = Signals::catch(if checkpoint.is_some() { Wait::ForWork } else { Wait::Briefly })?;
+        Ok(Self { signals, checkpoint })
+    }
+
+    fn check(&self, simulation: &Simulation) -> Result<(), Error> {
+        let Some(signal) = self.signals.caught() else { return Ok(()) };
+        Err(Error::Interrupted { signal, step: simulation.steps_done(), checkpoint: self.checkpoint.clone() })
+    }
+}
+
+/// Runs to step `last`.
+pub fn watch(
+    simulation: &mut Simulation,
+    last: u32,
+    watchers: &mut [Box<dyn Watcher>],
+    interruption: Option<&Interruption>,
+) -> Result<Ended, Error> {
+    let mut result = batches(simulation, last, watchers, interruption);
     for watcher in watchers {
         let ended = watcher.end(simulation, result.as_ref().err());
-        result = result.and_then(|result| ended.map(|()| result));
+        result = together(result, ended);
+    }
+    if let Some(interruption) = interruption {
+        interruption.signals.release();
+        // A run that has saved all its work is done, however late a signal came. Any other still obeys it.
+        if interruption.checkpoint.is_none() {
+            result = result.and_then(|ended| interruption.check(simulation).map(|()| ended));
+        }
     }
     result
 }
 
 /// Does every job even if one fails, so that no output is lost to another's failure. Gives the first error.
-pub fn all_of(jobs: impl Iterator<Item = Result<(), Error>>) -> Result<(), Error> {
-    jobs.collect::<Vec<_>>().into_iter().collect()
+pub fn all_of(jobs: impl IntoIterator<Item = Result<(), Error>>) -> Result<(), Error> {
+    jobs.into_iter().fold(Ok(()), together)
 }
 
-fn batches(simulation: &mut Simulation, steps: u32, watchers: &mut [Box<dyn Watcher>]) -> Result<Ended, Error> {
-    let last = simulation.steps_done().saturating_add(steps).min(MAX_STEP);
+/// Of two failures, gives the one that decides the exit status, and shows the other.
+fn together<T>(first: Result<T, Error>, second: Result<(), Error>) -> Result<T, Error> {
+    match (first, second) {
+        (first, Ok(())) => first,
+        // An interruption's message promises a checkpoint, which may be just what failed.
+        (Ok(_) | Err(Error::Interrupted { .. }), Err(second)) => Err(second),
+        // A difference from a trace comes before the step that faulted.
+        (Err(other), Err(main @ Error::Difference(_))) | (Err(main), Err(other)) => {
+            note(other.render(true));
+            Err(main)
+        }
+    }
+}
+
+fn batches(
+    simulation: &mut Simulation,
+    last: u32,
+    watchers: &mut [Box<dyn Watcher>],
+    interruption: Option<&Interruption>,
+) -> Result<Ended, Error> {
     watchers.iter_mut().try_for_each(|watcher| watcher.look(simulation))?;
     let mut batch = 1;
-    while simulation.steps_done() < last {
+    loop {
+        interruption.map_or(Ok(()), |interruption| interruption.check(simulation))?;
         let (before, started) = (simulation.steps_done(), Instant::now());
+        if before >= last {
+            return Ok(Ended::AllSteps);
+        }
         let count = watchers.iter().map(|watcher| watcher.patience(before)).fold(batch.min(last - before), u32::min);
-        let result = simulation.step(count);
+        let mut result = simulation.step(count);
         batch = next_batch(count, started.elapsed());
         if simulation.steps_done() > before {
-            all_of(watchers.iter_mut().map(|watcher| watcher.look(simulation)))?;
+            result = together(result, all_of(watchers.iter_mut().map(|watcher| watcher.look(simulation))));
         }
         if result? == Ended::Until {
             return Ok(Ended::Until);
         }
     }
-    Ok(Ended::AllSteps)
 }

@@ -4,3 +4,5 @@ pub mod case;
 pub(crate) mod digest;
 pub(crate) mod lockstep;
 pub(crate) mod trace;
+pub(crate) mod trace_reader;
+pub(crate) mod trace_writer;

@@ -1,11 +1,11 @@
 //! Replaces a file in one go, so that a kill at any moment leaves the old one or the new one.
 
 use super::cannot;
+use super::lock::{Companion, lock_now, wait_for_lock};
 use crate::error::Error;
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
-use tempfile::NamedTempFile;
 
 /// More symbolic links in a row than this are taken to be a loop.
 const MOST_LINKS: usize = 40;
@@ -26,16 +26,33 @@ pub fn write_atomically(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::R
 pub fn check_writable(path: &Path) -> Result<Option<PathBuf>, Error> {
     let check = || {
         let Some(target) = resolve(path)? else { return Ok(None) };
-        draft(&target).map(|_| Some(target))
+        match draft(&target, lock_now) {
+            Err(error) if error.kind() != io::ErrorKind::WouldBlock => Err(error),
+            _ => Ok(Some(target)),
+        }
     };
     check().map_err(|error| cannot("write", path, error))
 }
 
+/// A claim on a file's name, which lasts until it is dropped or its process dies.
+pub struct OutputLock {
+    /// A device or a pipe needs none.
+    _companion: Option<Companion>,
+}
+
+impl OutputLock {
+    /// Fails at once if the name has been claimed, even through a symbolic link. The file need not exist.
+    pub fn take(path: &Path) -> Result<Self, Error> {
+        let take = || resolve(path)?.map(|target| Companion::new(&target, "lock", lock_now)).transpose();
+        Ok(Self { _companion: take().map_err(|error| cannot("write", path, error))? })
+    }
+}
+
 fn replace(path: &Path, write: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<()> {
     let Some(target) = resolve(path)? else { return write(&mut OpenOptions::new().write(true).open(path)?) };
-    let mut draft = draft(&target)?;
-    write(draft.as_file_mut())?;
-    draft.as_file().sync_all()?;
+    let mut draft = draft(&target, wait_for_lock)?;
+    write(&mut draft.file)?;
+    draft.file.sync_all()?;
     draft.persist(&target)?;
     // The rename lasts only once the folder is flushed, which not every system can do.
     let _ = File::open(folder(&target)).and_then(|folder| folder.sync_all());
@@ -67,13 +84,12 @@ fn folder(path: &Path) -> &Path {
 }
 
 /// An empty file beside `target`, with the permissions that `target` has, or that a new file gets.
-fn draft(target: &Path) -> io::Result<NamedTempFile> {
+fn draft(target: &Path, lock: fn(&File) -> io::Result<()>) -> io::Result<Companion> {
     let permissions = fs::metadata(target).ok().map(|found| found.permissions());
     if permissions.as_ref().is_some_and(|permissions| permissions.readonly()) {
         return Err(io::Error::other("it is read-only"));
     }
-    let mut builder = tempfile::Builder::new();
-    let draft = builder.prefix(".lusine-").suffix(".part").make_in(folder(target), |path| File::create_new(path))?;
-    permissions.map_or(Ok(()), |permissions| draft.as_file().set_permissions(permissions))?;
+    let draft = Companion::new(target, "part", lock)?;
+    permissions.map_or(Ok(()), |permissions| draft.file.set_permissions(permissions))?;
     Ok(draft)
 }

@@ -9,7 +9,7 @@ use super::{quoted, refuse, write_atomically};
 use crate::check::program::Table;
 use crate::check::types::Scalar;
 use crate::error::Error;
-use crate::simulation::{MAX_ROWS, MAX_STEP, Simulation};
+use crate::simulation::{MAX_ROWS, MAX_STEP, Model, Simulation};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -25,6 +25,12 @@ const VERSION_ARRAY: &str = "lusine.format";
 const STEP_ARRAY: &str = "lusine.step";
 const MANIFEST_ARRAY: &str = "lusine.manifest";
 const MANIFEST_BYTES: u64 = 1 << 24;
+/// The name of each of the [`Backlogs`] follows this.
+const BACKLOG_ARRAYS: &str = "lusine.backlog.";
+
+/// What a run could not write to its other files, as when a disk was full, each under a name of its writer's choice.
+/// A checkpoint keeps them, so that a resumed run leaves no gap.
+pub type Backlogs = BTreeMap<String, Vec<u8>>;
 
 /// What the arrays of state do not say.
 #[derive(Default, Serialize, Deserialize)]
@@ -68,6 +74,14 @@ pub struct Resumed {
     pub step: u32,
     pub origins: Origins,
     pub(super) recordings: Vec<Mark>,
+    backlogs: Backlogs,
+}
+
+impl Model {
+    /// One of the [`Backlogs`] of the checkpoint that it resumes.
+    pub fn backlog(&self, name: &str) -> Option<&[u8]> {
+        self.resumed.as_ref()?.backlogs.get(name).map(Vec::as_slice)
+    }
 }
 
 impl Simulation {
@@ -75,16 +89,24 @@ impl Simulation {
     ///
     /// The `recordings` are first brought up to date on the disk, so that a resumed run can carry them on.
     pub fn checkpoint(&mut self, path: impl AsRef<Path>, recordings: &mut [Recording]) -> Result<(), Error> {
-        let recordings = recordings.iter_mut().map(|recording| recording.mark(self)).collect::<Result<_, _>>()?;
-        write_atomically(path.as_ref(), |out| {
-            self.write_checkpoint(
-                Manifest { recordings, settings: self.model.origins.clone(), ..Manifest::default() },
-                out,
-            )
-        })
+        self.checkpoint_with(path.as_ref(), recordings, Backlogs::new())
     }
 
-    fn write_checkpoint(&mut self, mut manifest: Manifest, out: &mut dyn Write) -> io::Result<()> {
+    /// As [`Self::checkpoint`], with the backlogs of other files than the recordings.
+    pub fn checkpoint_with(
+        &mut self,
+        path: &Path,
+        recordings: &mut [Recording],
+        mut backlogs: Backlogs,
+    ) -> Result<(), Error> {
+        let mut manifest = Manifest { settings: self.model.origins.clone(), ..Manifest::default() };
+        for (index, recording) in recordings.iter_mut().enumerate() {
+            manifest.recordings.push(recording.mark(self, index, &mut backlogs)?);
+        }
+        write_atomically(path, |out| self.write_checkpoint(manifest, &backlogs, out))
+    }
+
+    fn write_checkpoint(&mut self, mut manifest: Manifest, backlogs: &Backlogs, out: &mut dyn Write) -> io::Result<()> {
         let mut archive = ArchiveWriter::new(out);
         let array = |dtype: Dtype, shape: &[usize], data: &[u8]| {
             [&Header::encode(&format!("'{}'", dtype.code()), shape), data].concat()
@@ -101,6 +123,10 @@ impl Simulation {
                 archive.add(&column.name(&table.name), |out| layout.write(&mut view, out))?;
             }
             manifest.tables.insert(table.name.clone(), Size { axes: view.axes, loaded_rows });
+        }
+        for (name, bytes) in backlogs {
+            let name = format!("{BACKLOG_ARRAYS}{name}");
+            archive.add(&name, |out| out.write_all(&array(Dtype::BYTE, &[bytes.len()], bytes)))?;
         }
         let json = serde_json::to_vec(&manifest)?;
         archive.add(MANIFEST_ARRAY, |out| out.write_all(&array(Dtype::BYTE, &[json.len()], &json)))?;
@@ -153,10 +179,15 @@ impl Checkpoint {
         for table in tables {
             known.extend(columns::arrays(&table.ty).iter().map(|column| column.name(&table.name)));
         }
-        if let Some(extra) = self.archive.names().find(|name| !known.contains(*name)) {
-            return misfit(format!("the program has no {}", quoted(extra)));
+        let mut backlogs = Backlogs::new();
+        for extra in self.archive.names().filter(|name| !known.contains(*name)) {
+            let Some((name, array)) = extra.strip_prefix(BACKLOG_ARRAYS).zip(self.archive.find(extra)) else {
+                return misfit(format!("the program has no {}", quoted(extra)));
+            };
+            self.archive.read(array, |_, input| input.read_to_end(backlogs.entry(name.to_owned()).or_default()))?;
         }
-        Ok((given, Resumed { step: self.step, origins: self.manifest.settings, recordings: self.manifest.recordings }))
+        let Manifest { settings: origins, recordings, .. } = self.manifest;
+        Ok((given, Resumed { step: self.step, origins, recordings, backlogs }))
     }
 
     fn given(&self, table: &Table) -> io::Result<LoadedTable> {

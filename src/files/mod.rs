@@ -8,16 +8,21 @@ mod checkpoint;
 pub(crate) mod columns;
 mod csv;
 mod export;
+mod growing;
 mod import;
 mod inputs;
+mod lock;
 pub(crate) mod number;
 mod numpy;
 mod recording;
 mod source;
 
-pub use atomic::{check_writable, write_atomically};
+pub use atomic::{OutputLock, check_writable, write_atomically};
+pub use checkpoint::Backlogs;
 pub(crate) use checkpoint::{Origin, Origins, Resumed};
 pub use export::Export;
+pub use growing::Reach;
+pub(crate) use growing::{Earlier, GrowingFile, Handover};
 pub(crate) use inputs::{Inputs, LoadedTable};
 pub use recording::Recording;
 pub(crate) use source::{Feed, Source, Spill};
@@ -61,7 +66,7 @@ impl Format {
 }
 
 /// Says which file `error` is about. An [`Error`] inside it is the cause, and passes through.
-fn cannot(verb: &str, path: &Path, error: io::Error) -> Error {
+pub(crate) fn cannot(verb: &str, path: &Path, error: io::Error) -> Error {
     error.downcast().unwrap_or_else(|error| Error::Input(format!("cannot {verb} {}: {error}", path.display())))
 }
 

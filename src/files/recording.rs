@@ -1,16 +1,15 @@
 //! Adds an expression's value to a file every few steps.
 
 use super::columns::{self, Column};
-use super::numpy::ArrayEncoder;
-use super::{CHUNK_WORDS, Format, cannot, csv, refuse, write_atomically};
+use super::numpy::{ArrayEncoder, Dtype};
+use super::{Backlogs, CHUNK_WORDS, Earlier, Format, GrowingFile, Handover, Reach, cannot, csv, refuse};
 use crate::check::program::Rows;
 use crate::error::Error;
-use crate::simulation::{Ended, Model, Probe, Query, Simulation};
+use crate::simulation::{Ended, MAX_STEP, Model, Probe, Query, Simulation};
 use crc32fast::Hasher;
 use serde::{Deserialize, Serialize};
-use std::fs::{File, OpenOptions};
-use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::path::PathBuf;
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
 
 /// The most samples of a single value that wait on the backend.
 const SLOTS: usize = 4096;
@@ -30,11 +29,18 @@ pub struct Recording {
     axes: Vec<usize>,
     /// A single value is sampled on the backend, which keeps this many samples.
     probe: Option<(Probe, u32)>,
+    /// `None` until it has been checked.
+    start: Option<Start>,
     /// `None` until the first update.
-    file: Option<File>,
+    file: Option<GrowingFile>,
     /// The last step that has been dealt with.
     step: u32,
     written: Mark,
+}
+
+enum Start {
+    New,
+    CarryOn(Earlier, Handover, Reach),
 }
 
 /// How far a recording has got.
@@ -76,7 +82,8 @@ impl Recording {
         let probe = model.probe(&query, every, slots).map(|probe| (probe, slots));
         let (expression, extension) = (expression.trim().to_owned(), format.extension().to_owned());
         let written = Mark { expression, extension, every, entries: 0, bytes: 0, checksum: 0 };
-        let mut recording = Self { path, format, query, columns, axes, probe, file: None, step: 0, written };
+        let mut recording =
+            Self { path, format, query, columns, axes, probe, start: None, file: None, step: 0, written };
         recording.written.checksum = crc32fast::hash(&recording.header(0));
         Ok(recording)
     }
@@ -87,71 +94,142 @@ impl Recording {
         every.saturating_mul(slots) - step % every
     }
 
+    /// Makes sure, without touching the file, that a resumed run which goes as far as `reach` can carry it on.
+    ///
+    /// Otherwise the first update does this, for a run that may stop at any step.
+    pub fn check(&mut self, model: &mut Model, reach: Reach) -> Result<(), Error> {
+        self.start = Some(self.find_start(model, reach).map_err(|error| cannot("record to", &self.path, error))?);
+        Ok(())
+    }
+
     /// Writes the values of the steps since the last update. The first opens the file, and comes before any step.
     pub fn update(&mut self, simulation: &mut Simulation) -> Result<(), Error> {
-        let updated = if self.file.is_some() { self.catch_up(simulation) } else { self.open(simulation) };
+        if self.start.is_none() {
+            self.check(&mut simulation.model, Reach::AtMost(MAX_STEP))?;
+        }
+        let updated = if self.file.is_some() { self.catch_up(simulation) } else { self.open() };
         self.step = simulation.steps_done();
         updated.map_err(|error| cannot("record to", &self.path, error))
     }
 
-    /// Makes all that it has so far last, and says how much that is.
-    pub(super) fn mark(&mut self, simulation: &mut Simulation) -> Result<Mark, Error> {
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether it has been found to start a new file.
+    pub fn is_new(&self) -> bool {
+        matches!(self.start, Some(Start::New))
+    }
+
+    /// Whether a write has failed, so that only a checkpoint can keep the latest values.
+    pub fn has_backlog(&self) -> bool {
+        self.file.as_ref().is_some_and(GrowingFile::has_backlog)
+    }
+
+    /// The step at which the file ends, if that is an earlier run's and this one has not got there.
+    pub fn last_earlier_step(&self) -> Option<u32> {
+        self.file.as_ref()?.last_earlier_step()
+    }
+
+    /// Makes all that it has so far last, and says how much that is. It is a checkpoint's recording number `index`.
+    pub(super) fn mark(
+        &mut self,
+        simulation: &mut Simulation,
+        index: usize,
+        backlogs: &mut Backlogs,
+    ) -> Result<Mark, Error> {
         self.update(simulation)?;
-        let synced = self.file.iter().filter(|_| self.path.is_file()).try_for_each(File::sync_data);
-        synced.map(|()| self.written.clone()).map_err(|error| cannot("record to", &self.path, error))
+        let backlog = self.file().sync().map_err(|error| cannot("record to", &self.path, error))?;
+        backlogs.extend(backlog.map(|bytes| (backlog_name(index), bytes)));
+        Ok(self.written.clone())
     }
 
-    fn open(&mut self, simulation: &mut Simulation) -> io::Result<()> {
-        let own = (&self.written.expression, &self.written.extension);
-        let resumed = simulation.model.resumed.as_ref();
-        let mark =
-            resumed.and_then(|run| run.recordings.iter().find(|mark| (&mark.expression, &mark.extension) == own));
-        if let Some(mark) = mark.filter(|_| self.path.is_file()) {
-            return self.carry_on(mark);
-        }
-        if let Some(step) = resumed.map(|run| run.step) {
-            if self.path.metadata().is_ok_and(|file| file.is_file() && file.len() > 0) {
-                let expression = &self.written.expression;
-                return refuse(format!(
-                    "it has data, and the checkpoint knows no recording of `{expression}`; \
-                     spell the expression as before, remove the file, or choose another name"
-                ));
+    fn file(&mut self) -> &mut GrowingFile {
+        self.file.as_mut().expect("it is open")
+    }
+
+    fn find_start(&mut self, model: &mut Model, reach: Reach) -> io::Result<Start> {
+        let Some(resumed) = &model.resumed else { return Ok(Start::New) };
+        let (step, own) = (resumed.step, (&self.written.expression, &self.written.extension));
+        let marks = resumed.recordings.iter().enumerate();
+        let marks: Vec<_> = marks.filter(|(_, mark)| (&mark.expression, &mark.extension) == own).collect();
+        if !marks.is_empty() && self.path.is_file() {
+            // One expression may go to several files, which need not have got equally far.
+            for (index, mark) in marks {
+                let earlier = Earlier::new(&self.path, model.backlog(&backlog_name(index)))?;
+                if let Some(handover) = self.find_handover(&earlier, mark, step)? {
+                    handover.check(reach)?;
+                    self.written = Mark { every: self.written.every, ..mark.clone() };
+                    return Ok(Start::CarryOn(earlier, handover, reach));
+                }
             }
-            let why = if mark.is_some() { "the file is new" } else { "the checkpoint has no such recording" };
-            simulation.model.notes.push(format!("{} starts after step {step}, as {why}", self.path.display()));
+            return refuse(
+                "it is not the recording that the checkpoint was taken with; remove it, or choose another name",
+            );
         }
-        if self.path.is_file() {
-            // Replacing it spares any other name that the same file has.
-            write_atomically(&self.path, |_| Ok(())).map_err(io::Error::other)?;
+        if self.has_data()? {
+            let expression = &self.written.expression;
+            return refuse(format!(
+                "it has data, and the checkpoint knows no recording of `{expression}`; \
+                 spell the expression as before, remove the file, or choose another name"
+            ));
         }
-        let header = self.header(0);
-        self.file.insert(File::create(&self.path)?).write_all(&header)
+        let why = if marks.is_empty() { "the checkpoint has no such recording" } else { "the file is new" };
+        model.notes.push(format!("{} starts after step {step}, as {why}", self.path.display()));
+        Ok(Start::New)
     }
 
-    /// Checks that the file starts as it did at the checkpoint, and cuts off what came after.
-    fn carry_on(&mut self, mark: &Mark) -> io::Result<()> {
-        if self.format == Format::Npy && mark.every != self.written.every {
-            return refuse(format!("it has a slice every {0} steps, so resume with --every {0}", mark.every));
+    /// Whether the file has anything but this recording's header.
+    fn has_data(&self) -> io::Result<bool> {
+        let length = self.path.metadata().ok().filter(|found| found.is_file()).map_or(0, |found| found.len());
+        let header = self.header(0);
+        Ok(length > 0 && (length != header.len() as u64 || std::fs::read(&self.path)? != header))
+    }
+
+    /// Gives `None` unless the file starts as it did at the checkpoint, which was taken at `step`.
+    fn find_handover(&self, earlier: &Earlier, mark: &Mark, step: u32) -> io::Result<Option<Handover>> {
+        let every = mark.every;
+        if self.format == Format::Npy && every != self.written.every {
+            return refuse(format!("it has a slice every {every} steps, so resume with --every {every}"));
         }
-        let (mut file, header) =
-            (OpenOptions::new().read(true).write(true).open(&self.path)?, self.header(mark.entries));
-        file.seek(SeekFrom::Start(header.len() as u64))?;
-        let mut kept = BufReader::with_capacity(4 * CHUNK_WORDS, (&file).take(mark.bytes));
-        let mut hasher = Hasher::new_with_initial(self.written.checksum);
+        let (mut input, header) = (BufReader::with_capacity(4 * CHUNK_WORDS, earlier.read()?), self.header(0));
+        let mut position = io::copy(&mut input.by_ref().take(header.len() as u64), &mut io::sink())?;
+        let (mut kept, mut hasher) = (input.by_ref().take(mark.bytes), Hasher::new());
+        hasher.update(&header);
         while let bytes @ [_, ..] = kept.fill_buf()? {
             let length = bytes.len();
             hasher.update(bytes);
             kept.consume(length);
         }
-        if kept.into_inner().limit() > 0 || hasher.finalize() != mark.checksum {
-            return refuse(
-                "it is not the recording that the checkpoint was taken with; remove it, or choose another name",
-            );
+        if position < header.len() as u64 || kept.limit() > 0 || hasher.finalize() != mark.checksum {
+            return Ok(None);
         }
-        overwrite_start(&mut file, &header)?;
-        file.set_len(header.len() as u64 + mark.bytes)?;
-        file.seek(SeekFrom::End(0))?;
-        (self.file, self.written) = (Some(file), Mark { every: self.written.every, ..mark.clone() });
+        position += mark.bytes;
+        let mut handover = Handover { position, end: position, last_step: step };
+        if self.format == Format::Npy {
+            let slices = io::copy(&mut input, &mut io::sink())?.checked_div(self.slice_bytes()).unwrap_or(0);
+            handover.end += slices * self.slice_bytes();
+            let last = (u64::from(step / every) + slices).saturating_mul(every.into());
+            handover.last_step = last.min(MAX_STEP.into()) as u32;
+        } else {
+            let mut line = Vec::new();
+            while input.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+                if let Some(step) = line.split(|byte| *byte == b',').next().and_then(parse_step) {
+                    handover.last_step = handover.last_step.max(step);
+                }
+                handover.end += line.len() as u64;
+                line.clear();
+            }
+        }
+        Ok(Some(handover))
+    }
+
+    fn open(&mut self) -> io::Result<()> {
+        if let Some(Start::CarryOn(earlier, handover, reach)) = &self.start {
+            self.file = Some(GrowingFile::carry_on(earlier, handover, *reach)?);
+            return self.count_slices();
+        }
+        self.file = Some(GrowingFile::create(&self.path, &self.header(0))?);
         Ok(())
     }
 
@@ -160,19 +238,30 @@ impl Recording {
         let due = (step / every).saturating_sub(self.step / every) as usize;
         match self.probe {
             _ if step < self.step => return refuse("the simulation has gone back"),
-            _ if due == 0 => return Ok(()),
+            _ if due == 0 => return self.file().cut_passed(step),
             Some((probe, slots)) if due <= slots as usize => self.add_samples(simulation, probe)?,
             None if due == 1 && step.is_multiple_of(every) => self.add_column(simulation)?,
             _ => return refuse("steps have passed unrecorded; run them with `step_recording`"),
         }
         self.written.entries += due;
-        if self.format == Format::Npy {
-            // The header follows the data, so that the file is whole at every moment.
-            let (header, file) = (self.header(self.written.entries), self.file.as_mut().expect("it is open"));
-            overwrite_start(file, &header)?;
-            file.seek(SeekFrom::End(0))?;
+        let committed = self.file().commit().and_then(|()| self.file().cut_passed(step));
+        committed.and(self.count_slices())
+    }
+
+    /// Brings an `.npy` file's header up to date. That follows the data, so that the file is whole at every moment.
+    fn count_slices(&mut self) -> io::Result<()> {
+        if self.format != Format::Npy {
+            return Ok(());
         }
-        Ok(())
+        let bytes = self.file().length() - self.header(0).len() as u64;
+        let slices = bytes.checked_div(self.slice_bytes()).map_or(self.written.entries, |slices| slices as usize);
+        let header = self.header(slices);
+        self.file().overwrite_start(&header)
+    }
+
+    fn slice_bytes(&self) -> u64 {
+        let row: usize = self.columns.iter().map(|column| column.starts.len() * Dtype::of(column.scalar).size).sum();
+        row as u64 * self.axes.iter().product::<usize>() as u64
     }
 
     fn add_samples(&mut self, simulation: &mut Simulation, probe: Probe) -> io::Result<()> {
@@ -211,7 +300,7 @@ impl Recording {
     }
 
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        self.file.as_mut().expect("it is open").write_all(bytes)?;
+        self.file().append(bytes)?;
         let mut hasher = Hasher::new_with_initial(self.written.checksum);
         hasher.update(bytes);
         (self.written.checksum, self.written.bytes) = (hasher.finalize(), self.written.bytes + bytes.len() as u64);
@@ -230,8 +319,12 @@ impl Recording {
     }
 }
 
-fn overwrite_start(file: &mut File, bytes: &[u8]) -> io::Result<()> {
-    file.rewind().and_then(|()| file.write_all(bytes))
+fn backlog_name(index: usize) -> String {
+    format!("recording.{index}")
+}
+
+fn parse_step(cell: &[u8]) -> Option<u32> {
+    str::from_utf8(cell).ok()?.parse().ok()
 }
 
 impl Simulation {
@@ -239,7 +332,9 @@ impl Simulation {
     pub fn step_recording(&mut self, mut count: u32, recordings: &mut [Recording]) -> Result<Ended, Error> {
         let mut ended = Ok(Ended::AllSteps);
         loop {
-            recordings.iter_mut().try_for_each(|recording| recording.update(self))?;
+            // One that fails must not keep the others from these steps.
+            let updates: Vec<_> = recordings.iter_mut().map(|recording| recording.update(self)).collect();
+            updates.into_iter().collect::<Result<(), _>>()?;
             if count == 0 || !matches!(ended, Ok(Ended::AllSteps)) {
                 return ended;
             }

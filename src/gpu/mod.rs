@@ -26,11 +26,12 @@ use plan::Command;
 /// A routine's shaders for a device with WebGPU's default limits, each a module of its own.
 pub fn emit(routine: &Routine, plane_lengths: &[u32]) -> Result<String, BackendError> {
     let plan = compile(routine, plane_lengths, &Target::default())?;
-            let replays = |command: &Command, index| matches!(command, Command::Dispatch(dispatch) if dispatch.replay == Some(index));
-            let shader = |(index, source): (usize, &String)| {
-                let mut commands = plan.phases.iter().flat_map(|phase| &phase.commands);
-                let role = if commands.any(|command| replays(command, index)) { ", a replay" } else { "" };
-                format!("// ---- shader {index}{role} ----\n{source}\n")
-            };
-            Ok(plan.shaders.iter().enumerate().map(shader).collect())
+    let replays =
+        |command: &Command, index| matches!(command, Command::Dispatch(dispatch) if dispatch.replay == Some(index));
+    let shader = |(index, source): (usize, &String)| {
+        let mut commands = plan.phases.iter().flat_map(|phase| &phase.commands);
+        let role = if commands.any(|command| replays(command, index)) { ", a replay" } else { "" };
+        format!("// ---- shader {index}{role} ----\n{source}\n")
+    };
+    Ok(plan.shaders.iter().enumerate().map(shader).collect())
 }

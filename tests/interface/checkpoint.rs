@@ -25,7 +25,7 @@ fn a_resumed_run_has_the_bits_of_an_unbroken_one_on_any_backend() {
     let folder = Folder::with_program(PROGRAM);
     folder.run_line(&format!("{SIZED} --steps 30 --checkpoint whole.npz")).output();
     for (first, second) in [("cpu", "gpu"), ("gpu", "cpu"), ("both", "both")] {
-        folder.run_line(&format!("{SIZED} --steps 13 --backend {first} --checkpoint state.npz")).output();
+        folder.run_line(&format!("{SIZED} --steps 13 --backend {first} --checkpoint state.npz --overwrite")).output();
         let resumed = format!("--resume state.npz --checkpoint state.npz --steps 17 --backend {second} {STATE}");
         assert_eq!(folder.run_line(&resumed).output(), unbroken(&folder, 30));
         assert!(folder.read("state.npz") == folder.read("whole.npz"));
@@ -136,7 +136,7 @@ fn a_recording_carries_on_only_in_its_own_file() {
     let expected = RECORDED.map(|file| folder.read(file));
     folder.run_line(&format!("--steps 7 --every 3 {RECORDS} --checkpoint state.npz")).output();
     for steps in [30, 13] {
-        folder.run_line(&format!("--resume state.npz --steps {steps} --every 3 {RECORDS}")).output();
+        folder.run_line(&format!("--resume state.npz --steps {steps} --every 3 --overwrite {RECORDS}")).output();
     }
     assert_eq!(RECORDED.map(|file| folder.read(file)), expected);
 
@@ -184,7 +184,7 @@ mod signals {
 
     /// Resumes for three steps, and compares the state and the recordings with those of an unbroken run.
     fn finish(folder: &Folder) {
-        let resumed = folder.run_line(&format!("--resume state.npz --steps 3 {RECORDS} {STATE}"));
+        let resumed = folder.run_line(&format!("--resume state.npz --steps 3 --overwrite {RECORDS} {STATE}"));
         let (steps, other) = (resumed.output().lines().last().unwrap(), Folder::with_program(PROGRAM));
         assert_eq!(other.run_line(&format!("--steps {steps} {RECORDS} {STATE}")).output(), resumed.stdout);
         assert!(RECORDED.iter().all(|file| folder.read(file) == other.read(file)));
@@ -192,7 +192,7 @@ mod signals {
 
     #[test]
     fn an_interrupt_writes_a_checkpoint() {
-        for (signal, code) in [("INT", 130), ("TERM", 143)] {
+        for (signal, code) in [("HUP", 129), ("INT", 130), ("TERM", 143)] {
             let folder = Folder::with_program(PROGRAM);
             let child = spawn(&folder, &format!("{FOREVER} {RECORDS}"), "path.csv");
             assert!(

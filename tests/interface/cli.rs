@@ -188,3 +188,20 @@ fn a_misnamed_entry_point_is_noted() {
         Folder::with_program("struct { integer n; } r; void Init() {} void step() { r.n += 1; }").run_program(&[]);
     run.ends(0, &["`Init` is not run", "no `void main()`"]);
 }
+
+#[test]
+fn an_unknown_subcommand_is_named() {
+    let folder = Folder::with_program(COUNTER);
+    let calls: [(&[&str], &str); 4] = [
+        (&["chekc", "program.lus"], "`chekc`; did you mean `check`?"),
+        (&["run", "program.lus"], "`run`; a program runs with `lusine-interp PROGRAM.lus`"),
+        (&["program"], "did you mean `program.lus`?"),
+        (&["ising"], "did you mean `--example ising`?"),
+    ];
+    for (arguments, message) in calls {
+        folder.run(arguments).ends(2, &["no subcommand", message]);
+    }
+    folder.write("run", COUNTER);
+    folder.run(&["run"]).output();
+    folder.run(&["help", "check"]).output();
+}

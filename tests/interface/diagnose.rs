@@ -202,11 +202,11 @@ fn a_resumed_run_carries_its_trace_on_and_spares_any_other() {
     folder.run_line("--steps 9 --trace whole.trace").output();
     folder.run_line("--steps 4 --trace parts.trace --checkpoint run.npz").output();
     for steps in [20, 5] {
-        folder.run_line(&format!("--resume run.npz --steps {steps} --trace parts.trace")).output();
+        folder.run_line(&format!("--resume run.npz --steps {steps} --trace parts.trace --overwrite")).output();
     }
     assert_eq!(folder.read_text("parts.trace"), folder.read_text("whole.trace"));
     folder.write("program.lus", TRACED.replace("0.5", "0.25"));
-    folder.run_line("--steps 4 --checkpoint run.npz").output();
+    folder.run_line("--steps 4 --checkpoint run.npz --overwrite").output();
     folder.run_line("--resume run.npz --trace parts.trace").ends(2, &["cannot carry on", "step 4"]);
     assert_eq!(folder.read_text("parts.trace"), folder.read_text("whole.trace"));
 }

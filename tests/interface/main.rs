@@ -12,6 +12,7 @@ mod files_numpy;
 mod front_end;
 mod harness;
 mod limits;
+mod lost_data;
 mod outside;
 mod page;
 mod panels;

@@ -1,7 +1,7 @@
 //! Drives the real binary.
 
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Output};
 use tempfile::TempDir;
 
 /// These change what is printed, so no test inherits them from the shell that runs it.
@@ -71,11 +71,16 @@ impl Folder {
     }
 }
 
-impl Run {
-    pub fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap();
+impl From<Output> for Run {
+    fn from(output: Output) -> Self {
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         Self { code: output.status.code(), stdout, stderr }
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command) -> Self {
+        command.output().unwrap().into()
     }
 
     /// The standard output of a run that succeeded.

@@ -2,6 +2,7 @@
 
 pub mod binary;
 pub mod numpy;
+pub mod process;
 #[cfg(unix)]
 pub mod terminal;
 pub mod texts;
