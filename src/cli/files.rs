@@ -197,7 +197,12 @@ impl Watcher for Files {
         let series = (!self.series.is_empty()).then_some(self.every);
         let periods = series.into_iter().chain(self.checkpoint_every).map(|period| period - step % period);
         let recordings = self.recordings.iter().map(|recording| recording.patience(step));
-        periods.chain(recordings).fold(if self.tracing.is_some() { Tracer::PATIENCE } else { u32::MAX }, u32::min)
+        let mut most = if self.tracing.is_some() { Tracer::PATIENCE } else { u32::MAX };
+        if self.checkpoint.is_some() && (self.trace().is_some() || !self.recordings.is_empty()) {
+            // A batch that cannot be written goes in the checkpoint, so it stays small beside the file that had no room.
+            most = most.min(step / 4 + 8);
+        }
+        periods.chain(recordings).fold(most, u32::min)
     }
 
     fn look(&mut self, simulation: &mut Simulation) -> Result<(), Error> {

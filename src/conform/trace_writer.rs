@@ -78,7 +78,9 @@ impl TraceFile {
             return Err(lacks_state(step));
         }
         let mut handover = Handover { position: reader.position(), end: reader.position(), last_step: step };
-        while let Some((step, _)) = reader.next_step().map_err(io::Error::other)? {
+        while self.reach != Reach::Overwrite
+            && let Some((step, _)) = reader.next_step().map_err(io::Error::other)?
+        {
             (handover.end, handover.last_step) = (reader.position(), step);
         }
         handover.check(self.reach).map(|()| (earlier, handover, state))

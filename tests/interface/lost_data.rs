@@ -212,9 +212,13 @@ mod unix {
         let (mut long, same) = (text.strip_suffix("end\n").unwrap().as_bytes().to_vec(), " =".repeat(100));
         (2001..=200_000).for_each(|step| writeln!(long, "{step}{same}").unwrap());
         folder.write("run.trace", long);
-        let run =
-            Process::start_after("ulimit -d 150000", &folder, "--verify run.trace --steps 5 --threads 1 --print 1");
-        run.end().ends(0, &["which has steps 0 to 200000"]);
+        let binary = env!("CARGO_BIN_EXE_lusine-interp");
+        let measure = format!(
+            "import resource, subprocess
+subprocess.run([{binary:?}, 'program.lus', '--verify', 'run.trace', '--steps', '5', '--print', '1'], check=True)
+assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss < 100_000"
+        );
+        crate::support::numpy::numpy(&folder, &measure);
     }
 
     #[test]
@@ -268,10 +272,10 @@ mod unix {
         let outputs =
             [("--record r=", "r.csv"), ("--record t=", "t.csv"), ("--record t=", "t.npy"), ("--trace ", "run.trace")];
         for (option, name) in outputs {
-            let (folder, command) = (after(&[]), format!("{BATCH} --to-step 25000 {option}{name}"));
+            let (folder, command) = (after(&[]), format!("{BATCH} --to-step 3000 {option}{name}"));
             // The second try cannot even write what the first left over.
             for text in ["go on with --resume run.npz", "too large"] {
-                Process::start_after("ulimit -f 1000", &folder, &command).end().ends(2, &[name, text]);
+                Process::start_after("ulimit -f 40", &folder, &command).end().ends(2, &[name, text]);
                 if name == "t.npy" {
                     let check = "import os; assert 0 < np.load('t.npy').nbytes and (os.path.getsize('t.npy') - np.load('t.npy').nbytes) % 64 == 0";
                     crate::support::numpy::numpy(&folder, check);
