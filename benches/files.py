@@ -51,7 +51,7 @@ def main() -> None:
             file = Path(folder, "drops" + extension)
             report(extension, file, [*make, "--save", f"drops={file}"], [*read, "--load", f"drops={file}"])
         file = Path(folder, "state.npz")
-        report("checkpoint", file, [*make, "--checkpoint", str(file)], [*read, "--resume", str(file)])
+        report("checkpoint", file, [*make, "--overwrite", "--checkpoint", str(file)], [*read, "--resume", str(file)])
         dd = ["dd", "bs=1000000", "count=200", "status=none"]
         report("dd", file, [*dd, "if=/dev/zero", f"of={file}", "conv=fsync"], [*dd, f"if={file}"])
 

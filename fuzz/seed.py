@@ -33,7 +33,7 @@ def programs() -> None:
 
 
 def data(binary: str) -> None:
-    command = [binary, str(FIXTURES / "checkpoint.lus"), "--steps=3", "--size=grid=3x2"]
+    command = [binary, str(FIXTURES / "checkpoint.lus"), "--steps=3", "--size=grid=3x2", "--overwrite"]
     for name in ["walkers", "walkers.at", "events", "grid", "tally"]:
         command += [f"--save={name}={folder(kind) / name}.{kind}" for kind in ["csv", "npy", "npz"]]
     subprocess.run([*command, f"--checkpoint={folder('npz') / 'checkpoint.npz'}"], check=True, capture_output=True)

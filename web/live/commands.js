@@ -20,7 +20,7 @@ export function commandsTo({ page, startedWith, edits }, last) {
       ...settings.flatMap(setOption),
       ...(index > 0 ? ["--resume", CHECKPOINT] : []),
       ...["--steps", String(stop - from)],
-      ...(index < stops.length - 1 ? ["--checkpoint", CHECKPOINT] : []),
+      ...(index < stops.length - 1 ? ["--checkpoint", CHECKPOINT, "--overwrite"] : []),
     ]);
   });
   return commands.join("\n");
