@@ -1,10 +1,12 @@
 //! The one interface that the CPU and the GPU present.
 
 use crate::ir::{Routine, Site};
+use std::any::Any;
 use std::borrow::Cow;
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 /// Holds the state planes, and runs routines on them.
 ///
@@ -25,14 +27,92 @@ pub trait Backend: Send {
     /// Compiles a routine, and makes its scratch planes.
     fn prepare(&mut self, routine: &Routine) -> Result<Prepared, BackendError>;
 
-    /// Asks that a routine stop, as at a `Stop`, if the flag is set when one of its single loops goes round.
-    fn stop_loops_on(&mut self, _routine: Prepared, _flag: Arc<AtomicBool>) {}
+    /// As [`Backend::prepare`], but compiles only if no backend like this one has compiled `code` before.
+    fn prepare_shared(&mut self, code: &Code) -> Result<Prepared, BackendError> {
+        self.prepare(&code.routine)
+    }
 
     /// Runs a routine once for each of `steps`, and waits for it.
     fn run(&mut self, routine: Prepared, steps: Range<u32>) -> Result<Outcome, BackendError>;
 
-    /// Frees a routine, and gives its output planes as its last run left them.
+    /// As [`Backend::run`], but may end early with [`Outcome::Interrupted`]. The first step is always begun.
+    fn run_until(&mut self, routine: Prepared, steps: Range<u32>, _: &Interrupt) -> Result<Outcome, BackendError> {
+        self.run(routine, steps)
+    }
+
+    /// A routine's output planes, as its last run left them.
+    fn outputs(&mut self, routine: Prepared) -> Result<Vec<Vec<u32>>, BackendError>;
+
+    /// Frees a routine, and gives its [`Backend::outputs`].
     fn finish(&mut self, routine: Prepared) -> Result<Vec<Vec<u32>>, BackendError>;
+
+    /// About how many words it is best to read or write in one call, when they have to be rearranged on the way.
+    fn transfer_words(&self) -> usize {
+        1 << 20
+    }
+}
+
+/// A routine, with what backends have compiled it to. Runs whose state planes have the same lengths share it.
+pub struct Code {
+    pub routine: Routine,
+    compiled: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Code {
+    /// It keeps this many compiled forms, so that it does not hold on to every device that it has run on.
+    const FORMS_KEPT: usize = 4;
+
+    pub fn new(routine: Routine) -> Self {
+        Self { routine, compiled: Mutex::default() }
+    }
+
+    /// The compiled form of type `T` that `suits` the caller. It is made if there is none.
+    pub fn compiled<T: Any + Send + Sync>(
+        &self,
+        suits: impl Fn(&T) -> bool,
+        compile: impl FnOnce() -> Result<T, BackendError>,
+    ) -> Result<Arc<T>, BackendError> {
+        let forms = || self.compiled.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = forms().iter().find(|form| form.downcast_ref().is_some_and(&suits)).cloned();
+        if let Some(form) = found.and_then(|form| form.downcast().ok()) {
+            return Ok(form);
+        }
+        let (form, mut forms) = (Arc::new(compile()?), forms());
+        forms.insert(0, form.clone());
+        forms.truncate(Self::FORMS_KEPT);
+        Ok(form)
+    }
+}
+
+/// A flag with which another thread asks a run to end early.
+pub struct Interrupt<'a> {
+    flag: &'a AtomicBool,
+    /// How long the step that is under way may go on after that.
+    patience: Duration,
+    first_seen: OnceLock<Instant>,
+}
+
+impl<'a> Interrupt<'a> {
+    pub fn new(flag: &'a AtomicBool, patience: Duration) -> Self {
+        Self { flag, patience, first_seen: OnceLock::new() }
+    }
+
+    pub fn never() -> Self {
+        static UNSET: AtomicBool = AtomicBool::new(false);
+        Self::new(&UNSET, Duration::ZERO)
+    }
+
+    /// Whether no further step should begin.
+    #[inline]
+    pub fn is_requested(&self) -> bool {
+        self.flag.load(Ordering::Relaxed)
+    }
+
+    /// Whether the step that is under way should be abandoned.
+    #[inline]
+    pub fn is_overdue(&self) -> bool {
+        self.is_requested() && self.first_seen.get_or_init(Instant::now).elapsed() >= self.patience
+    }
 }
 
 /// Some rows of a state plane.
@@ -53,6 +133,12 @@ pub enum Outcome {
     /// The routine's `Stop` held during `step`.
     Stopped {
         step: u32,
+    },
+    /// An [`Interrupt`] came, and `step` is the first that was not completed. If it was left midway, the state is
+    /// unspecified.
+    Interrupted {
+        step: u32,
+        is_midway: bool,
     },
     /// A `Check` failed during `step`. The CPU also says which.
     Faulted {

@@ -2,6 +2,9 @@
 
 use crate::check::program::Expr;
 use crate::check::types::{Scalar, Type};
+use crate::float_mode::with_standard_floats;
+use crate::ops::Function;
+use crate::ops::function::{DoubleCanonical, FloatCanonical};
 use serde::ser::{Serialize, Serializer};
 use std::fmt::{self, Display, Formatter};
 
@@ -70,8 +73,8 @@ impl Datum {
     pub fn to_f64(self) -> f64 {
         match self {
             Datum::Bool(value) => u8::from(value).into(),
-            Datum::Whole(value) => value as f64,
-            Datum::Float(value) => value.into(),
+            Datum::Whole(value) => with_standard_floats(|| value as f64),
+            Datum::Float(value) => with_standard_floats(|| value.into()),
             Datum::Double(value) => value,
         }
     }
@@ -80,25 +83,25 @@ impl Datum {
 impl Display for Datum {
     /// A float takes the shortest form that reads back with the same bits.
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match self {
+        with_standard_floats(|| match self {
             _ if self.to_f64().is_nan() => f.write_str("nan"),
             Datum::Bool(value) => write!(f, "{value}"),
             Datum::Whole(value) => write!(f, "{value}"),
             Datum::Float(value) => write!(f, "{value:?}"),
             Datum::Double(value) => write!(f, "{value:?}"),
-        }
+        })
     }
 }
 
 impl Serialize for Datum {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        match *self {
+        with_standard_floats(|| match *self {
             _ if !self.to_f64().is_finite() => serializer.collect_str(self),
             Datum::Bool(value) => serializer.serialize_bool(value),
             Datum::Whole(value) => serializer.serialize_i64(value),
             Datum::Float(value) => serializer.serialize_f32(value),
             Datum::Double(value) => serializer.serialize_f64(value),
-        }
+        })
     }
 }
 
@@ -135,4 +138,17 @@ impl Serialize for Part<'_> {
             }
         }
     }
+}
+
+/// A float as state holds it.
+#[inline(always)]
+pub(crate) fn float_word(value: f32) -> u32 {
+    FloatCanonical::apply([value.to_bits()])[0]
+}
+
+/// A double as state holds it, with its first word in the low half.
+#[inline(always)]
+pub(crate) fn double_words(value: f64) -> u64 {
+    let [low, high] = DoubleCanonical::apply([0, 32].map(|shift| (value.to_bits() >> shift) as u32));
+    u64::from(high) << 32 | u64::from(low)
 }

@@ -16,6 +16,8 @@ pub enum Error {
     Fault(Fault),
     /// Two backends disagree.
     Difference(Report),
+    /// A [`Canceller`](crate::Canceller) stopped the run, which has completed this step.
+    Cancelled { step: u32 },
     /// A backend could not do its work.
     Backend(BackendError),
     /// A signal ended the run after this step, once its checkpoint, if it takes one, had been written.
@@ -43,7 +45,7 @@ impl Error {
     /// The status with which the command line exits.
     pub fn exit_code(&self) -> u8 {
         match self {
-            Error::Fault(_) => 1,
+            Error::Fault(_) | Error::Cancelled { .. } => 1,
             Error::Program(_) | Error::Input(_) | Error::Backend(BackendError::Limit(_)) => 2,
             Error::Difference(_) => 3,
             Error::Backend(BackendError::Device(_)) => 4,
@@ -55,8 +57,16 @@ impl Error {
     pub fn report(&self) -> Option<&Report> {
         match self {
             Error::Program(report) | Error::Difference(report) | Error::Fault(Fault { report, .. }) => Some(report),
-            Error::Input(_) | Error::Backend(_) | Error::Interrupted { .. } => None,
+            Error::Input(_) | Error::Backend(_) | Error::Cancelled { .. } | Error::Interrupted { .. } => None,
         }
+    }
+
+    /// Lets it show the host's texts in `sources`, which its spans may point into.
+    pub(crate) fn with_sources(mut self, sources: &Sources) -> Self {
+        if let Error::Program(report) | Error::Difference(report) | Error::Fault(Fault { report, .. }) = &mut self {
+            report.sources.include(sources);
+        }
+        self
     }
 
     /// The whole message, with terminal colours if asked for.
@@ -66,6 +76,7 @@ impl Error {
                 report.render(colour)
             }
             Error::Input(message) => format!("error: {}", printable(message)),
+            Error::Cancelled { step } => format!("cancelled after step {step}"),
             Error::Backend(error) => format!("error: {error}"),
             Error::Interrupted { step, checkpoint: None, .. } => format!("interrupted after step {step}"),
             Error::Interrupted { step, checkpoint: Some(checkpoint), .. } => {

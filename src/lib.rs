@@ -33,7 +33,7 @@ pub mod ops;
 mod page;
 pub mod panels;
 pub mod philox;
-mod program;
+mod pool;
 mod simulation;
 pub mod source;
 mod stack;
@@ -56,8 +56,7 @@ pub use gpu::{AdapterSummary, Device, GpuOptions, adapters, quiet_drivers};
 pub use half::f16;
 pub use interp::{CpuOptions, SimdLevel};
 pub use ir::lower::tools::Trap;
-pub use program::Program;
 pub use simulation::{
-    DEFAULT_MAX_TURNS, Element, Ended, Engine, Listing, MAX_SEED, MAX_STEP, Model, Probe, Query, Samples, Setup,
-    Simulation, Snapshot, next_batch, parse_size,
+    Assignment, Canceller, Column, DEFAULT_MAX_TURNS, Element, Ended, Engine, Listing, MAX_SEED, MAX_STEP, Model,
+    Probe, Program, Query, Samples, Setting, Setup, Simulation, Snapshot, ToColumn, next_batch, parse_size,
 };

@@ -3,13 +3,19 @@
 mod render;
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock};
 
 /// Every text that a [`Span`] can point into: a program, its imports, and expressions given by the host.
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     sources: Vec<Arc<Source>>,
+    /// The host's texts, each with its number. No other text in the process has that number, so lists can be joined.
+    from_host: Vec<(u32, Arc<Source>)>,
 }
+
+/// The numbers of the host's texts start here.
+const FIRST_FROM_HOST: u32 = 1 << 31;
 
 #[derive(Debug)]
 struct Source {
@@ -32,19 +38,39 @@ impl Sources {
         self.sources.len() as u32 - 1
     }
 
+    /// As [`Sources::add`], for an expression or an assignment that the host gives.
+    pub fn add_from_host(&mut self, name: &str, text: &str) -> u32 {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        let number = NEXT.fetch_add(1, Ordering::Relaxed) | FIRST_FROM_HOST;
+        self.from_host.push((number, Arc::new(Source::new(name.to_owned(), text.to_owned()))));
+        number
+    }
+
+    /// Adds the host's texts that `other`, which is of the same program, has.
+    pub fn include(&mut self, other: &Sources) {
+        for text in &other.from_host {
+            if self.from_host.iter().all(|(number, _)| *number != text.0) {
+                self.from_host.push(text.clone());
+            }
+        }
+    }
+
     /// The numbers of the standard library's files.
     pub fn stdlib() -> Range<u32> {
         STDLIB_START..STDLIB_START + STDLIB.len() as u32
     }
 
     fn get(&self, source: u32) -> &Source {
+        if let Some((_, text)) = self.from_host.iter().find(|(number, _)| *number == source) {
+            return text;
+        }
         match source.checked_sub(STDLIB_START) {
             Some(file) => &STDLIB[file as usize],
             None => &self.sources[source as usize],
         }
     }
 
-    /// How many texts there are.
+    /// How many texts the program and its imports are.
     pub fn count(&self) -> u32 {
         self.sources.len() as u32
     }
@@ -54,7 +80,7 @@ impl Sources {
         &self.get(source).name
     }
 
-    /// The name of each text, in the order added.
+    /// The name of each of those texts, in the order added.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.sources.iter().map(|source| source.name.as_str())
     }

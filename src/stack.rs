@@ -2,6 +2,7 @@
 
 use crate::backend::BackendError;
 use crate::float_mode::with_standard_floats;
+use std::cell::Cell;
 
 /// For the checker and for lowering. Only the part that is used takes memory.
 const DEEP_BYTES: usize = 256 << 20;
@@ -11,7 +12,14 @@ const PARSER_BYTES: usize = 16 << 20;
 
 /// Runs `work` on a stack of its own, since the caller's may be small.
 pub fn with_deep_stack<R: Send>(work: impl FnOnce() -> R + Send) -> Result<R, BackendError> {
-    with_stack(DEEP_BYTES, work)
+    thread_local!(static IS_DEEP: Cell<bool> = const { Cell::new(false) });
+    if IS_DEEP.get() {
+        return Ok(work());
+    }
+    with_stack(DEEP_BYTES, || {
+        IS_DEEP.set(true);
+        work()
+    })
 }
 
 /// As [`with_deep_stack`], for parsing.

@@ -62,6 +62,10 @@ impl Backend for Brief {
         self.0.run(routine, steps)
     }
 
+    fn outputs(&mut self, routine: Prepared) -> Result<Vec<Vec<u32>>, BackendError> {
+        self.0.outputs(routine)
+    }
+
     fn finish(&mut self, routine: Prepared) -> Result<Vec<Vec<u32>>, BackendError> {
         self.0.finish(routine)
     }

@@ -2,7 +2,7 @@
 
 use super::loading::stored;
 use super::program::{
-    Access, Assign, Call, Callee, Expr, ExprKind, FunctionId, Program, Statement, StatementKind, TableId, Target,
+    Access, Assign, Call, Callee, Expr, ExprKind, FunctionId, Program, Rows, Statement, StatementKind, TableId, Target,
 };
 use rustc_hash::FxHashSet;
 use std::sync::Arc;
@@ -15,6 +15,8 @@ pub struct Usage {
     pub reads: FxHashSet<StateWord>,
     /// The words of records that are assigned.
     pub writes: FxHashSet<StateWord>,
+    /// The tables whose words or sizes are read.
+    pub tables: FxHashSet<TableId>,
 }
 
 impl Usage {
@@ -63,10 +65,13 @@ struct Walk<'a> {
 impl<'a> Walk<'a> {
     fn value(&mut self, value: &'a Expr) {
         if let Some((table, words)) = stored(value) {
+            self.usage.tables.insert(table);
             return self.usage.reads.extend(words.into_iter().map(|word| (table, word)));
         }
-        if let ExprKind::Call(call) = value.kind.as_ref() {
-            self.call(call);
+        match value.kind.as_ref() {
+            ExprKind::Call(call) => self.call(call),
+            ExprKind::Size(Rows::Table(table)) => _ = self.usage.tables.insert(*table),
+            _ => {}
         }
         value.kind.operands(&mut |operand| self.values.push(operand));
     }

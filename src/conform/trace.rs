@@ -38,7 +38,7 @@ impl Tracer {
     pub fn new(model: &mut Model) -> Self {
         let columns = columns(model.tree());
         let parts = columns.iter().enumerate().map(|(index, (_, column))| (2 * index, digest(column))).collect();
-        let query = Query(Expr::words(&[]).derive(ExprKind::Build(parts), Type::raw(2 * columns.len())));
+        let query = model.query_of(Expr::words(&[]).derive(ExprKind::Build(parts), Type::raw(2 * columns.len())));
         let probe = model.probe(&query, 1, Self::PATIENCE).expect("digests are single values");
         Self {
             columns: columns.into_iter().map(|(name, column)| (name, column.span)).collect(),

@@ -115,7 +115,9 @@ impl Simulation {
                     continue;
                 }
                 Outcome::Faulted { step, check: Some(check) } if check.site.is_observed() => (step, check),
-                Outcome::Faulted { step, .. } | Outcome::Stopped { step } => return Ok((step, None)),
+                Outcome::Faulted { step, .. } | Outcome::Stopped { step } | Outcome::Interrupted { step, .. } => {
+                    return Ok((step, None));
+                }
             };
             let site = &lowered.sites[check.site.index()];
             return Ok((step, Some(Sighting { step, span: site.span, rows: model.rows_of(site, &check) })));

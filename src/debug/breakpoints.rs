@@ -7,7 +7,7 @@ use crate::conform::digest::digest;
 use crate::ir::lower::tools::{Pause, Tools};
 use crate::ir::lower::{Job, Lowering};
 use crate::source::Span;
-use crate::{Error, Model, Query, Simulation};
+use crate::{Error, Model};
 
 /// Numbered from 1. A deleted one leaves its number unused.
 #[derive(Default)]
@@ -29,9 +29,9 @@ pub struct Seen {
 }
 
 impl Seen {
-    pub fn of(simulation: &mut Simulation, value: &Expr) -> Result<Self, Error> {
-        let shown = show(&simulation.evaluate(&Query(value.clone()))?);
-        Ok(Self { digest: simulation.evaluate(&Query(digest(value)))?.planes.concat(), shown })
+    pub fn of(timeline: &mut Timeline, value: &Expr) -> Result<Self, Error> {
+        let shown = show(&timeline.evaluate(value.clone())?);
+        Ok(Self { digest: timeline.evaluate(digest(value))?.planes.concat(), shown })
     }
 }
 
@@ -116,15 +116,10 @@ impl Breakpoints {
                 Breakpoint::Line(spans) => timeline.next.as_ref().is_some_and(|next| spans.contains(&next.span)),
                 Breakpoint::If(condition) => {
                     timeline.next.is_none()
-                        && timeline
-                            .simulation
-                            .evaluate(&Query(condition.clone()))
-                            .is_ok_and(|holds| holds.planes[0][0] != 0)
+                        && timeline.evaluate(condition.clone()).is_ok_and(|holds| holds.planes[0][0] != 0)
                 }
                 Breakpoint::Watch { value, seen } => {
-                    if let Some(now) =
-                        Seen::of(&mut timeline.simulation, value).ok().filter(|now| now.digest != seen.digest)
-                    {
+                    if let Some(now) = Seen::of(timeline, value).ok().filter(|now| now.digest != seen.digest) {
                         text += &format!("watch {number}: {description}\nwas {}\nnow {}\n", seen.shown, now.shown);
                         *seen = now;
                     }

@@ -5,8 +5,9 @@ use super::show::{listing, one_line, show};
 use super::timeline::{Halt, Lookout, Position, Timeline};
 use crate::check::{Checked, counted};
 use crate::conform::digest::columns;
+use crate::float_mode::with_standard_floats;
 use crate::source::Span;
-use crate::{CpuOptions, Data, Engine, Error, MAX_STEP, Model, Query, Simulation};
+use crate::{CpuOptions, Data, Engine, Error, MAX_STEP, Model, Simulation};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -80,6 +81,10 @@ impl Debugger {
     /// Carries out one line, and gives its output with ANSI colours, or `None` if it is time to leave.
     /// After an error the debugger is still usable.
     pub fn command(&mut self, line: &str) -> Result<Option<String>, Error> {
+        with_standard_floats(|| self.carry_out(line))
+    }
+
+    fn carry_out(&mut self, line: &str) -> Result<Option<String>, Error> {
         let line = line.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
         let (word, rest) = line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim()));
         if line.is_empty() || line.starts_with('#') || line.starts_with("//") {
@@ -109,7 +114,7 @@ impl Debugger {
             }
             "print" => show(&self.print(rest)?) + "\n",
             "explain" => {
-                let Query(expr) = self.model().query("explain", rest)?;
+                let expr = self.model().parse("explain", rest, Checked::expression)?;
                 self.timeline.explain(&expr)?
             }
             "set" => self.set(rest)?,
@@ -188,8 +193,8 @@ impl Debugger {
     }
 
     fn watch(&mut self, text: &str) -> Result<String, Error> {
-        let Query(value) = self.model().query("watch", text)?;
-        let seen = Seen::of(&mut self.timeline.simulation, &value)?;
+        let value = self.model().parse("watch", text, Checked::expression)?;
+        let seen = Seen::of(&mut self.timeline, &value)?;
         let now = format!("{}\nnow {}\n", one_line(text), seen.shown);
         Ok(format!("watch {}: {now}", self.breakpoints.add(one_line(text), Breakpoint::Watch { value, seen })))
     }

@@ -7,7 +7,7 @@ use crate::check::program::{Expr, ExprKind, TableId};
 use crate::check::types::{Scalar, Type};
 use crate::ir::lower::tools::{LOG_WORDS, Note, NoteKind, Subject};
 use crate::source::Diagnostic;
-use crate::{Data, Error, Model, Query};
+use crate::{Data, Error, Model};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An explanation is cut off after this many lines.
@@ -18,7 +18,7 @@ const MOST_MOVES: usize = 32;
 impl Timeline {
     pub fn explain(&mut self, expr: &Expr) -> Result<String, Error> {
         let (subject, here) = (self.subject(expr)?, self.position());
-        let value = self.simulation.evaluate(&Query(expr.clone()))?;
+        let value = self.evaluate(expr.clone())?;
         let history = self.history(subject, &value.ty);
         self.go_to(here)?;
         Ok(format!("{} = {}\n{}", one_line(self.simulation.model.sources.text(expr.span)), show(&value), history?))
@@ -54,7 +54,7 @@ impl Timeline {
         let integer = Type::Scalar(Scalar::Integer);
         let row =
             index.derive(ExprKind::Gather(whole.derive(ExprKind::Row(rows), integer.clone()), index.clone()), integer);
-        Ok(Subject { table, row: self.simulation.evaluate(&Query(row))?.planes[0][0], words, planes })
+        Ok(Subject { table, row: self.evaluate(row)?.planes[0][0], words, planes })
     }
 
     /// The table, the words of its rows and the index that an expression names, if it only reads them.

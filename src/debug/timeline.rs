@@ -1,6 +1,6 @@
 //! Moves a simulation to any statement of any step, forwards by running and backwards by replay.
 
-use crate::backend::{Outcome, Part};
+use crate::backend::{Interrupt, Outcome, Part};
 use crate::check::program::{Expr, Statement};
 use crate::ir::lower::tools::{Pause, PausePoint, Subject, Tools, WHOLE_STEP};
 use crate::ir::lower::{Job, Lowered, Lowering};
@@ -114,6 +114,11 @@ impl Timeline {
 
     pub fn position(&self) -> Position {
         self.position
+    }
+
+    /// The value that an expression has here. It uses no locals.
+    pub fn evaluate(&mut self, expr: Expr) -> Result<Data, Error> {
+        self.simulation.evaluate(&self.simulation.model.query_of(expr))
     }
 
     /// The positions of the snapshots, in order.
@@ -241,7 +246,8 @@ impl Timeline {
         let last = *steps.end();
         match self.execute_steps(steps, [limit, armed], false, lookout)? {
             (Outcome::Finished, _) => self.arrive(Position::after(last), None),
-            (Outcome::Stopped { step }, _) if lookout.take_interrupt() => {
+            (Outcome::Interrupted { step, .. }, _) => {
+                lookout.take_interrupt();
                 self.go_to(step.checked_sub(1).map_or(Position::BEFORE_INIT, Position::after))?;
                 return Ok(Some(Halt::Interrupted));
             }
@@ -266,7 +272,8 @@ impl Timeline {
     /// Comes to just before the statement that faults in `step`.
     fn stop_at_fault(&mut self, step: u32, lookout: Lookout) -> Result<Halt, Error> {
         self.go_to_start_of(step)?;
-        let (outcome, lowered) = self.execute_steps(step..=step, [WHOLE_STEP; 2], true, lookout)?;
+        let (outcome, lowered) =
+            self.execute_steps(step..=step, [WHOLE_STEP; 2], true, Lookout { interrupt: None, ..lookout })?;
         let Outcome::Faulted { check: Some(check), .. } = outcome else {
             return Err(self.simulation.fault(None, step));
         };
@@ -309,7 +316,7 @@ impl Timeline {
         for (position, statement) in here.cloned().collect::<Vec<_>>() {
             let (model, tools) = (&self.simulation.model, Tools { subject: lookout.subject, ..Tools::default() });
             let lowered = model.lower(Lowering { tools, ..model.lowering() }, Job::Execute(&statement))?;
-            self.execute(Rc::new(lowered), position.step..=position.step, lookout)?;
+            self.execute(Rc::new(lowered), position.step..=position.step, Lookout { interrupt: None, ..lookout })?;
         }
         Ok(())
     }
@@ -323,8 +330,8 @@ impl Timeline {
         let (wrote, backend) = (self.simulation.model.pause.wrote, self.simulation.backend());
         backend.fill(wrote, 0)?;
         let routine = backend.prepare(&lowered.routine)?;
-        lookout.interrupt.into_iter().for_each(|flag| backend.stop_loops_on(routine, flag.clone()));
-        let outcome = backend.run(routine, *steps.start()..steps.end() + 1)?;
+        let interrupt = lookout.interrupt.map_or_else(Interrupt::never, |flag| Interrupt::new(flag, Duration::ZERO));
+        let outcome = backend.run_until(routine, *steps.start()..steps.end() + 1, &interrupt)?;
         let outputs = backend.finish(routine)?;
         let wrote = self.word(wrote)?.checked_sub(1);
         if wrote.is_some() || lookout.inspect.is_some() {
@@ -348,7 +355,7 @@ impl Timeline {
         if self.snapshots.iter().any(|(taken, _)| *taken == self.position) {
             return Ok(());
         }
-        let bytes = 4 * self.simulation.model.layout.planes.iter().map(|length| *length as usize).sum::<usize>();
+        let bytes = 4 * self.simulation.model.state_words();
         if self.snapshots.len() >= (SNAPSHOT_BYTES / bytes).clamp(2, MOST_SNAPSHOTS) {
             let here = self.position.step;
             let step = |index: usize| self.snapshots.get(index).map_or(here, |(taken, _)| taken.step);

@@ -1,8 +1,8 @@
 //! Narrows a number from outside to one of the language's scalars.
 
 use crate::check::types::Scalar;
-use crate::ops::function::{DoubleCanonical, FloatCanonical};
-use crate::ops::{Function, Op};
+pub(crate) use crate::data::{double_words, float_word};
+use crate::ops::Op;
 use std::fmt::{self, Display, Formatter};
 
 /// Any number that a file or the host can hold.
@@ -74,19 +74,6 @@ impl Number {
             Number::Real(value) => value,
         }
     }
-}
-
-/// A float as state holds it.
-#[inline(always)]
-pub fn float_word(value: f32) -> u32 {
-    FloatCanonical::apply([value.to_bits()])[0]
-}
-
-/// A double as state holds it, with its first word in the low half.
-#[inline(always)]
-pub fn double_words(value: f64) -> u64 {
-    let [low, high] = DoubleCanonical::apply([0, 32].map(|shift| (value.to_bits() >> shift) as u32));
-    u64::from(high) << 32 | u64::from(low)
 }
 
 impl Misfit {

@@ -2,12 +2,15 @@
 
 use super::compile::{Layout, compile};
 use super::device::Device;
+use super::pipelines::Pipelines;
 use super::plan::Span;
 use super::run::Runner;
-use crate::backend::{Backend, BackendError, Outcome, Part, Prepared};
+use crate::backend::{Backend, BackendError, Code, Interrupt, Outcome, Part, Prepared};
+use crate::float_mode::with_standard_floats;
 use crate::ir::{Plane, Routine};
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// State planes on a device, and the routines compiled for them.
 #[derive(Debug)]
@@ -25,6 +28,22 @@ impl Gpu {
         let layout = Layout::new(plane_lengths, device.target());
         let buffers = device.allocate(layout.buffers())?;
         Ok(Self { device: device.clone(), plane_lengths: plane_lengths.into(), layout, buffers, routines: Vec::new() })
+    }
+
+    fn compile(&self, routine: &Routine) -> Result<Pipelines, BackendError> {
+        Pipelines::new(
+            &self.device,
+            with_standard_floats(|| compile(routine, &self.plane_lengths, self.device.target()))?,
+        )
+    }
+
+    /// Makes the buffers for a compiled routine.
+    fn load(&mut self, pipelines: Arc<Pipelines>) -> Result<Prepared, BackendError> {
+        let runner = Runner::new(pipelines, &self.buffers)?;
+        let index = self.routines.iter().position(Option::is_none).unwrap_or(self.routines.len());
+        self.routines.resize_with(self.routines.len().max(index + 1), || None);
+        self.routines[index] = Some(runner);
+        Ok(Prepared(index))
     }
 
     /// Where some rows of a state plane are.
@@ -81,21 +100,35 @@ impl Backend for Gpu {
     }
 
     fn prepare(&mut self, routine: &Routine) -> Result<Prepared, BackendError> {
-        let plan = compile(routine, &self.plane_lengths, self.device.target())?;
-        let runner = Runner::new(&self.device, plan, &self.buffers)?;
-        let index = self.routines.iter().position(Option::is_none).unwrap_or(self.routines.len());
-        self.routines.resize_with(self.routines.len().max(index + 1), || None);
-        self.routines[index] = Some(runner);
-        Ok(Prepared(index))
+        self.load(Arc::new(self.compile(routine)?))
+    }
+
+    fn prepare_shared(&mut self, code: &Code) -> Result<Prepared, BackendError> {
+        self.load(code.compiled(|known: &Pipelines| known.device.is(&self.device), || self.compile(&code.routine))?)
     }
 
     fn run(&mut self, routine: Prepared, steps: Range<u32>) -> Result<Outcome, BackendError> {
+        self.run_until(routine, steps, &Interrupt::never())
+    }
+
+    fn run_until(
+        &mut self,
+        routine: Prepared,
+        steps: Range<u32>,
+        interrupt: &Interrupt,
+    ) -> Result<Outcome, BackendError> {
         let runner = self.routines[routine.0].as_mut().expect("the routine is not finished");
-        self.device.queue().guarded(|| runner.run(steps))
+        self.device.queue().guarded(|| runner.run(steps, interrupt))
+    }
+
+    fn outputs(&mut self, routine: Prepared) -> Result<Vec<Vec<u32>>, BackendError> {
+        let runner = self.routines[routine.0].as_ref().expect("the routine is not finished");
+        self.read_lists(&runner.buffers, &runner.plan.outputs)
     }
 
     fn finish(&mut self, routine: Prepared) -> Result<Vec<Vec<u32>>, BackendError> {
-        let runner = self.routines[routine.0].take().expect("the routine is not finished");
-        self.read_lists(&runner.buffers, &runner.plan.outputs)
+        let outputs = self.outputs(routine);
+        self.routines[routine.0] = None;
+        outputs
     }
 }

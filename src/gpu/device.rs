@@ -5,8 +5,9 @@ use super::compile::Target;
 use super::self_test::{self, SelfTestReport};
 use super::transfer::{Queue, bytes};
 use crate::backend::BackendError;
+use crate::float_mode::with_standard_floats;
 use memmap2::MmapMut;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 /// A device, which any number of [`Gpu`](super::Gpu)s can share.
 #[derive(Clone, Debug)]
@@ -21,7 +22,7 @@ struct Opened {
 }
 
 /// Which adapter to open, and how.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct GpuOptions {
     /// Part of the adapter's name, in any case. By default, hardware comes before software.
     pub adapter: Option<String>,
@@ -56,6 +57,21 @@ const SOFTWARE_LANES: u32 = 8;
 const DRIVER_BYTES: u64 = 256 << 20;
 
 impl Device {
+    /// The process's one device for these options. The first call opens it, and it then stays open.
+    pub fn shared(options: &GpuOptions) -> Result<Self, BackendError> {
+        // A forked child cannot use its parent's device, so each is listed with its process.
+        static DEVICES: Mutex<Vec<(u32, GpuOptions, Device)>> = Mutex::new(Vec::new());
+        let (process, mut devices) = (std::process::id(), DEVICES.lock().unwrap_or_else(PoisonError::into_inner));
+        if let Some((.., device)) = devices.iter().rfind(|(owner, known, _)| (*owner, known) == (process, options))
+            && !device.queue().is_lost()
+        {
+            return Ok(device.clone());
+        }
+        let device = Self::open(options)?;
+        devices.push((process, options.clone(), device.clone()));
+        Ok(device)
+    }
+
     /// Opens the best adapter that the options allow, and tests it.
     pub fn open(options: &GpuOptions) -> Result<Self, BackendError> {
         let adapter = adapter::choose(options.adapter.as_deref())?;
@@ -73,7 +89,7 @@ impl Device {
             target.lanes = SOFTWARE_LANES;
         }
         let queue = Queue::new(device, queue, options.drop_submission);
-        let report = self_test::run(&queue, &target)?;
+        let report = with_standard_floats(|| self_test::run(&queue, &target))?;
         target.native = !options.soft_float && (report.floats_are_sound() || options.ignore_self_test);
         if report.loop_cap.is_none() || options.ignore_self_test {
             target.turns = UNCAPPED_TURNS;
@@ -128,6 +144,11 @@ impl Device {
             Err(BackendError::Limit(_)) => Err(lacking()),
             buffers => buffers,
         }
+    }
+
+    /// Whether the two are clones of one device.
+    pub(super) fn is(&self, other: &Device) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     pub(super) fn queue(&self) -> &Queue {

@@ -7,6 +7,7 @@ mod adapter;
 mod backend;
 mod compile;
 mod device;
+mod pipelines;
 pub mod plan;
 mod run;
 mod self_test;

@@ -1,24 +1,26 @@
 //! Runs a [`Plan`] through wgpu, in batches, by the rules in [`plan`](super::plan).
 
 use super::device::Device;
+use super::pipelines::Pipelines;
 use super::plan::{Command, Dispatch, Params, Plan, SUBMISSION_COST, Span, Status, Transfer, flag, halt};
 use super::transfer::{PARAMS_STRIDE, bytes, copy, dropped_work, failure};
-use crate::backend::{BackendError, Outcome};
-use rayon::prelude::*;
+use crate::backend::{BackendError, Interrupt, Outcome};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
-use wgpu::{BindGroup, Buffer, CommandEncoder, ComputePipeline};
+use std::sync::Arc;
+use wgpu::{BindGroup, Buffer, CommandEncoder};
 
 /// A plan with its buffers and pipelines.
 #[derive(Debug)]
 pub struct Runner {
-    pub plan: Plan,
+    pub plan: Arc<Plan>,
     pub buffers: Vec<Buffer>,
     device: Device,
     params: Buffer,
-    /// A replay has no pipeline until it is first needed.
-    pipelines: Vec<Option<ComputePipeline>>,
+    pipelines: Arc<Pipelines>,
+    /// For each shader, whether it is a replay that this run has needed. From then on it always follows its dispatch.
+    is_needed: Vec<bool>,
     groups: FxHashMap<Vec<usize>, BindGroup>,
     /// How many dispatches the next batch may hold. All those after a halt are wasted.
     batch_limit: usize,
@@ -36,6 +38,8 @@ struct Cursor {
     command: usize,
     /// The `Repeat` of each loop under way, and the turns it has had.
     loops: SmallVec<(usize, u32), 2>,
+    /// Whether a loop has gone round in this step.
+    has_turned: bool,
     entry: Entry,
 }
 
@@ -58,42 +62,47 @@ struct Issued {
 }
 
 impl Runner {
-    pub fn new(device: &Device, plan: Plan, state: &[Buffer]) -> Result<Self, BackendError> {
+    pub fn new(pipelines: Arc<Pipelines>, state: &[Buffer]) -> Result<Self, BackendError> {
+        let (device, plan) = (pipelines.device.clone(), pipelines.plan.clone());
         let queue = device.queue();
         let buffers = [state, &device.allocate(&plan.buffers[plan.state_buffers..])?].concat();
-        let params = queue.guarded(|| Ok(queue.params(BATCH_DISPATCHES + 1)))?;
-        let (mut groups, mut bindings) = (FxHashMap::default(), vec![None; plan.shaders.len()]);
-        queue.guarded(|| {
-            for command in plan.phases.iter().flat_map(|phase| &phase.commands) {
-                let Command::Dispatch(dispatch) = command else { continue };
-                bindings[dispatch.shader] = Some(dispatch.buffers.len() + 1);
+        let mut groups = FxHashMap::default();
+        let params = queue.guarded(|| {
+            let params = queue.params(BATCH_DISPATCHES + 1);
+            for dispatch in pipelines.dispatches() {
                 groups.entry(dispatch.buffers.clone()).or_insert_with(|| {
                     let bound: Vec<_> =
                         [&plan.work].into_iter().chain(&dispatch.buffers).map(|&i| &buffers[i]).collect();
                     queue.group(&queue.layout(bound.len()), &params, &bound)
                 });
             }
-            Ok(())
+            Ok(params)
         })?;
-        let compile = |(source, bindings): (&String, Option<usize>)| {
-            queue.guarded(|| Ok(bindings.map(|count| queue.pipeline(source, &queue.layout(count)))))
-        };
-        let pipelines = plan.shaders.par_iter().zip(bindings).map(compile).collect::<Result<_, _>>()?;
-        Ok(Self { plan, buffers, device: device.clone(), params, pipelines, groups, batch_limit: 64 })
+        let is_needed = vec![false; plan.shaders.len()];
+        Ok(Self { plan, buffers, device, params, pipelines, is_needed, groups, batch_limit: 64 })
     }
 
-    pub fn run(&mut self, steps: Range<u32>) -> Result<Outcome, BackendError> {
+    pub fn run(&mut self, steps: Range<u32>, interrupt: &Interrupt) -> Result<Outcome, BackendError> {
         let mut cursor = Cursor { step: steps.start, ..Cursor::default() };
         if self.plan.phases[0].commands.is_empty() {
             return Ok(Outcome::Finished);
         }
-        while cursor.step < steps.end {
-            let (batch, question) = self.gather(&mut cursor, steps.end);
+        let mut end = steps.end;
+        while cursor.step < end {
+            if interrupt.is_overdue() && cursor.is_midway() {
+                self.clear_work()?;
+                return Ok(Outcome::Interrupted { step: cursor.step, is_midway: true });
+            }
+            if interrupt.is_requested() {
+                end = cursor.step + 1;
+            }
+            let (batch, question) = self.gather(&mut cursor, end);
             let (status, answer) = self.execute(&batch, question)?;
             if status.halted == 0 {
                 self.batch_limit = (self.batch_limit * 2).min(BATCH_DISPATCHES);
                 if let Some((start, _)) = question {
                     cursor.command = if answer != 0 { start } else { cursor.command + 1 };
+                    cursor.has_turned = true;
                 }
                 continue;
             }
@@ -107,7 +116,7 @@ impl Runner {
         if cursor.phase == 1 {
             self.go_home(&self.plan.phases[0].homeward)?;
         }
-        Ok(Outcome::Finished)
+        Ok(if end < steps.end { Outcome::Interrupted { step: end, is_midway: false } } else { Outcome::Finished })
     }
 
     /// Moves the cursor over a batch. If that ends at a `RepeatIf`, also gives its start and flag.
@@ -136,7 +145,7 @@ impl Runner {
     }
 
     fn issue(&self, dispatch: &Dispatch, cursor: &Cursor, batch: &mut Vec<Issued>) {
-        let replay = dispatch.replay.filter(|&replay| self.pipelines[replay].is_some());
+        let replay = dispatch.replay.filter(|&replay| self.is_needed[replay]);
         let follows = if replay.is_some() { flag::REPLAY_FOLLOWS } else { 0 };
         let (first_flags, replay_flags) = match cursor.entry {
             Entry::Start => (Some(follows), 0),
@@ -189,7 +198,7 @@ impl Runner {
                 copy(&mut encoder, &self.buffers, &dispatch.before);
             }
             let pass = open.get_or_insert_with(|| encoder.begin_compute_pass(&Default::default()).forget_lifetime());
-            pass.set_pipeline(self.pipelines[issued.shader].as_ref().expect("only compiled shaders are issued"));
+            pass.set_pipeline(self.pipelines.get(issued.shader, dispatch));
             pass.set_bind_group(0, &self.groups[&dispatch.buffers], &[(index * PARAMS_STRIDE) as u32]);
             pass.dispatch_workgroups(issued.workgroups, 1, 1);
             if !dispatch.after.is_empty() {
@@ -214,7 +223,7 @@ impl Runner {
 
     /// Acts on the reasons for which `shader` halted. Gives the outcome, if the run is over.
     fn recover(&mut self, cursor: &mut Cursor, shader: usize, reasons: u32) -> Result<Option<Outcome>, BackendError> {
-        let (queue, step) = (self.device.queue(), cursor.step);
+        let step = cursor.step;
         let dispatch = self.dispatch_at(cursor).clone();
         if reasons & halt::CAPPED != 0 {
             let cap = self.device.self_test().loop_cap.map_or("some number of".into(), |cap| cap.to_string());
@@ -223,9 +232,7 @@ impl Runner {
             )));
         }
         if reasons & halt::FAULT != 0 {
-            let mut encoder = queue.encoder();
-            encoder.clear_buffer(&self.buffers[self.plan.work], 0, Some(bytes(self.plan.buffers[self.plan.work])));
-            queue.confirm(encoder)?;
+            self.clear_work()?;
             return Ok(Some(Outcome::Faulted { step, check: None }));
         }
         if reasons & halt::STOP != 0 {
@@ -233,8 +240,7 @@ impl Runner {
             return Ok(Some(Outcome::Stopped { step }));
         }
         if let Some(replay) = dispatch.replay.filter(|_| reasons & halt::SUSPECT != 0) {
-            let compile = || queue.pipeline(&self.plan.shaders[replay], &queue.layout(dispatch.buffers.len() + 1));
-            self.pipelines[replay].get_or_insert_with(compile);
+            self.is_needed[replay] = true;
         }
         cursor.entry = match (reasons & halt::SUSPENDED != 0, shader == dispatch.shader) {
             (true, true) => Entry::Resume,
@@ -243,6 +249,13 @@ impl Runner {
         };
         self.batch_limit = 1;
         Ok(None)
+    }
+
+    /// Discards the totals and the suspended loops of a step that was left midway.
+    fn clear_work(&self) -> Result<(), BackendError> {
+        let mut encoder = self.device.queue().encoder();
+        encoder.clear_buffer(&self.buffers[self.plan.work], 0, Some(bytes(self.plan.buffers[self.plan.work])));
+        self.device.queue().confirm(encoder)
     }
 
     fn go_home(&self, transfers: &[Transfer]) -> Result<(), BackendError> {
@@ -260,6 +273,11 @@ impl Runner {
 }
 
 impl Cursor {
+    /// Whether some of its step has run.
+    fn is_midway(&self) -> bool {
+        self.has_turned || self.command > 0 || self.entry != Entry::Start
+    }
+
     /// Ends a turn of the loop whose `Repeat` the cursor is at.
     fn repeat(&mut self, start: usize, turns: u32) {
         let mut taken = 1;
@@ -269,7 +287,7 @@ impl Cursor {
         }
         if taken < turns {
             self.loops.push((self.command, taken));
-            self.command = start;
+            (self.command, self.has_turned) = (start, true);
         } else {
             self.command += 1;
         }

@@ -51,6 +51,11 @@ impl Queue {
         }
     }
 
+    /// Whether the device can no longer be used.
+    pub fn is_lost(&self) -> bool {
+        self.lost.get().is_some()
+    }
+
     /// A storage buffer of zeros.
     pub fn storage(&self, words: u32) -> Buffer {
         self.buffer(bytes(words.max(1)), BufferUsages::STORAGE | BufferUsages::COPY_SRC)

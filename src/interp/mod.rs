@@ -24,7 +24,8 @@ mod walk;
 
 pub use simd::SimdLevel;
 
-use crate::backend::{Backend, BackendError, Outcome, Part, Prepared};
+use crate::backend::{Backend, BackendError, Code, Interrupt, Outcome, Part, Prepared};
+use crate::float_mode::with_standard_floats;
 use crate::ir::{Routine, Site};
 use memory::{Spares, Words};
 use simd::Isa;
@@ -32,7 +33,6 @@ use single::Machine;
 use std::borrow::Cow;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use threads::Threads;
 
 /// Runs routines on this machine's cores.
@@ -42,7 +42,7 @@ pub struct Cpu {
     threads: Threads,
     planes: Vec<Words>,
     spares: Spares,
-    routines: Vec<Option<Loaded>>,
+    routines: Vec<Option<Box<Loaded>>>,
 }
 
 /// How to use the machine. Results do not depend on any of it.
@@ -59,7 +59,7 @@ pub type Observer = Box<dyn FnMut(Site, &[u32]) -> ControlFlow<()> + Send>;
 
 /// A compiled routine, with all that it keeps from run to run.
 struct Loaded {
-    program: code::Program,
+    program: Arc<code::Program>,
     scratch: Vec<Words>,
     outputs: usize,
     workspace: single::Workspace,
@@ -68,10 +68,10 @@ struct Loaded {
 impl Cpu {
     /// A backend whose state planes have these lengths.
     pub fn new(plane_lengths: &[u32], options: &CpuOptions) -> Result<Cpu, BackendError> {
-        let available = SimdLevel::available();
-        let level = options.simd.or(available.last().copied()).unwrap_or(SimdLevel::Baseline);
+        let fastest = || SimdLevel::ALL.into_iter().rfind(|level| Isa::new(*level).is_some());
+        let level = options.simd.or_else(fastest).unwrap_or(SimdLevel::Baseline);
         let isa = Isa::new(level).ok_or_else(|| {
-            let names: Vec<String> = available.iter().map(SimdLevel::to_string).collect();
+            let names: Vec<String> = SimdLevel::available().iter().map(SimdLevel::to_string).collect();
             BackendError::Limit(format!("this processor lacks {level}; it has {}", names.join(", ")))
         })?;
         Ok(Cpu {
@@ -86,11 +86,28 @@ impl Cpu {
 
     /// Gives a routine an observer. It sees every row only on a backend of one thread.
     pub fn observe(&mut self, routine: Prepared, observer: Observer) {
-        self.workspace(routine).walker.observer = Some(observer);
+        self.loaded(routine).workspace.walker.observer = Some(observer);
     }
 
-    fn workspace(&mut self, routine: Prepared) -> &mut single::Workspace {
-        &mut self.routines[routine.0].as_mut().expect("the routine is not finished").workspace
+    fn loaded(&mut self, routine: Prepared) -> &mut Loaded {
+        self.routines[routine.0].as_mut().expect("the routine is not finished")
+    }
+
+    fn compile(&self, routine: &Routine) -> code::Program {
+        with_standard_floats(|| compile::compile(routine, self.planes.len()))
+    }
+
+    /// Makes the working memory for a routine that has been compiled to `program`.
+    fn load(&mut self, routine: &Routine, program: Arc<code::Program>) -> Result<Prepared, BackendError> {
+        let workspace = single::Workspace::new(&program, self.isa);
+        let scratch = Words::all_zeroed(&routine.scratch, "the working space beside the state")?;
+        let place = self.routines.iter().position(Option::is_none).unwrap_or_else(|| {
+            self.routines.push(None);
+            self.routines.len() - 1
+        });
+        self.routines[place] =
+            Some(Box::new(Loaded { program, scratch, outputs: routine.outputs as usize, workspace }));
+        Ok(Prepared(place))
     }
 }
 
@@ -116,22 +133,24 @@ impl Backend for Cpu {
     }
 
     fn prepare(&mut self, routine: &Routine) -> Result<Prepared, BackendError> {
-        let program = compile::compile(routine, self.planes.len());
-        let workspace = single::Workspace::new(&program, self.isa);
-        let scratch = Words::all_zeroed(&routine.scratch, "the working space beside the state")?;
-        let place = self.routines.iter().position(Option::is_none).unwrap_or_else(|| {
-            self.routines.push(None);
-            self.routines.len() - 1
-        });
-        self.routines[place] = Some(Loaded { program, scratch, outputs: routine.outputs as usize, workspace });
-        Ok(Prepared(place))
+        self.load(routine, Arc::new(self.compile(routine)))
     }
 
-    fn stop_loops_on(&mut self, routine: Prepared, flag: Arc<AtomicBool>) {
-        self.workspace(routine).stop = Some(flag);
+    fn prepare_shared(&mut self, code: &Code) -> Result<Prepared, BackendError> {
+        self.load(&code.routine, code.compiled(|_| true, || Ok(self.compile(&code.routine)))?)
     }
 
     fn run(&mut self, routine: Prepared, steps: Range<u32>) -> Result<Outcome, BackendError> {
+        self.run_until(routine, steps, &Interrupt::never())
+    }
+
+    fn run_until(
+        &mut self,
+        routine: Prepared,
+        steps: Range<u32>,
+        interrupt: &Interrupt,
+    ) -> Result<Outcome, BackendError> {
+        self.threads.forget_pool();
         let loaded = self.routines[routine.0].as_mut().expect("the routine is not finished");
         let state_planes = self.planes.len();
         self.planes.append(&mut loaded.scratch);
@@ -140,20 +159,33 @@ impl Backend for Cpu {
             planes: &mut self.planes,
             spares: &mut self.spares,
             workspace: &mut loaded.workspace,
+            interrupt,
         };
-        let outcome = crate::float_mode::with_standard_floats(|| machine.run(&loaded.program, steps));
+        let outcome = with_standard_floats(|| machine.run(&loaded.program, steps));
         loaded.scratch.extend(self.planes.drain(state_planes..));
         outcome
     }
 
+    fn outputs(&mut self, routine: Prepared) -> Result<Vec<Vec<u32>>, BackendError> {
+        let loaded = self.loaded(routine);
+        loaded.scratch[..loaded.outputs].iter().map(|plane| copy(plane)).collect()
+    }
+
     fn finish(&mut self, routine: Prepared) -> Result<Vec<Vec<u32>>, BackendError> {
         let loaded = self.routines[routine.0].take().expect("the routine is not finished");
-        let copy = |plane: Words| {
-            let mut words = Vec::new();
-            words.try_reserve_exact(plane.len()).map_err(|error| BackendError::Limit(error.to_string()))?;
-            words.extend_from_slice(&plane);
-            Ok(words)
-        };
-        loaded.scratch.into_iter().take(loaded.outputs).map(copy).collect()
+        // Each plane is freed as soon as it has been copied.
+        loaded.scratch.into_iter().take(loaded.outputs).map(|plane| copy(&plane)).collect()
     }
+
+    /// Few enough to stay in the fastest cache.
+    fn transfer_words(&self) -> usize {
+        1 << 12
+    }
+}
+
+fn copy(plane: &[u32]) -> Result<Vec<u32>, BackendError> {
+    let mut words = Vec::new();
+    words.try_reserve_exact(plane.len()).map_err(|error| BackendError::Limit(error.to_string()))?;
+    words.extend_from_slice(plane);
+    Ok(words)
 }

@@ -9,11 +9,9 @@ use super::simd::Isa;
 use super::threads::Threads;
 use super::tile::Column;
 use super::walk::Walker;
-use crate::backend::{BackendError, FailedCheck, Outcome};
+use crate::backend::{BackendError, FailedCheck, Interrupt, Outcome};
 use crate::ir::{Carried, Value};
 use std::ops::Range;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Everything that a run works on.
 pub struct Machine<'a> {
@@ -21,6 +19,7 @@ pub struct Machine<'a> {
     pub planes: &'a mut [Words],
     pub spares: &'a mut Spares,
     pub workspace: &'a mut Workspace,
+    pub interrupt: &'a Interrupt<'a>,
 }
 
 /// The working memory of one routine.
@@ -31,8 +30,6 @@ pub struct Workspace {
     pub helpers: Vec<Walker>,
     pub passes: Vec<PassState>,
     pub values: usize,
-    /// When this is set, a single loop stops the run.
-    pub stop: Option<Arc<AtomicBool>>,
 }
 
 impl Workspace {
@@ -40,13 +37,14 @@ impl Workspace {
         let mut walker = Walker::new(isa, program.values);
         program.constants.iter().for_each(|&(value, word)| walker[value] = Column::word(word));
         let passes = std::iter::repeat_with(PassState::default).take(program.passes).collect();
-        Workspace { walker, helpers: Vec::new(), passes, values: program.values, stop: None }
+        Workspace { walker, helpers: Vec::new(), passes, values: program.values }
     }
 }
 
 /// Why a step ended early.
 pub enum Halt {
     Stopped,
+    Interrupted,
     Failed(Box<FailedCheck>),
     Error(Box<BackendError>),
 }
@@ -79,7 +77,11 @@ impl Machine<'_> {
         {
             program.steps.iter().for_each(|&value| self.workspace.walker[value] = Column::word(step));
             match self.block(&program.body) {
+                Ok(()) if self.interrupt.is_requested() && steps.start < steps.end => {
+                    return Ok(Outcome::Interrupted { step: steps.start, is_midway: false });
+                }
                 Ok(()) => {}
+                Err(Halt::Interrupted) => return Ok(Outcome::Interrupted { step, is_midway: true }),
                 Err(Halt::Stopped) => return Ok(Outcome::Stopped { step }),
                 Err(Halt::Failed(check)) => return Ok(Outcome::Faulted { step, check: Some(*check) }),
                 Err(Halt::Error(error)) => return Err(*error),
@@ -108,6 +110,7 @@ impl Machine<'_> {
                 Single::When { condition, body } if self.word(*condition) != 0 => self.block(body)?,
                 Single::Stop { .. } | Single::When { .. } => {}
                 Single::Loop { carried, handover, body, again } => self.repeat(carried, handover, body, *again)?,
+                Single::Pass(_) if self.interrupt.is_overdue() => return Err(Halt::Interrupted),
                 Single::Pass(pass) => self.pass(pass)?,
                 Single::Scan { rows, input, low, high } => self.scan(self.word(*rows) as usize, *input, *low, *high)?,
                 Single::Order { rows, keys, order } => self.order(self.word(*rows) as usize, keys, *order)?,
@@ -120,8 +123,8 @@ impl Machine<'_> {
         carried.iter().for_each(|word| self.workspace.walker[word.current] = Column::word(self.word(word.first)));
         self.block(body)?;
         while self.word(again) != 0 {
-            if self.workspace.stop.as_ref().is_some_and(|flag| flag.load(Ordering::Relaxed)) {
-                return Err(Halt::Stopped);
+            if self.interrupt.is_overdue() {
+                return Err(Halt::Interrupted);
             }
             self.workspace.walker.hand_on(handover, &[]);
             self.block(body)?;

@@ -1,40 +1,36 @@
-//! The thread pool, which starts only when there is enough work for it.
+//! A backend's use of a shared thread pool, which it turns to only when there is enough work.
 
 use crate::backend::BackendError;
-use crate::float_mode::with_standard_floats;
+use crate::pool;
+use rayon::ThreadPool;
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub struct Threads {
-    count: OnceLock<usize>,
-    pool: OnceLock<Result<ThreadPool, BackendError>>,
+    count: Option<usize>,
+    pool: OnceLock<Result<&'static ThreadPool, BackendError>>,
     used: AtomicBool,
 }
 
 impl Threads {
     /// Without a `count`, there is a thread for each core.
     pub fn new(count: Option<usize>) -> Threads {
-        let count = count.map_or_else(OnceLock::new, |count| count.max(1).into());
         Threads { count, pool: OnceLock::new(), used: AtomicBool::new(false) }
     }
 
     pub fn count(&self) -> usize {
-        *self.count.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from))
+        self.count.map_or_else(pool::cores, |count| count.max(1))
+    }
+
+    /// Makes the next job look its pool up again. The process may have forked since the last, and lost its threads.
+    pub fn forget_pool(&mut self) {
+        self.pool.take();
     }
 
     /// Runs `job` on a thread of the pool. From there, handing out work needs no system call.
     pub fn enter<R: Send>(&self, job: impl FnOnce() -> R + Send) -> Result<R, BackendError> {
-        let pool = self.pool.get_or_init(|| {
-            // The threads inherit the floating-point mode of the one that starts them.
-            let built =
-                with_standard_floats(|| ThreadPoolBuilder::new().num_threads(self.count()).stack_size(8 << 20).build());
-            built.map_err(|error| {
-                BackendError::Limit(format!("cannot start {} threads: {error}; ask for fewer", self.count()))
-            })
-        });
-        Ok(pool.as_ref().map_err(Clone::clone)?.install(job))
+        Ok(self.pool.get_or_init(|| pool::shared(self.count())).clone()?.install(job))
     }
 
     /// Runs `job` on each of `shares`, in parallel if there are several.

@@ -76,7 +76,8 @@ impl Model {
             ));
         }
         let widgets = panels::describe(&mut self)?;
-        let given = setup.settings.iter().map(|text| self.setting(text)).collect::<Result<Vec<_>, _>>()?;
+        let given: Vec<_> =
+            setup.all_assignments(self.program())?.iter().map(|given| given.statement().clone()).collect();
         let (model, start) = state::before_init(self)?;
         let Settings { list: settings, followers } = Settings::of(&model, &given)?;
         let followers = followers.iter().map(|statement| Routine::of(&model, Job::Execute(statement)));
@@ -111,7 +112,15 @@ fn arguments(program: &[&str], setup: &Setup) -> Vec<String> {
     };
     let max_turns = (setup.max_turns != DEFAULT_MAX_TURNS).then(|| setup.max_turns.to_string());
     let options = [
-        ("--set", setup.settings.clone()),
+        (
+            "--set",
+            setup
+                .settings
+                .iter()
+                .cloned()
+                .chain(setup.assignments.iter().map(|given| given.text().to_owned()))
+                .collect(),
+        ),
         ("--size", setup.sizes.iter().map(size).collect()),
         ("--load", setup.loads.iter().map(|(name, file)| format!("{name}={}", file.display())).collect()),
         ("--rename", setup.renames.iter().map(|(field, header)| format!("{field}={header}")).collect()),

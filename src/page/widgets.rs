@@ -55,7 +55,8 @@ impl Source {
         Source::Sampled { planes: ring.planes.clone().collect(), slots: ring.slots }
     }
 
-    fn of(model: &Model, Query(expr): &Query) -> Result<Self, Error> {
+    fn of(model: &Model, query: &Query) -> Result<Self, Error> {
+        let expr = &query.0;
         if let Some((table, words)) = stored(expr) {
             let first = model.layout.tables[table].planes.start;
             let planes = words.iter().map(|&word| first + word as u32).collect();

@@ -24,7 +24,7 @@ impl RunReport {
         let settings = record_fields(model).into_iter().filter(|field| field.host);
         Self {
             facts: Vec::new(),
-            sources: (0..model.program_sources).map(source).collect(),
+            sources: (0..model.sources.count()).map(source).collect(),
             settings: settings.map(|field| (field.widget.quantity, field.initial)).collect(),
         }
     }

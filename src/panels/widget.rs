@@ -1,7 +1,6 @@
 //! Lists what a program's panels draw.
 
 use crate::check::program::{self as tree, Expr, ExprKind, Rows, TableKind, WidgetKind};
-use crate::ir::lower::Job;
 use crate::stack::with_deep_stack;
 use crate::{Data, Error, Model, Probe, Query, Scalar, Type};
 use serde::{Serialize, Serializer};
@@ -82,7 +81,7 @@ pub fn describe(model: &mut Model) -> Result<Vec<Widget>, Error> {
 fn declared(model: &mut Model, widget: &tree::Widget) -> Result<Widget, Error> {
     let named = |expr: &Expr| {
         let name = model.sources.text(expr.span).split_whitespace().collect::<Vec<_>>().join(" ");
-        Quantity { name, scalar: expr.scalar(), components: expr.ty.components(), query: Query(expr.clone()) }
+        Quantity { name, scalar: expr.scalar(), components: expr.ty.components(), query: model.query_of(expr.clone()) }
     };
     let quantity = named(&widget.quantity);
     let against = match &widget.kind {
@@ -92,7 +91,7 @@ fn declared(model: &mut Model, widget: &tree::Widget) -> Result<Widget, Error> {
     let or_name = |text: &String| if text.is_empty() { quantity.name.clone() } else { text.clone() };
     let kind = match (&widget.kind, widget.quantity.rows) {
         (WidgetKind::Series { chart, steps, .. }, _) => {
-            let steps = (model.work_out(Job::Load(steps))?[0] as i32).clamp(1, MOST_STEPS) as u32;
+            let steps = (model.work_out(steps)?[0] as i32).clamp(1, MOST_STEPS) as u32;
             let followed = [&quantity].into_iter().chain(&against);
             let probes = followed.filter_map(|quantity| model.probe(&quantity.query, 1, steps)).collect();
             Kind::Series { chart: or_name(chart), steps, probes }
@@ -127,7 +126,7 @@ pub(super) fn record_fields(model: &Model) -> Vec<Field> {
         visit(&record.ty, String::new(), 0, record.host, &mut |ty, scalar, path, word, host| {
             let (words, components) = (word..word + ty.words(), ty.words() / scalar.words());
             let planes = model.layout.tables[id].default[words.clone()].iter().map(|word| vec![*word]).collect();
-            let (name, query) = (format!("{}{path}", record.name), part(&whole, ty, words));
+            let (name, query) = (format!("{}{path}", record.name), part(model, &whole, ty, words));
             let label = if path.is_empty() { "value" } else { path.trim_start_matches('.') }.to_owned();
             let quantity = Quantity { name, scalar, components, query };
             let widget = Widget { panel: record.name.clone(), label, kind: Kind::Value, quantity, against: None };
@@ -162,13 +161,13 @@ fn colour_image(model: &Model, id: tree::TableId) -> Option<Widget> {
     let field = cell.fields.iter().find(|field| field.name == "colour" && boundaries.len() == 2)?;
     let scalar = field.ty.component().filter(|_| field.ty.components() != 2)?;
     let whole = Expr::new(ExprKind::State(id), table.ty.clone(), Some(Rows::Table(id)), table.span);
-    let query = part(&whole, &field.ty, field.offset..field.offset + field.ty.words());
+    let query = part(model, &whole, &field.ty, field.offset..field.offset + field.ty.words());
     let quantity =
         Quantity { name: format!("{}.colour", table.name), scalar, components: field.ty.components(), query };
     let (panel, label) = (table.name.clone(), "colour".to_owned());
     Some(Widget { panel, label, kind: image_of(model, id), quantity, against: None })
 }
 
-fn part(whole: &Expr, ty: &Type, words: Range<usize>) -> Query {
-    Query(Expr::new(ExprKind::Words(whole.clone(), words.collect()), ty.clone(), whole.rows, whole.span))
+fn part(model: &Model, whole: &Expr, ty: &Type, words: Range<usize>) -> Query {
+    model.query_of(Expr::new(ExprKind::Words(whole.clone(), words.collect()), ty.clone(), whole.rows, whole.span))
 }

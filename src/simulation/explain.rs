@@ -1,32 +1,12 @@
 //! The slow path that explains a fault. The fast ones only notice that there was one.
 
-use super::{Event, Model, Simulation};
+use super::Model;
 use crate::backend::{Backend, FailedCheck, Outcome};
 use crate::data::Datum;
 use crate::error::{Error, Fault};
 use crate::interp::{Cpu, CpuOptions};
 use crate::ir::lower::{FaultSite, Job, Lowering, Phrase};
 use crate::source::Diagnostic;
-
-impl Simulation {
-    /// The fault that a job would have if it ran now.
-    pub(crate) fn find_fault(&mut self, job: Job) -> Result<Option<Fault>, Error> {
-        self.model.find_fault(self.runners[0].backend.as_mut(), job, self.step)
-    }
-
-    /// A CPU with the state that came before `init` if that is all that has run, and whether it is.
-    /// Otherwise it has the state as it is.
-    pub(crate) fn copy_before_init(&mut self, options: &CpuOptions) -> Result<(Cpu, bool), Error> {
-        let runner = &mut self.runners[0];
-        let Some((Event::Init, before)) = self.history.split_last() else {
-            return Ok((self.model.copy_to_cpu(runner.backend.as_mut(), options)?, false));
-        };
-        runner.replay(&self.model, before)?;
-        let cpu = self.model.copy_to_cpu(runner.backend.as_mut(), options);
-        runner.run(&self.model, &Event::Init)?;
-        Ok((cpu?, true))
-    }
-}
 
 impl Model {
     /// Runs a job on the CPU, a statement at a time, from a copy of the state in `before`.
@@ -38,7 +18,7 @@ impl Model {
         Ok(Some(self.fault(&lowered.sites, &check, matches!(job, Job::Init), step)))
     }
 
-    fn copy_to_cpu(&self, from: &mut dyn Backend, options: &CpuOptions) -> Result<Cpu, Error> {
+    pub(super) fn copy_to_cpu(&self, from: &mut dyn Backend, options: &CpuOptions) -> Result<Cpu, Error> {
         let mut cpu = Cpu::new(&self.layout.planes, options)?;
         for part in self.all_parts() {
             cpu.write(part.plane, 0, &from.read(std::slice::from_ref(&part))?[0])?;
@@ -80,6 +60,8 @@ pub(super) fn describe(sites: &[FaultSite], check: &FailedCheck) -> Diagnostic {
         }
     };
     let mut diagnostic = Diagnostic::new(site.span, site.message.iter().map(phrase).collect::<String>());
-    diagnostic.hints.extend((!site.hint.is_empty()).then(|| site.hint.to_owned()));
+    if !site.hint.is_empty() {
+        diagnostic.hints.push(site.hint.to_owned());
+    }
     diagnostic
 }

@@ -1,15 +1,11 @@
 //! Works out a program's constants, sizes and initial values.
 
-use super::explain::describe;
 use super::settings::Settling;
 use super::{Model, Setup};
-use crate::backend::{Backend, Outcome};
 use crate::check::program::{Expr, Item, Table, TableId, TableKind};
 use crate::error::Error;
 use crate::files::{Feed, LoadedTable};
-use crate::interp::{Cpu, CpuOptions};
 use crate::ir::layout::TableLayout;
-use crate::ir::lower::{Job, Lowering};
 use crate::source::{Diagnostic, Span};
 use crate::syntax::limits::STATE_WORDS;
 use rustc_hash::FxHashMap;
@@ -31,16 +27,17 @@ impl Model {
         self.loaded = (0..program.tables.len())
             .filter(|id| given.get(id).is_some_and(|given| given.first_rows.is_some()))
             .collect();
+        // Constants come first, as a setting may use any of them.
+        for item in &program.load_order {
+            if let Item::Constant(id) = *item {
+                self.layout.constants[id] = self.work_out(&program.constants[id].value)?;
+            }
+        }
         let mut settling = Settling::new(self, setup);
         for item in &program.load_order {
-            match *item {
-                Item::Constant(id) => {
-                    self.layout.constants[id] = self.work_out(Job::Load(&program.constants[id].value))?
-                }
-                Item::Table(id) => {
-                    let default = self.lay_out_table(id, &program.tables[id], setup, given.get(&id))?;
-                    settling.settle(self, id, &default, given.get(&id))?;
-                }
+            if let Item::Table(id) = *item {
+                let default = self.lay_out_table(id, &program.tables[id], setup, given.get(&id))?;
+                settling.settle(self, id, &default, given.get(&id))?;
             }
         }
         settling.finish(self)
@@ -54,7 +51,7 @@ impl Model {
         setup: &Setup,
         given: Option<&LoadedTable>,
     ) -> Result<Vec<u32>, Error> {
-        let default = self.work_out(Job::Load(&table.default))?;
+        let default = self.work_out(&table.default)?;
         let mut layout =
             TableLayout { rows: 1, capacity: 1, extent: [1; 3], default: default.clone(), ..TableLayout::default() };
         match &table.kind {
@@ -79,7 +76,7 @@ impl Model {
             TableKind::Lattice { size, boundaries, .. } => {
                 let from_host =
                     setup.sizes.iter().rfind(|(name, _)| *name == table.name).map(|(_, extent)| extent.clone());
-                let declared = size.as_ref().map(|size| self.work_out(Job::Load(size))).transpose()?;
+                let declared = size.as_ref().map(|size| self.work_out(size)).transpose()?;
                 let extent = declared
                     .or(from_host)
                     .or_else(|| given?.extent.clone())
@@ -117,7 +114,7 @@ impl Model {
     }
 
     /// An error in a size or an initial value, whose cause may be a table that has no rows for want of a file.
-    fn sizing_error(&self, diagnostic: Diagnostic) -> Error {
+    pub(super) fn sizing_error(&self, diagnostic: Diagnostic) -> Error {
         self.error(match self.unloaded_table() {
             Some(Table { name, .. }) => diagnostic.hint(format!("`{name}` has no rows without `--load {name}=FILE`")),
             None => diagnostic,
@@ -144,15 +141,15 @@ impl Model {
     fn list_rows(&mut self, table: TableId, rows: &[Expr]) -> Result<(), Error> {
         let mut planes: Vec<_> =
             self.layout.tables[table].planes.clone().map(|plane| (plane, Vec::with_capacity(rows.len()))).collect();
-        for row in rows {
-            planes.iter_mut().zip(self.work_out(Job::Load(row))?).for_each(|((_, words), word)| words.push(word));
+        for row in self.work_out_all(rows)? {
+            planes.iter_mut().zip(row).for_each(|((_, words), word)| words.push(word));
         }
         self.listed.extend(planes.into_iter().filter(|(_, words)| !words.is_empty()));
         Ok(())
     }
 
     fn row_count(&self, table: &Table, count: &Expr) -> Result<u32, Error> {
-        let rows = self.work_out(Job::Load(count))?[0] as i32;
+        let rows = self.work_out(count)?[0] as i32;
         let negative = || {
             Diagnostic::new(count.span, format!("`{}` cannot have {rows} rows", table.name))
                 .hint("a row count is 0 or more")
@@ -173,21 +170,6 @@ impl Model {
                 Diagnostic::new(span, format!("`{}` cannot have a size of {size}", table.name)).hint(hint),
             )
         })
-    }
-
-    /// The words of a value that needs no state. A fault here is an error in the program.
-    pub(crate) fn work_out(&self, job: Job) -> Result<Vec<u32>, Error> {
-        let lowering = Lowering { explain: true, ..self.lowering() };
-        let lowered = lowering.lower(job).map_err(|diagnostic| self.error(diagnostic))?;
-        if let Some(words) = lowered.folded {
-            return Ok(words);
-        }
-        let mut cpu = Cpu::new(&[], &CpuOptions::default())?;
-        let routine = cpu.prepare(&lowered.routine)?;
-        match cpu.run(routine, 0..1)? {
-            Outcome::Faulted { check: Some(check), .. } => Err(self.sizing_error(describe(&lowered.sites, &check))),
-            _ => Ok(cpu.finish(routine)?[1..].concat()),
-        }
     }
 }
 

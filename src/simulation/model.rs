@@ -1,16 +1,16 @@
 //! A program whose sizes and initial state are fixed, ready for any backend.
 
-use super::Setup;
 use super::setup::choose_seed;
+use super::{Assignment, Canceller, Program, Query, Setup};
 use crate::backend::{Backend, Part};
 use crate::check::Checked;
-use crate::check::program::{self as tree, Expr, Statement, StatementKind, Target};
+use crate::check::program::{self as tree, Access, Expr};
 use crate::error::{Error, Report};
 use crate::files::{Feed, Inputs, Origins, Resumed};
+use crate::float_mode::with_standard_floats;
 use crate::ir::layout::Layout;
 use crate::ir::lower::tools::{PausePlanes, Ring, Tools, Trap};
 use crate::ir::lower::{Job, Lowered, Lowering};
-use crate::program::Program;
 use crate::source::{Diagnostic, Sources, printable};
 use crate::stack::with_deep_stack;
 use std::path::PathBuf;
@@ -18,9 +18,9 @@ use std::sync::Arc;
 
 /// A loaded program: everything about a simulation that needs no backend.
 pub struct Model {
+    pub(super) program: Program,
+    /// The program's texts, and those of the host's that are part of a step or of loading.
     pub(crate) sources: Sources,
-    /// How many of the sources are the program and its imports. They come before the host's expressions.
-    pub(crate) program_sources: u32,
     pub(crate) checked: Arc<Checked>,
     pub(crate) layout: Layout,
     /// The state planes that do not start as their default throughout, each with its first words.
@@ -35,13 +35,16 @@ pub struct Model {
     pub(crate) origins: Origins,
     pub(crate) notes: Vec<String>,
     /// The host's settings. Loading takes out those of records, and the rest run before `init`.
-    pub(super) settings: Vec<Statement>,
+    pub(super) settings: Vec<Assignment>,
     pub(crate) pause: PausePlanes,
     pub(crate) trap: Option<Trap>,
     pub(super) rings: Vec<Ring>,
     pub(crate) assertions: Vec<Expr>,
     pub(super) until: Option<Expr>,
-    max_turns: u32,
+    /// The handles that the assertions, `until` and the rings were made from, in that order.
+    pub(super) step_queries: Vec<Query>,
+    pub(super) max_turns: u32,
+    pub(super) canceller: Canceller,
     input_files: Vec<PathBuf>,
 }
 
@@ -61,9 +64,9 @@ impl Model {
         let pause = PausePlanes::new(&mut layout);
         layout.seed = layout.add_planes(2, 1);
         let mut model = Self {
-            sources: program.sources.clone(),
-            program_sources: program.sources.count(),
-            checked: program.checked.clone(),
+            program: program.clone(),
+            sources: program.0.sources.clone(),
+            checked: program.0.checked.clone(),
             layout,
             listed: Vec::new(),
             feeds: Vec::new(),
@@ -79,23 +82,57 @@ impl Model {
             assertions: Vec::new(),
             until: None,
             max_turns: setup.max_turns,
-            input_files: program.files.clone(),
+            step_queries: Vec::new(),
+            canceller: setup.canceller.clone().unwrap_or_default(),
+            input_files: program.0.files.clone(),
         };
-        for text in &setup.settings {
-            let setting = model.setting(text)?;
+        for setting in setup.all_assignments(program)? {
+            program.check_owns(setting.0.program, "assignment")?;
+            model.sources.include(&setting.0.sources);
             model.settings.push(setting);
         }
-        let mut condition = |option, text: &String| model.parse(option, text, Checked::condition);
-        let assertions = setup.assertions.iter().map(|text| condition("--assert", text)).collect::<Result<_, _>>()?;
-        model.until = setup.until.as_ref().map(|text| condition("--until", text)).transpose()?;
-        model.assertions = assertions;
-        let Inputs { tables: given, resumed, notes } = Inputs::open(&model.tree().tables, setup)?;
+        for text in &setup.assertions {
+            let condition = model.add_to_step(&program.condition("--assert", text)?);
+            model.assertions.push(condition);
+        }
+        if let Some(text) = &setup.until {
+            model.until = Some(model.add_to_step(&program.condition("--until", text)?));
+        }
+        let Inputs { tables: given, resumed, notes } =
+            with_standard_floats(|| Inputs::open(&model.tree().tables, setup))?;
         model.seed = choose_seed(model.tree(), setup.seed, None)?;
         (model.resumed, model.notes) = (resumed, notes);
         model.notes.extend(missing_entries(model.tree()));
         model.input_files.extend(setup.loads.iter().map(|(_, path)| path).chain(&setup.resume).cloned());
-        with_deep_stack(|| model.lay_out(setup, given))??;
+        // Starting a thread with a deep stack takes longer than a whole later load, which has little left to lower.
+        if program.0.formulas.is_empty() {
+            with_deep_stack(|| model.lay_out(setup, given))??;
+        } else {
+            with_standard_floats(|| model.lay_out(setup, given))?;
+        }
         Ok(model)
+    }
+
+    /// The program that it was made from.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// As [`Program::query`]. Messages call the text `name`.
+    pub fn query(&self, name: &'static str, text: &str) -> Result<Query, Error> {
+        self.program.named_query(name, text)
+    }
+
+    /// A handle on an expression whose spans are all in [`Model::sources`].
+    pub(crate) fn query_of(&self, expr: Expr) -> Query {
+        Query::new(self.program.0.fingerprint, expr, self.sources.clone())
+    }
+
+    /// Notes that every step evaluates a query, and gives its expression.
+    pub(super) fn add_to_step(&mut self, query: &Query) -> Expr {
+        self.sources.include(&query.1.sources);
+        self.step_queries.push(query.clone());
+        query.0.clone()
     }
 
     /// The files that it was made from: the program's, and any that were loaded.
@@ -120,7 +157,7 @@ impl Model {
 
     /// Compiles `init` and a step, and reads its files, as a run would, so that all errors show.
     pub fn compile(&self) -> Result<(), Error> {
-        self.feeds.iter().try_for_each(|feed| feed.source.pour(&mut |_, _, _| Ok(())))?;
+        with_standard_floats(|| self.feeds.iter().try_for_each(|feed| feed.source.pour(&mut |_, _, _| Ok(()))))?;
         [Job::Init, self.step_job()].into_iter().try_for_each(|job| self.lower(self.lowering(), job).map(drop))
     }
 
@@ -138,7 +175,7 @@ impl Model {
             let routine = self.lower(self.lowering(), job)?.routine;
             text += &format!("\n// {name}\n");
             text += &match listing {
-                Listing::Ir => routine.to_string(),
+                Listing::Ir => with_standard_floats(|| routine.to_string()),
                 Listing::Wgsl => crate::gpu::emit(&routine, &self.layout.planes)?,
             };
         }
@@ -175,29 +212,50 @@ impl Model {
         Error::Program(self.report(diagnostic))
     }
 
-    /// Checks a text from the host in the program's scope. Messages call it `name`.
+    /// Checks a text from the host in the program's scope, and keeps it among the sources. Messages call it `name`.
     pub(crate) fn parse<T: Send>(
         &mut self,
         name: &str,
         text: &str,
         check: impl FnOnce(&Checked, &Sources, u32) -> Result<T, Vec<Diagnostic>> + Send,
     ) -> Result<T, Error> {
-        let source = self.sources.add(name, text);
-        let checked = with_deep_stack(|| check(&self.checked, &self.sources, source))?;
-        checked.map_err(|diagnostics| Error::Program(Report::new(&self.sources, diagnostics)))
+        let (checked, sources) = self.program.check(name, text, check)?;
+        self.sources.include(&sources);
+        Ok(checked)
     }
 
-    pub(crate) fn setting(&mut self, text: &str) -> Result<Statement, Error> {
-        let assign = self.parse("--set", text, Checked::setting)?;
-        Ok(Statement { span: assign.value.span, kind: StatementKind::Assign(assign) })
+    /// The words of a row that an assignment writes.
+    pub(super) fn words_written<'a>(&self, assignment: &'a Assignment) -> Result<&'a [usize], Error> {
+        if let Some(words) = assignment.0.words.get() {
+            return Ok(words);
+        }
+        let mut words: Vec<_> = (0..self.tree().tables[assignment.table()].ty.words()).collect();
+        for access in &assignment.assign().path {
+            words = match access {
+                Access::Words(places) => places.iter().filter_map(|&place| words.get(place).copied()).collect(),
+                Access::Element { index, length } => {
+                    // An index that is out of range is reported when the assignment runs.
+                    let (index, size) = (self.work_out_once(Job::Load(index))?[0] as usize, words.len() / length);
+                    words.into_iter().skip(index * size).take(size).collect()
+                }
+            };
+        }
+        Ok(assignment.0.words.get_or_init(|| words))
     }
 
-    /// Takes out the settings of one record.
-    pub(super) fn take_settings(&mut self, record: tree::TableId) -> Vec<tree::Assign> {
-        let of_record = |setting: &mut Statement| matches!(&setting.kind, StatementKind::Assign(assign) if matches!(assign.target, Target::Record(id) if id == record));
-        let assign =
-            |setting: Statement| if let StatementKind::Assign(assign) = setting.kind { Some(assign) } else { None };
-        self.settings.extract_if(.., of_record).filter_map(assign).collect()
+    /// What an assignment to a record writes to each of those words. It reads no state, so every run gets the same.
+    pub(super) fn values_written<'a>(&self, assignment: &'a Assignment) -> Result<&'a [u32], Error> {
+        if let Some(values) = assignment.0.values.get() {
+            return Ok(values);
+        }
+        let record = self.work_out_once(Job::Set(assignment.table(), assignment.assign()))?;
+        let values = self.words_written(assignment)?.iter().map(|word| record[*word]).collect();
+        Ok(assignment.0.values.get_or_init(|| values))
+    }
+
+    /// How many words the state has.
+    pub(crate) fn state_words(&self) -> usize {
+        self.layout.planes.iter().map(|length| *length as usize).sum()
     }
 
     /// Gives a backend the state that comes before `init`. A new one, which is all zeros, needs less.
@@ -214,7 +272,7 @@ impl Model {
             backend.fill(plane, word)?;
         }
         self.listed.iter().try_for_each(|(plane, words)| backend.write(*plane, 0, words))?;
-        self.feeds.iter().try_for_each(|feed| feed.write(backend))
+        with_standard_floats(|| self.feeds.iter().try_for_each(|feed| feed.write(backend)))
     }
 
     /// Every state plane, whole.

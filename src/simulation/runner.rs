@@ -1,28 +1,25 @@
-//! One backend, and the events that bring it to a state.
+//! One backend that holds a run's state, with the routines that it has ready.
 
-use super::{Model, Snapshot};
-use crate::backend::{Backend, BackendError, Outcome, Prepared};
-use crate::check::program::Statement;
+use super::routines::{Compiled, Routines};
+use super::{Assignment, Model};
+use crate::backend::{Backend, BackendError, Interrupt, Outcome, Prepared};
 use crate::error::Error;
-use crate::files::Feed;
-use crate::ir::Routine;
 use crate::ir::lower::Job;
+use std::collections::VecDeque;
 use std::ops::Range;
+use std::sync::Arc;
 
-/// Something that changes the state. A run is deterministic, so its events are enough to replay it.
+/// This many queries stay ready to run again, if each has at most this many words of scratch planes.
+const QUERIES_KEPT: usize = 64;
+const SCRATCH_KEPT: u64 = 1 << 16;
+
+/// Code that changes the state.
 #[derive(Clone)]
 pub(crate) enum Event {
     Init,
-    Restore(Snapshot),
     Steps(Range<u32>),
-    /// The host runs a statement after this step.
-    Edit(u32, Box<Statement>),
-    /// The host writes this many words after this step.
-    Write {
-        step: u32,
-        feed: Feed,
-        words: usize,
-    },
+    /// The host assigns to a column after this step.
+    Edit(u32, Assignment),
 }
 
 impl Event {
@@ -30,11 +27,8 @@ impl Event {
     pub fn job<'a>(&'a self, model: &'a Model) -> Job<'a> {
         match self {
             Event::Init => Job::Init,
-            Event::Restore(_) | Event::Write { .. } => {
-                unreachable!("a copy runs no code, so it neither faults nor differs")
-            }
             Event::Steps(_) => model.step_job(),
-            Event::Edit(_, statement) => Job::Execute(statement),
+            Event::Edit(_, assignment) => Job::Execute(assignment.statement()),
         }
     }
 
@@ -43,70 +37,68 @@ impl Event {
         match self {
             Event::Init => 0..1,
             Event::Steps(steps) => steps.clone(),
-            Event::Edit(step, _) | Event::Restore(Snapshot { step, .. }) | Event::Write { step, .. } => *step..step + 1,
+            Event::Edit(step, _) => *step..step + 1,
         }
     }
 }
 
-/// A backend that holds a model's state.
-pub(crate) struct Runner {
+pub(super) struct Runner {
     pub backend: Box<dyn Backend>,
+    routines: Arc<Routines>,
     step: Prepared,
+    /// The oldest is first.
+    queries: VecDeque<(Arc<Compiled>, Prepared)>,
 }
 
 impl Runner {
-    pub fn new(model: &Model, step: &Routine, mut backend: Box<dyn Backend>) -> Result<Self, Error> {
-        model.reset(backend.as_mut(), true)?;
-        Ok(Self { step: backend.prepare(step)?, backend })
+    pub fn new(routines: &Arc<Routines>, step: &Compiled, mut backend: Box<dyn Backend>) -> Result<Self, Error> {
+        let step = backend.prepare_shared(&step.code)?;
+        Ok(Self { backend, routines: routines.clone(), step, queries: VecDeque::new() })
     }
 
     /// Replaces the routine for a step.
-    pub fn prepare_step(&mut self, step: &Routine) -> Result<(), BackendError> {
-        let step = self.backend.prepare(step)?;
+    pub fn prepare_step(&mut self, step: &Compiled) -> Result<(), BackendError> {
+        let step = self.backend.prepare_shared(&step.code)?;
         self.backend.finish(std::mem::replace(&mut self.step, step)).map(drop)
     }
 
-    pub fn run(&mut self, model: &Model, event: &Event) -> Result<Outcome, Error> {
-        Ok(match event {
-            Event::Steps(steps) => self.backend.run(self.step, steps.clone())?,
-            Event::Restore(snapshot) => {
-                self.load(&snapshot.planes)?;
-                Outcome::Finished
-            }
-            Event::Write { feed, .. } => feed.write(self.backend.as_mut()).map(|()| Outcome::Finished)?,
-            _ => self.run_once(&model.lower(model.lowering(), event.job(model))?.routine, event.steps().start)?.0,
-        })
+    pub fn run(&mut self, model: &Model, event: &Event, interrupt: &Interrupt) -> Result<Outcome, Error> {
+        let compiled = match event {
+            Event::Steps(steps) => return Ok(self.backend.run_until(self.step, steps.clone(), interrupt)?),
+            Event::Init => self.routines.init(model)?,
+            Event::Edit(_, assignment) => self.routines.assignment(model, assignment)?,
+        };
+        let routine = self.backend.prepare_shared(&compiled.code)?;
+        let outcome = self.backend.run_until(routine, event.steps(), interrupt);
+        self.backend.finish(routine)?;
+        Ok(outcome?)
     }
 
-    /// Overwrites every state plane.
+    /// Runs a query's routine, and gives its outputs unless it faults.
+    pub fn evaluate(&mut self, query: &Arc<Compiled>, step: u32) -> Result<Option<Vec<Vec<u32>>>, BackendError> {
+        let kept = self.queries.iter().position(|(kept, _)| Arc::ptr_eq(kept, query));
+        let (query, routine) = match kept.and_then(|place| self.queries.remove(place)) {
+            Some(kept) => kept,
+            None => (query.clone(), self.backend.prepare_shared(&query.code)?),
+        };
+        let outcome = self.backend.run(routine, step..step + 1);
+        let scratch: u64 = query.code.routine.scratch.iter().copied().map(u64::from).sum();
+        if scratch > SCRATCH_KEPT || !matches!(outcome, Ok(Outcome::Finished)) {
+            let outputs = self.backend.finish(routine);
+            return Ok((outcome? == Outcome::Finished).then_some(outputs?));
+        }
+        self.queries.push_back((query, routine));
+        if self.queries.len() > QUERIES_KEPT
+            && let Some((_, oldest)) = self.queries.pop_front()
+        {
+            self.backend.finish(oldest)?;
+        }
+        self.backend.outputs(routine).map(Some)
+    }
+
+    /// Overwrites the first words of each state plane.
     pub fn load(&mut self, planes: &[Vec<u32>]) -> Result<(), BackendError> {
         (0..).zip(planes).try_for_each(|(plane, words)| self.backend.write(plane, 0, words))
-    }
-
-    /// Runs a routine that is not kept, and gives its outputs.
-    pub fn run_once(&mut self, routine: &Routine, step: u32) -> Result<(Outcome, Vec<Vec<u32>>), BackendError> {
-        let routine = self.backend.prepare(routine)?;
-        let outcome = self.backend.run(routine, step..step + 1);
-        let outputs = self.backend.finish(routine);
-        Ok((outcome?, outputs?))
-    }
-
-    /// Starts again, and goes through events that are known to succeed.
-    pub fn replay(&mut self, model: &Model, history: &[Event]) -> Result<(), Error> {
-        model.reset(self.backend.as_mut(), false)?;
-        for event in history {
-            let mut event = event.clone();
-            loop {
-                match self.run(model, &event)? {
-                    Outcome::Stopped { step } if step + 1 < event.steps().end => {
-                        event = Event::Steps(step + 1..event.steps().end)
-                    }
-                    Outcome::Faulted { step, .. } => return Err(self.unreliable(step, "when it was run again")),
-                    _ => break,
-                }
-            }
-        }
-        Ok(())
     }
 
     /// The error for a fault that the program does not have.

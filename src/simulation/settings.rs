@@ -1,14 +1,13 @@
 //! Decides each `host` value from the program, the files and the host's settings, and refuses what would be ignored.
 
-use super::{Model, Setup};
+use super::{Assignment, Model, Setup};
 use crate::check::is_host;
-use crate::check::program::{Access, Assign, Expr, Program, StatementKind, TableId, TableKind, Target};
+use crate::check::program::{Expr, Program, TableId, TableKind};
 use crate::check::usage::{StateWord, Usage, part_for};
 use crate::data::Datum;
 use crate::error::Error;
 use crate::files::columns::{self, Column};
 use crate::files::{Feed, LoadedTable, Origin, Origins, Spill};
-use crate::ir::lower::Job;
 use crate::source::Diagnostic;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
@@ -22,7 +21,7 @@ pub(super) struct Settling {
     /// Each record so far, with the words that it had at the start of that run.
     earlier_records: Vec<(TableId, Vec<u32>)>,
     /// The settings of columns, which run later, on the backend.
-    column_settings: Vec<(TableId, Assign)>,
+    column_settings: Vec<Assignment>,
     /// The words of records that a setting writes. In a resumed run, only those to which it gives a new value.
     changed: BTreeSet<StateWord>,
     /// The words of records that the program assigns. Only a resumed run needs them.
@@ -33,22 +32,16 @@ impl Settling {
     pub fn new(model: &mut Model, setup: &Setup) -> Self {
         let earlier = model.resumed.as_ref().map(|resumed| resumed.origins.clone());
         let (mut column_settings, mut texts) = (Vec::new(), Vec::new());
-        for (setting, text) in model.settings.iter().zip(&setup.settings) {
-            if let StatementKind::Assign(assign) = &setting.kind
-                && let Target::Column(id) | Target::Row(id, _) = assign.target
-            {
-                column_settings.push((id, assign.clone()));
-                texts.push(text.clone());
-            }
+        for setting in model.settings.iter().filter(|setting| !setting.is_to_record()) {
+            column_settings.push(setting.clone());
+            texts.push(setting.text().to_owned());
         }
         let mut assigned = FxHashSet::default();
         if let Some(earlier) = &earlier {
             assigned = Usage::of(model.tree(), [], 0..model.tree().functions.len()).writes;
             if texts.is_empty() || (setup.is_rerun && texts == earlier.columns) {
                 // Rows may have moved or been added since these ran, so to run them again would change the result.
-                model.settings.retain(|setting| {
-                    matches!(setting.kind, StatementKind::Assign(Assign { target: Target::Record(_), .. }))
-                });
+                model.settings.retain(Assignment::is_to_record);
                 texts.clone_from(&earlier.columns);
             }
         }
@@ -71,12 +64,16 @@ impl Settling {
 
         let from_file = model.layout.tables[id].default.clone();
         let mut set = FxHashSet::default();
-        for setting in model.take_settings(id) {
-            model.layout.tables[id].default = model.work_out(Job::Set(id, &setting))?;
-            set.extend(words_written(model, id, &setting)?);
+        let of_record = |setting: &mut Assignment| setting.is_to_record() && setting.table() == id;
+        for setting in model.settings.extract_if(.., of_record).collect::<Vec<_>>() {
+            let values = model.values_written(&setting)?;
+            for (word, value) in model.words_written(&setting)?.iter().zip(values) {
+                model.layout.tables[id].default[*word] = *value;
+                set.insert(*word);
+            }
         }
-        for (_, setting) in self.column_settings.iter().filter(|(table, _)| *table == id) {
-            set.extend(words_written(model, id, setting)?);
+        for setting in self.column_settings.iter().filter(|setting| setting.table() == id) {
+            set.extend(model.words_written(setting)?);
         }
         let is_setting = |word| table.host || is_host(&table.ty, word);
         let resumes_record = is_record && self.earlier.is_some();
@@ -179,7 +176,7 @@ impl Settling {
         let table = &checked.program().tables[id];
         let (TableKind::Rows { rows: Some(rows), .. }, Some(given)) = (&table.kind, given) else { return Ok(()) };
         let Some(word) = self.changed_input(model, Some(rows)) else { return Ok(()) };
-        let declared = model.work_out(Job::Load(rows))?[0];
+        let declared = model.work_out(rows)?[0];
         let expected = if self.earlier.is_some() { self.as_earlier(model, rows)?[0] } else { given.rows };
         if declared == expected {
             return Ok(());
@@ -200,7 +197,7 @@ impl Settling {
             }
         };
         swap(model);
-        let words = model.work_out(Job::Load(value));
+        let words = model.work_out(value);
         swap(model);
         words
     }
@@ -231,22 +228,6 @@ impl Settling {
 
 fn words_of(scalar: &Column) -> Range<usize> {
     scalar.starts[0]..scalar.starts[0] + scalar.scalar.words()
-}
-
-/// The words of a row that a setting writes.
-fn words_written(model: &Model, id: TableId, setting: &Assign) -> Result<Vec<usize>, Error> {
-    let mut words: Vec<_> = (0..model.tree().tables[id].ty.words()).collect();
-    for access in &setting.path {
-        words = match access {
-            Access::Words(places) => places.iter().filter_map(|&place| words.get(place).copied()).collect(),
-            Access::Element { index, length } => {
-                // An index that is out of range is reported when the setting runs.
-                let (index, size) = (model.work_out(Job::Load(index))?[0] as usize, words.len() / length);
-                words.into_iter().skip(index * size).take(size).collect()
-            }
-        };
-    }
-    Ok(words)
 }
 
 /// Gives the scalar that starts at `first` a new value in every row, over what the checkpoint has.

@@ -1,7 +1,8 @@
 //! What the host decides before a run.
 
+use super::{Assignment, Canceller, Program};
 use crate::backend::{Backend, BackendError};
-use crate::check::program::Program;
+use crate::check::program as tree;
 use crate::error::Error;
 use crate::gpu::{Device, Gpu};
 use crate::interp::{Cpu, CpuOptions};
@@ -20,6 +21,8 @@ pub struct Setup {
     pub engine: Engine,
     /// Values for `host` state, such as `settings.seed=7`, applied in order.
     pub settings: Vec<String>,
+    /// More such values, from [`Setting::to`](super::Setting::to), which need no checking. They follow `settings`.
+    pub assignments: Vec<Assignment>,
     /// The seed of `random`, up to [`MAX_SEED`]. Without one it is 0, or that of the checkpoint being resumed.
     pub seed: Option<u64>,
     /// Extents for lattices that declare none.
@@ -41,6 +44,8 @@ pub struct Setup {
     pub max_turns: u32,
     /// Makes the operation that first gives this value a fault.
     pub trap: Option<Trap>,
+    /// Stops `init` and the steps of every run that is given it. Without one, each run has its own.
+    pub canceller: Option<Canceller>,
 }
 
 /// Where a simulation runs. The results are the same everywhere.
@@ -58,6 +63,7 @@ impl Default for Setup {
             engine: Engine::Cpu(CpuOptions::default()),
             settings: Vec::new(),
             seed: None,
+            assignments: Vec::new(),
             sizes: Vec::new(),
             loads: Vec::new(),
             renames: Vec::new(),
@@ -67,7 +73,16 @@ impl Default for Setup {
             until: None,
             max_turns: DEFAULT_MAX_TURNS,
             trap: None,
+            canceller: None,
         }
+    }
+}
+
+impl Setup {
+    /// Its `settings`, checked against a program, and then its `assignments`.
+    pub(crate) fn all_assignments(&self, program: &Program) -> Result<Vec<Assignment>, Error> {
+        let settings = self.settings.iter().map(|text| program.assignment(text));
+        settings.chain(self.assignments.iter().cloned().map(Ok)).collect()
     }
 }
 
@@ -96,7 +111,7 @@ pub fn parse_size(text: &str) -> Result<(String, Vec<u32>), String> {
 
 /// The seed of a run that was `given` one, or that resumes a checkpoint which `kept` one. Giving a resumed run another
 /// seed makes a branch: it has the same past, and a future of its own.
-pub(super) fn choose_seed(program: &Program, given: Option<u64>, kept: Option<u64>) -> Result<u64, Error> {
+pub(super) fn choose_seed(program: &tree::Program, given: Option<u64>, kept: Option<u64>) -> Result<u64, Error> {
     match given.or(kept).unwrap_or(0) {
         seed if seed > MAX_SEED => Err(Error::Input(format!("a seed is from 0 to {MAX_SEED}, not {seed}"))),
         _ if given.is_some() && !program.uses_seed => Err(Error::Input(

@@ -1,13 +1,18 @@
 //! Copies of the whole state, to come back to.
 
-use super::{Event, Simulation};
+use super::Simulation;
+use super::history::{History, copy};
+use super::program::Fingerprint;
 use crate::error::Error;
-use std::borrow::Cow;
 use std::sync::Arc;
 
 /// A simulation's state after some step. Cloning it is cheap.
 #[derive(Clone, Debug)]
 pub struct Snapshot {
+    program: Fingerprint,
+    /// The extent of each table, which the lengths of the planes do not show.
+    extents: Arc<[[u32; 3]]>,
+    seed: u64,
     pub(crate) step: u32,
     /// Every state plane.
     pub(crate) planes: Arc<Vec<Vec<u32>>>,
@@ -21,18 +26,33 @@ impl Snapshot {
 }
 
 impl Simulation {
-    /// A copy of the state.
+    /// A copy of the state. The simulation shares it, and replays from there to explain a later fault.
     pub fn snapshot(&mut self) -> Result<Snapshot, Error> {
-        let planes = self.runners[0].backend.read(&self.model.all_parts())?;
-        Ok(Snapshot { step: self.step, planes: Arc::new(planes.into_iter().map(Cow::into_owned).collect()) })
+        let planes = Arc::new(copy(self.runners[0].backend.as_mut(), &self.model.all_parts(), Vec::new())?);
+        self.history = History::starting_at(planes.clone(), Vec::new());
+        let extents = self.model.layout.tables.iter().map(|table| table.extent).collect();
+        Ok(Snapshot {
+            program: self.model.program.0.fingerprint,
+            extents,
+            seed: self.model.seed,
+            step: self.step,
+            planes,
+        })
     }
 
-    /// Goes to a snapshot of this simulation, or of another made from the same program and set-up.
+    /// Goes to a snapshot of this simulation, or of another with the same program, sizes and probes. The seed is
+    /// part of the state.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
-        if !snapshot.planes.iter().map(|plane| plane.len() as u32).eq(self.model.layout.planes.iter().copied()) {
-            return Err(Error::Input("the snapshot is of another program, or of other sizes".to_owned()));
+        self.model.program.check_owns(snapshot.program, "snapshot")?;
+        let layout = &self.model.layout;
+        if !snapshot.planes.iter().map(|plane| plane.len() as u32).eq(layout.planes.iter().copied())
+            || !layout.tables.iter().map(|table| &table.extent).eq(snapshot.extents.iter())
+        {
+            return Err(Error::Input("the snapshot is of a run with other sizes, probes or recordings".to_owned()));
         }
-        self.history.clear();
-        self.perform(Event::Restore(snapshot.clone())).map(drop)
+        self.runners.iter_mut().try_for_each(|runner| runner.load(&snapshot.planes))?;
+        self.history = History::starting_at(snapshot.planes.clone(), Vec::new());
+        (self.step, self.model.seed, self.is_fresh) = (snapshot.step, snapshot.seed, false);
+        Ok(())
     }
 }

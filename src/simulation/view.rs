@@ -1,9 +1,8 @@
 //! Reads a value or a column a chunk at a time, so that state is never copied whole.
 
-use super::query::stored;
-use super::{Model, Query, Simulation};
+use super::{Model, Query};
 use crate::backend::{Backend, Part};
-use crate::check::program::{Rows, TableId, TableKind};
+use crate::check::program::{TableId, TableKind};
 use crate::check::types::Type;
 use crate::data::Data;
 use crate::error::Error;
@@ -27,7 +26,16 @@ enum Planes<'a> {
     Computed(Vec<Vec<u32>>),
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    /// Some state planes of a backend.
+    pub(super) fn stored(backend: &'a mut dyn Backend, planes: Vec<u32>, ty: Type, axes: Vec<usize>) -> Self {
+        Self { ty, axes, planes: Planes::State(backend, planes) }
+    }
+
+    pub(super) fn computed(data: Data, axes: Vec<usize>) -> Self {
+        Self { ty: data.ty, axes, planes: Planes::Computed(data.planes) }
+    }
+
     pub fn rows(&self) -> usize {
         self.axes.iter().product()
     }
@@ -72,42 +80,13 @@ impl View<'_> {
     }
 }
 
-impl Simulation {
-    pub(crate) fn view(&mut self, query: &Query) -> Result<View<'_>, Error> {
-        let ty = query.0.ty.clone();
-        if let Some((table, words)) = stored(&query.0) {
-            return self.view_state(table, ty, &words);
-        }
-        let (data, mut axes) = (self.compute(&query.0)?, self.model.axes(query));
-        if let ([length], Some(rows)) = (&mut axes[..], data.rows) {
-            *length = rows;
-        }
-        Ok(View { ty, axes, planes: Planes::Computed(data.planes) })
-    }
-
-    pub(crate) fn view_table(&mut self, table: TableId) -> Result<View<'_>, Error> {
-        let ty = self.model.tree().tables[table].ty.clone();
-        let words: Vec<_> = (0..ty.words()).collect();
-        self.view_state(table, ty, &words)
-    }
-
-    fn view_state(&mut self, table: TableId, ty: Type, words: &[usize]) -> Result<View<'_>, Error> {
-        let mut axes = self.model.table_axes(table);
-        if let [length] = &mut axes[..] {
-            *length = self.row_count(table)? as usize;
-        }
-        let planes = words.iter().map(|word| self.model.layout.tables[table].planes.start + *word as u32).collect();
-        Ok(View { ty, axes, planes: Planes::State(self.backend(), planes) })
-    }
-}
-
 impl Model {
     /// The [`View::axes`] of a query, while its table has the rows that it started with.
     pub(crate) fn axes(&self, query: &Query) -> Vec<usize> {
-        if let Some(Rows::Table(table)) = query.0.rows { self.table_axes(table) } else { Vec::new() }
+        query.table_of_rows().map_or(Vec::new(), |table| self.table_axes(table))
     }
 
-    fn table_axes(&self, table: TableId) -> Vec<usize> {
+    pub(super) fn table_axes(&self, table: TableId) -> Vec<usize> {
         let layout = &self.layout.tables[table];
         match &self.tree().tables[table].kind {
             TableKind::Record => Vec::new(),
@@ -116,12 +95,5 @@ impl Model {
                 layout.extent[..boundaries.len()].iter().rev().map(|length| *length as usize).collect()
             }
         }
-    }
-}
-
-impl Query {
-    /// The table of which it is a part, if it computes nothing.
-    pub(crate) fn table(&self) -> Option<TableId> {
-        stored(&self.0).map(|(table, _)| table)
     }
 }

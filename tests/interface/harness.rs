@@ -81,6 +81,10 @@ impl Backend for Planted {
         self.backend.run(routine, steps)
     }
 
+    fn outputs(&mut self, routine: Prepared) -> Result<Vec<Vec<u32>>, BackendError> {
+        self.backend.outputs(routine)
+    }
+
     fn finish(&mut self, routine: Prepared) -> Result<Vec<Vec<u32>>, BackendError> {
         self.backend.finish(routine)
     }

@@ -11,6 +11,7 @@ mod files_library;
 mod files_numpy;
 mod front_end;
 mod harness;
+mod library;
 mod limits;
 mod lost_data;
 mod outside;

@@ -1,5 +1,8 @@
 //! Compares two backends after each step, and finds the statement at which they part.
 
+use super::Model;
+use super::history::History;
+use super::runner::{Event, Runner};
 use crate::backend::{BackendError, Outcome, Part, Prepared};
 use crate::check::program::Expr;
 use crate::check::types::Type;
@@ -7,7 +10,6 @@ use crate::data::Datum;
 use crate::error::Error;
 use crate::ir::lower::Lowering;
 use crate::ir::lower::tools::{Pause, PausePoint, Tools, WHOLE_STEP};
-use crate::simulation::{Event, Model, Runner};
 use crate::source::{Diagnostic, Span};
 
 type Pair<'a> = [&'a mut Runner; 2];
@@ -22,11 +24,11 @@ struct Mismatch {
 }
 
 /// Checks that two backends agree after `event`. If they do not, they are left as they were before it.
-pub fn compare(
+pub(super) fn compare(
     model: &Model,
     mut pair: Pair,
     outcomes: &[Outcome],
-    history: &[Event],
+    history: &History,
     event: &Event,
 ) -> Result<(), Error> {
     let faulted = [0, 1].map(|side| matches!(outcomes[side], Outcome::Faulted { .. }));
@@ -34,7 +36,7 @@ pub fn compare(
     if faulted == [true; 2] || (mismatch.is_none() && outcomes[0] == outcomes[1]) {
         return Ok(());
     }
-    pair.iter_mut().try_for_each(|runner| runner.replay(model, history))?;
+    pair.iter_mut().try_for_each(|runner| history.replay(model, runner))?;
     let step = event.steps().start;
     let names = pair.each_ref().map(|runner| runner.backend.describe());
     let diagnostic = match mismatch {
@@ -59,7 +61,7 @@ pub fn compare(
 }
 
 /// Checks that two backends gave the same planes for an expression.
-pub fn compare_answers(
+pub(super) fn compare_answers(
     model: &Model,
     runners: &[Runner],
     expr: &Expr,

@@ -1,0 +1,104 @@
+//! Rust's own types for the language's scalars, and copying between rows of them and planes.
+
+use crate::check::types::Scalar;
+use crate::data::{double_words, float_word};
+use half::f16;
+
+/// The Rust type of one of the language's scalars.
+///
+/// | `bool` | `integer` | `long` | `bits` | `half` | `float` | `double` |
+/// |---|---|---|---|---|---|---|
+/// | `bool` | `i32` | `i64` | `u32` | [`f16`](struct@f16) | `f32` | `f64` |
+pub trait Element: Copy + Default {
+    const SCALAR: Scalar;
+
+    /// From its words, the first in the low half.
+    #[doc(hidden)]
+    fn from_words(words: u64) -> Self;
+
+    #[doc(hidden)]
+    fn to_words(self) -> u64;
+}
+
+macro_rules! elements {
+    ($($ty:ty: $scalar:ident, $from_words:expr, $to_words:expr;)*) => {$(
+        impl Element for $ty {
+            const SCALAR: Scalar = Scalar::$scalar;
+
+            #[inline]
+            fn from_words(words: u64) -> Self {
+                $from_words(words)
+            }
+
+            #[inline]
+            fn to_words(self) -> u64 {
+                $to_words(self)
+            }
+        }
+    )*};
+}
+
+elements! {
+    bool: Bool, |words| words != 0, u64::from;
+    i32: Integer, |words| words as i32, |value| u64::from(value as u32);
+    i64: Long, |words| words as i64, |value| value as u64;
+    u32: Bits, |words| words as u32, u64::from;
+    f16: Half, |words| f16::from_f32(f32::from_words(words)), |value| f32::from(value).to_words();
+    f32: Float, |words| f32::from_bits(words as u32), |value| u64::from(float_word(value));
+    f64: Double, f64::from_bits, double_words;
+}
+
+/// Fills rows of `T`s from `planes`, of which there is one for each word of a row.
+pub(super) fn join<T: Element>(planes: &[impl AsRef<[u32]>], values: &mut [T]) {
+    // With the width known, the compiler uses vector instructions.
+    fn narrow<T: Element, const WIDTH: usize>(halves: [[&[u32]; 2]; WIDTH], values: &mut [T]) {
+        let rows = values.as_chunks_mut::<WIDTH>().0;
+        let halves = halves.map(|pair| pair.map(|plane| &plane[..rows.len()]));
+        for (index, row) in rows.iter_mut().enumerate() {
+            *row = std::array::from_fn(|part| from_halves(halves[part][0][index], halves[part][1][index]));
+        }
+    }
+
+    let words = T::SCALAR.words();
+    let halves = |part: usize| [planes[part * words].as_ref(), planes[(part + 1) * words - 1].as_ref()];
+    match planes.len() / words {
+        1 => narrow::<T, 1>(std::array::from_fn(halves), values),
+        2 => narrow::<T, 2>(std::array::from_fn(halves), values),
+        3 => narrow::<T, 3>(std::array::from_fn(halves), values),
+        4 => narrow::<T, 4>(std::array::from_fn(halves), values),
+        width => {
+            for part in 0..width {
+                let [low, high] = halves(part);
+                for (row, (low, high)) in values.chunks_exact_mut(width).zip(low.iter().zip(high)) {
+                    row[part] = from_halves(*low, *high);
+                }
+            }
+        }
+    }
+}
+
+/// A scalar of one word ignores `high`.
+#[inline]
+fn from_halves<T: Element>(low: u32, high: u32) -> T {
+    T::from_words(if T::SCALAR.words() == 2 { u64::from(high) << 32 | u64::from(low) } else { low.into() })
+}
+
+/// Fills `plane` with one `word` of each row of `width` values.
+pub(super) fn split<T: Element>(values: &[T], width: usize, word: usize, plane: &mut [u32]) {
+    #[inline(always)]
+    fn copy<T: Element>(values: &[T], width: usize, word: usize, plane: &mut [u32]) {
+        let (part, shift) = (word / T::SCALAR.words(), 32 * (word % T::SCALAR.words()));
+        for (word, row) in plane.iter_mut().zip(values.chunks_exact(width)) {
+            *word = (row[part].to_words() >> shift) as u32;
+        }
+    }
+
+    // With the width known, the compiler uses vector instructions.
+    match width {
+        1 => copy(values, 1, word, plane),
+        2 => copy(values, 2, word, plane),
+        3 => copy(values, 3, word, plane),
+        4 => copy(values, 4, word, plane),
+        _ => copy(values, width, word, plane),
+    }
+}
