@@ -54,27 +54,34 @@ pub(super) const FUNCTIONS: Foreign = &[
     ("len sizeof arrayLength", "write `count(t)` for a table's rows, or `length(v)` for a vector's length"),
     ("range", "a loop is written `for (i in 0..n)`"),
     ("ln logf", "write `log`"),
-    ("log10", "write `log(x) / log(10.0)`"),
+    ("exp10", "write `pow(10.0, x)`"),
+    ("gamma tgamma", "the gamma function of a positive `x` is `exp(lgamma(x))`; a draw is `random.gamma`"),
+    ("gammaln loggamma", "write `lgamma`"),
+    ("factorial", "write `exp(lgamma(n + 1.0))`"),
+    ("beta", "the beta function is `exp(lgamma(a) + lgamma(b) - lgamma(a + b))`; a draw is `random.beta`"),
+    ("ndtr pnorm normcdf", "write `normal_cdf`"),
+    ("ndtri qnorm norminv probit", "write `normal_quantile`"),
+    ("erfinv", "write `normal_quantile((x + 1.0) / 2.0) / sqrt(2.0)`"),
+    ("sqr square", "write `x * x`"),
     ("fabs fabsf", "write `abs`"),
     ("fmod fmodf", "write `mod`, which takes the sign of its second argument"),
     ("fmin fminf", "write `min`"),
     ("fmax fmaxf", "write `max`"),
     ("avg average", "write `mean`"),
-    ("mix lerp", "write `a + (b - a) * t`"),
+    ("lerp", "write `mix(a, b, t)`"),
     ("select", "write `condition ? a : b`"),
     ("fract", "write `x - floor(x)`"),
-    ("distance hypot norm", "write `length(a - b)`"),
+    ("distance", "write `length(a - b)`"),
+    ("norm", "write `length(v)`"),
     ("rsqrt inverseSqrt", "write `1.0 / sqrt(x)`"),
     ("fma", "nothing is fused; write `a * b + c`"),
     ("bitcast", "write `float_bits(x)` or `bits_float(x)`"),
     ("neighbor", "write `neighbour`"),
     ("append push push_back", "write `insert(t, row);`"),
-    ("sign copysign", "write `x > 0.0 ? 1.0 : x < 0.0 ? -1.0 : 0.0`"),
+    ("copysign", "write `y < 0.0 ? -abs(x) : abs(x)`"),
     ("saturate clip", "write `clamp(x, low, high)`"),
     ("step", "the number of the step is `lusine.step()`; for a threshold, write `x < edge ? 0.0 : 1.0`"),
     ("smoothstep", "write `t * t * (3.0 - 2.0 * t)`, where `t` is `clamp((x - low) / (high - low), 0.0, 1.0)`"),
-    ("sinh cosh", "write `(exp(x) - exp(-x)) / 2.0` for sinh, and with `+` for cosh"),
-    ("cbrt", "write `pow(x, 1.0 / 3.0)`"),
     ("radians degrees", "multiply or divide by `lusine.pi / 180.0`"),
     ("std variance", "with `let d = t.x - mean(t.x);`, the variance is `mean(d * d)`"),
     ("cumsum", "write `prefix(t.n) + t.n`"),
@@ -118,6 +125,23 @@ pub(super) fn did_you_mean(name: &str, known: impl IntoIterator<Item = impl AsRe
     let candidates = known.into_iter().filter(|other| name.len().max(other.as_ref().len()) <= LONGEST);
     let scored = candidates.filter_map(|other| Some((distance(other.as_ref())?, other.as_ref().to_owned())));
     scored.min().map(|(_, nearest)| format!("did you mean `{nearest}`?"))
+}
+
+/// Whether `written` is a slip of the fingers for the last word of `known`. Being close is not enough, because
+/// functions with close names, such as `asin` and `asinh`, often mean different things.
+pub(super) fn is_slip(written: &str, known: &str) -> bool {
+    let (written, known) = (written.to_lowercase(), known.rsplit('.').next().unwrap_or(known));
+    let letters = |word: &str| word.chars().collect::<std::collections::BTreeSet<_>>();
+    let ends = |word: &str| (word.chars().next(), word.chars().last());
+    match written.len().abs_diff(known.len()) {
+        2.. => false,
+        // C's names for floats end in `f`.
+        _ if written == known || written.strip_suffix('f') == Some(known) => true,
+        _ if strsim::osa_distance(&written, known) > 1 => false,
+        _ if known.len() >= 7 && !known.contains('_') => true,
+        // Two letters are swapped, or one is repeated or left out.
+        _ => letters(&written) == letters(known) || (written.len() < known.len() && ends(&written) == ends(known)),
+    }
 }
 
 /// The nearest of a few choices, else all of them.

@@ -128,6 +128,11 @@ impl Checker {
             let (call, rows) = self.call_of(id, items, span)?;
             return Ok(Expr::new(ExprKind::Call(call), result, rows, span));
         }
+        if library::yields_to_types(&path.text())
+            && let Some(ty) = self.find_type(path)
+        {
+            return self.construct(&ty?, items, span);
+        }
         // Types have their own name space, so one named `cell` or `row` leaves the library's function in reach.
         self.library_call(&path.text(), items, span).unwrap_or_else(|| {
             let ty = self.find_type(path).unwrap_or_else(|| Err(self.unknown_function(path)))?;
@@ -153,7 +158,8 @@ impl Checker {
             _ => None,
         };
         let mut known = self.spellings(|scope| &scope.functions);
-        known.extend(library::names().chain(PROCEDURES).map(str::to_owned).chain(self.type_spellings()));
+        let built_in = library::names().chain(PROCEDURES).map(str::to_owned).chain(self.type_spellings());
+        known.extend(built_in.filter(|other| advice::is_slip(last, other)));
         let hint = hint
             .or_else(|| advice::translated(&text, advice::TYPES))
             .or_else(|| (text == "vector").then(|| "give its type and length: `vector<float, 3>(...)`".to_owned()))

@@ -54,10 +54,7 @@ struct Family {
 }
 
 const NUMBERS: Family = Family { members: &[Integer, Long, Bits, Float, Half, Double], name: "numbers" };
-const DIVISIBLE: Family =
-    Family { members: &[Integer, Long, Bits, Float, Half], name: "whole numbers, `float` or `half`" };
 const FLOATING: Family = Family { members: &[Float, Half, Double], name: "`float`, `half` or `double`" };
-const SINGLE: Family = Family { members: &[Float, Half], name: "`float` or `half`" };
 
 /// A type in the table below.
 #[derive(Clone, Copy)]
@@ -73,7 +70,7 @@ use Scalar::{Bits, Double, Float, Half, Integer, Long};
 use Shape::{Of, Xorwow};
 
 const fn maths(op: Op) -> Rule {
-    Shared(Builtin::Map(op), SINGLE, Gives::Same)
+    Shared(Builtin::Map(op), FLOATING, Gives::Same)
 }
 
 const X: &[&str] = &["x"];
@@ -88,7 +85,9 @@ const LIBRARY: &[(&str, &[&str], Rule)] = &[
     ("min", PAIR, Extreme(Reduction::Min, Builtin::Min)),
     ("max", PAIR, Extreme(Reduction::Max, Builtin::Max)),
     ("clamp", &["x", "low", "high"], Shared(Builtin::Clamp, NUMBERS, Gives::Same)),
-    ("mod", PAIR, Shared(Builtin::Mod, DIVISIBLE, Gives::Same)),
+    ("mod", PAIR, Shared(Builtin::Mod, NUMBERS, Gives::Same)),
+    ("sign", X, Shared(Builtin::Sign, NUMBERS, Gives::Same)),
+    ("mix", &["a", "b", "t"], Shared(Builtin::Mix, FLOATING, Gives::Same)),
     ("sqrt", X, Shared(Builtin::Sqrt, FLOATING, Gives::Same)),
     ("is_nan", X, Shared(Builtin::IsNan, FLOATING, Gives::Bool)),
     ("is_finite", X, Shared(Builtin::IsFinite, FLOATING, Gives::Bool)),
@@ -110,6 +109,15 @@ const LIBRARY: &[(&str, &[&str], Rule)] = &[
     ("atan", X, maths(Op::Atan)),
     ("tanh", X, maths(Op::Tanh)),
     ("erf", X, maths(Op::Erf)),
+    ("log10", X, maths(Op::Log10)),
+    ("sinh", X, maths(Op::Sinh)),
+    ("cosh", X, maths(Op::Cosh)),
+    ("cbrt", X, maths(Op::Cbrt)),
+    ("erfc", X, maths(Op::Erfc)),
+    ("lgamma", X, maths(Op::Lgamma)),
+    ("normal_cdf", X, maths(Op::NormalCdf)),
+    ("normal_quantile", &["p"], maths(Op::NormalQuantile)),
+    ("hypot", &["x", "y"], maths(Op::Hypot)),
     ("atan2", &["y", "x"], maths(Op::Atan2)),
     ("pow", &["x", "y"], maths(Op::Pow)),
     ("float_bits", X, ByComponent(Builtin::FloatBits, &[Float], Bits)),
@@ -154,6 +162,13 @@ const LIBRARY: &[(&str, &[&str], Rule)] = &[
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
     LIBRARY.iter().map(|(name, ..)| *name)
+}
+
+/// Whether a program's own type of this name hides the library's function. Version 0.1 left them free for that.
+pub(super) fn yields_to_types(name: &str) -> bool {
+    let names = "sign mix log10 sinh cosh cbrt erfc lgamma normal_cdf normal_quantile hypot \
+                 variance std median quantile search";
+    names.split(' ').any(|other| other == name)
 }
 
 pub(super) fn has(name: &str) -> bool {
@@ -266,10 +281,7 @@ impl Checker {
         let values = self.agreeing(&syntax, floating.then_some(&Type::FLOAT))?;
         for (value, syntax) in values.iter().zip(syntax) {
             let Some(scalar) = value.ty.component().filter(|scalar| family.members.contains(scalar)) else {
-                let hint = value.ty.component().map(|scalar| match scalar {
-                    Double => "`float(...)` converts it, but keeps only 7 digits; `long(...)` truncates it exactly",
-                    _ => "convert it with `float(...)`",
-                });
+                let hint = value.ty.component().map(|_| "convert it with `float(...)`");
                 return Err(error(value.span, format!("`{name}` works on {}, not on `{}`", family.name, value.ty))
                     .maybe_hint(hint));
             };

@@ -194,6 +194,8 @@ pub enum Builtin {
     Max,
     Clamp,
     Mod,
+    Sign,
+    Mix,
     Sqrt,
     IsNan,
     IsFinite,
@@ -203,7 +205,7 @@ pub enum Builtin {
     MulHigh,
     /// Of `bits`, by an `integer` or `bits` count.
     Rotl,
-    /// An operation on one-word components. A `half` result is rounded afterwards.
+    /// An operation on one-word components, or its counterpart for `double`s. A `half` result is rounded afterwards.
     Map(Op),
     /// An operation on all the words of all the arguments. The result is its first words.
     Whole(Op),

@@ -10,6 +10,7 @@ mod avx2;
 mod code;
 mod combine;
 mod compile;
+mod expand;
 mod memory;
 mod pass;
 mod planes;
@@ -94,7 +95,7 @@ impl Cpu {
     }
 
     fn compile(&self, routine: &Routine) -> code::Program {
-        with_standard_floats(|| compile::compile(routine, self.planes.len()))
+        with_standard_floats(|| compile::compile(&expand::expand(routine), self.planes.len()))
     }
 
     /// Makes the working memory for a routine that has been compiled to `program`.

@@ -16,12 +16,14 @@ mod maths;
 mod primitive;
 mod random;
 mod rare;
+mod real;
 mod trace;
 mod word;
 
 pub use word::ABREAST;
 
 use smallvec::SmallVec;
+use std::ops::Range;
 
 /// An operation's meaning as a type, so that a loop over rows can inline it.
 pub trait Function<const INPUTS: usize, const OUTPUTS: usize> {
@@ -62,6 +64,15 @@ pub trait Visitor {
 pub struct Recipe {
     pub steps: Vec<Step>,
     pub outputs: Vec<usize>,
+    /// The stretches of `steps` that a backend may run as loops, in order.
+    pub repeats: Vec<Repeat>,
+}
+
+/// Steps that fall into two or more `turns`, which are alike but for their constants. None has an `only_if`.
+#[derive(Clone, Debug)]
+pub struct Repeat {
+    pub steps: Range<usize>,
+    pub turns: usize,
 }
 
 /// One line of a [`Recipe`].
@@ -176,6 +187,20 @@ operations! {
     Pcg: 1 -> 1,
     /// The state is the words x, y, z, w, v and d.
     XorwowSeed: 1 -> 6, XorwowNext: 6 -> 6, XorwowValue: 6 -> 1,
+
+    Log10: 1 -> 1, Sinh: 1 -> 1, Cosh: 1 -> 1, Cbrt: 1 -> 1, Erfc: 1 -> 1, NormalCdf: 1 -> 1, NormalQuantile: 1 -> 1,
+    Lgamma: 1 -> 1, Hypot: 2 -> 1,
+    /// The slow path of `Lgamma`, for a negative number.
+    LgammaPoles: 1 -> 1,
+    DoubleFloor: 2 -> 2, DoubleCeil: 2 -> 2, DoubleTrunc: 2 -> 2, DoubleRound: 2 -> 2, DoubleLog: 2 -> 2,
+    DoubleLog2: 2 -> 2, DoubleLog10: 2 -> 2, DoubleLog1p: 2 -> 2, DoubleExp: 2 -> 2, DoubleExp2: 2 -> 2,
+    DoubleExpm1: 2 -> 2, DoubleSin: 2 -> 2, DoubleCos: 2 -> 2, DoubleTan: 2 -> 2, DoubleAsin: 2 -> 2,
+    DoubleAcos: 2 -> 2, DoubleAtan: 2 -> 2, DoubleSinh: 2 -> 2, DoubleCosh: 2 -> 2, DoubleTanh: 2 -> 2,
+    DoubleCbrt: 2 -> 2, DoubleErf: 2 -> 2, DoubleErfc: 2 -> 2, DoubleNormalCdf: 2 -> 2, DoubleNormalQuantile: 2 -> 2,
+    DoubleLgamma: 2 -> 2,
+    DoubleAtan2: 4 -> 2, DoublePow: 4 -> 2, DoubleHypot: 4 -> 2, DoubleMod: 4 -> 2,
+    /// The slow paths of `DoubleLgamma`, of `DoubleMod`, and of `DoubleSin` and its kin.
+    DoubleLgammaPoles: 2 -> 2, DoubleLongRemainder: 5 -> 2, DoubleReduceAngle: 2 -> 5,
 }
 
 impl Op {

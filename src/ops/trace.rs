@@ -5,7 +5,7 @@ use std::cell::RefCell;
 
 use super::primitive::Primitive;
 use super::word::{Bits, Machine};
-use super::{Op, Recipe, Step};
+use super::{Op, Recipe, Repeat, Step};
 
 /// Its words are slots of the recipe being recorded.
 #[derive(Clone, Copy)]
@@ -15,6 +15,7 @@ pub struct Tracer;
 struct Tape {
     steps: Vec<Step>,
     slots: usize,
+    repeats: Vec<Repeat>,
 }
 
 thread_local! {
@@ -25,9 +26,10 @@ thread_local! {
 impl Tracer {
     /// Runs `body` on fresh inputs and returns what it did.
     pub fn record<const I: usize, const O: usize>(body: impl FnOnce([Bits<Self>; I]) -> [Bits<Self>; O]) -> Recipe {
-        TAPE.set(Tape { steps: Vec::new(), slots: I });
+        TAPE.set(Tape { slots: I, ..Tape::default() });
         let outputs = body(array::from_fn(Bits));
-        Recipe { steps: TAPE.take().steps, outputs: slots(&outputs) }
+        let Tape { steps, repeats, .. } = TAPE.take();
+        Recipe { steps, outputs: slots(&outputs), repeats }
     }
 
     /// Records a call whose results are used only where `condition` holds.
@@ -45,6 +47,12 @@ impl Machine for Tracer {
 
     fn call<const I: usize, const O: usize, F: Primitive<I, O>>(_: F, arguments: &[Bits<Self>; I]) -> [Bits<Self>; O] {
         push(Step::Apply { op: F::OP, arguments: slots(arguments), only_if: None })
+    }
+
+    fn repeat<T>(items: impl Iterator<Item = T>, turn: impl FnMut(T)) {
+        let start = TAPE.with_borrow(|tape| tape.steps.len());
+        let turns = items.map(turn).count();
+        TAPE.with_borrow_mut(|tape| tape.repeats.push(Repeat { steps: start..tape.steps.len(), turns }));
     }
 }
 

@@ -11,6 +11,12 @@ pub trait Machine: Copy {
     type Word: Copy;
     fn constant(bits: u32) -> Bits<Self>;
     fn call<const I: usize, const O: usize, F: Primitive<I, O>>(_: F, arguments: &[Bits<Self>; I]) -> [Bits<Self>; O];
+
+    /// Runs `turn` for each item. Every turn must take the same steps, so that the GPU can make them a loop: only
+    /// the constants may differ, and a result may be used only by the next turn, or after the last.
+    fn repeat<T>(items: impl Iterator<Item = T>, turn: impl FnMut(T)) {
+        items.for_each(turn);
+    }
 }
 
 /// Runs each operation at once, inlined.

@@ -21,6 +21,17 @@ fn every_operation_is_exact_on_the_worst_legal_device() {
     assert_exact(&WORST);
 }
 
+/// Those of a `double` are integer code, which is the same on every device. The slow paths are tried through the
+/// functions that take them.
+#[test]
+fn expanded_maths_functions_are_exact() {
+    let slow_paths = [Op::LgammaPoles, Op::DoubleLgammaPoles, Op::DoubleLongRemainder, Op::DoubleReduceAngle];
+    for &op in Op::ALL.iter().filter(|op| op.is_expanded() && !slow_paths.contains(op)) {
+        let devices: &[&Device] = if op >= Op::DoubleFloor { &[&PLAIN] } else { &[&PLAIN, &WORST] };
+        devices.iter().for_each(|device| assert_eq!(first_difference(device, op), None));
+    }
+}
+
 /// A replay takes every row after a thread's first suspect one, so these operands are all ordinary.
 #[test]
 fn ordinary_operands_give_exact_quotients_and_roots() {
@@ -55,7 +66,8 @@ fn a_subnormal_product_is_rounded_once() {
 }
 
 fn assert_exact(device: &Device) {
-    let wrong: Vec<String> = Op::ALL.iter().filter_map(|&op| first_difference(device, op)).collect();
+    let wrong: Vec<String> =
+        Op::ALL.iter().filter(|op| !op.is_expanded()).filter_map(|&op| first_difference(device, op)).collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
@@ -99,7 +111,9 @@ fn one_nan(op: Op, words: &[u32]) -> Vec<u32> {
         DoubleAdd | DoubleSub | DoubleMul | DoubleDiv | DoubleSqrt | DoubleMin | DoubleMax | FloatToDouble => {
             DoubleCanonical.apply(words).to_vec()
         }
+        _ if op.is_expanded() && op.outputs() == 2 => DoubleCanonical.apply(words).to_vec(),
         _ if (FloatAdd..=Round).contains(&op)
+            || (Log10..=LgammaPoles).contains(&op)
             || (Log..=Pow).contains(&op)
             || matches!(op, FloatToHalf | DoubleToFloat | DoubleToHalf) =>
         {
@@ -131,7 +145,7 @@ const PAIRS: [u64; 26] = [
 /// The first rows hold all pairs of edge values. In the rest, operands often have few digits or near
 /// exponents, so that ties and cancellation are common.
 pub fn operands(op: Op, row: u32) -> Vec<u32> {
-    let wide = (Op::LongAdd..=Op::DoubleToLong).contains(&op) && op != Op::FloatToDouble;
+    let wide = (Op::LongAdd..=Op::DoubleToLong).contains(&op) && op != Op::FloatToDouble || op >= Op::DoubleFloor;
     let (edges, bits, fraction) = if wide { (2 * PAIRS.len(), 64, 52) } else { (2 * WORDS.len(), 32, 23) };
     let number = |index: u32| {
         let [low, high, style, _] = random(index, row);

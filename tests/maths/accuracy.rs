@@ -63,6 +63,24 @@ fn atan2_is_within_three_ulp() {
 }
 
 #[test]
+fn hypot_is_within_one_ulp() {
+    let pairs = random_words(samples()).flat_map(|[a, b, c, d]| {
+        let x = f32::from_bits(a);
+        [[x, f32::from_bits(b)], [between(c, -4.0, 4.0), between(d, -4.0, 4.0)], [x, x * between(b, 0.0, 2.0)]]
+    });
+    check_pairs(Op::Hypot, f64::hypot, 1, pairs);
+}
+
+#[test]
+fn lgamma_is_accurate_beside_its_zeros() {
+    for zero in [1f32, 2.0, -2.457_024_7, -2.747_682_6, -3.143_581, -3.955_294_3, -4.039_362, -4.991_544_7] {
+        for x in (zero.to_bits() - 500..zero.to_bits() + 500).map(f32::from_bits) {
+            check(Op::Lgamma, [x], libm::lgamma(x.into()), 3);
+        }
+    }
+}
+
+#[test]
 fn pow_is_within_four_ulp() {
     let reaching = |x: f32, power: f32| [x, power / x.log2()];
     let pairs = random_words(samples()).flat_map(|[a, b, c, d]| {

@@ -53,3 +53,26 @@ pub fn arguments(op: Op, count: usize) -> Vec<Vec<u32>> {
 pub fn call<const N: usize>(op: Op, arguments: [f32; N]) -> f32 {
     f32::from_bits(op.apply(&array::from_fn::<_, N, _>(|index| arguments[index].to_bits()))[0])
 }
+
+/// Any bits at all but a NaN's, and `double`s from the ranges where the functions vary.
+pub fn random_doubles(count: u32) -> impl Iterator<Item = f64> {
+    let four = |[a, b, c, d]: [u32; 4]| {
+        let unit = ((u64::from(c) << 32 | u64::from(d)) as i64) as f64 / 2f64.powi(63);
+        [f64::from_bits(u64::from(a) << 32 | u64::from(b)), unit, unit * 9.0, unit * 800.0]
+    };
+    random_words(count).flat_map(four).filter(|x| !x.is_nan())
+}
+
+/// Limits and ties of `double`s, and their neighbours, with both signs.
+pub fn edge_doubles() -> Vec<f64> {
+    let powers = [-1074, -1022, -53, -1, 0, 1, 20, 51, 52, 53, 64, 1023].map(|power| libm::ldexp(1.0, power));
+    let near = powers.into_iter().chain([1.5, 2.5, 3.0, f64::MAX]).flat_map(|x| [x.next_down(), x, x.next_up()]);
+    near.flat_map(|x| [x, -x]).chain([f64::NAN]).collect()
+}
+
+/// `op` of `double`s, giving a `double`.
+pub fn call_double(op: Op, arguments: &[f64]) -> f64 {
+    let words: Vec<u32> = arguments.iter().flat_map(|x| [x.to_bits() as u32, (x.to_bits() >> 32) as u32]).collect();
+    let result = op.apply(&words);
+    f64::from_bits(u64::from(result[1]) << 32 | u64::from(result[0]))
+}

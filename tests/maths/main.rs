@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod distributions;
+mod doubles;
 mod generators;
 mod golden;
 mod inputs;

@@ -42,21 +42,32 @@ impl Interpreter {
 
 /// The results, with the NaNs of the maths functions made alike.
 fn canonical(op: Op, results: &[u32]) -> Vec<u32> {
-    let gives_floats = (Op::Log..=Op::Pow).contains(&op);
+    if op.is_expanded() && op.outputs() == 2 {
+        return Op::DoubleCanonical.apply(results).to_vec();
+    }
+    let gives_floats = (Op::Log..=Op::Pow).contains(&op) || (op.is_expanded() && op.outputs() == 1);
     results.iter().map(|&word| if gives_floats { Op::FloatCanonical.apply(&[word])[0] } else { word }).collect()
+}
+
+fn is_double_nan(words: &[u32]) -> bool {
+    f64::from_bits(u64::from(words[1]) << 32 | u64::from(words[0])).is_nan()
 }
 
 /// Hardware differs in which NaN an operation gives, so each choice must lead to the same results.
 #[test]
 fn recipes_give_what_apply_gives_whichever_nan_arises() {
     let interpreter = Interpreter::new();
-    for &op in interpreter.recipes.keys() {
-        for inputs in arguments(op, 1500) {
+    // The results of these slow paths are not used where an argument is NaN, and may then hold a NaN's bits.
+    let unused = [Op::LgammaPoles, Op::DoubleLgammaPoles, Op::DoubleLongRemainder];
+    for &op in interpreter.recipes.keys().filter(|op| !unused.contains(op)) {
+        for inputs in arguments(op, if op.is_expanded() { 100 } else { 1500 }) {
             let expected = canonical(op, &op.apply(&inputs));
             for nan in [0x7fc0_0000, u32::MAX, 0x7f80_0001] {
                 let results = interpreter.run(op, &inputs, &mut |primitive, _, results| {
                     if (Op::FloatAdd..=Op::FloatSqrt).contains(&primitive) || primitive == Op::Trunc {
                         results[0] = if f32::from_bits(results[0]).is_nan() { nan } else { results[0] };
+                    } else if (Op::DoubleAdd..=Op::DoubleSqrt).contains(&primitive) && is_double_nan(results) {
+                        results.copy_from_slice(&[nan, nan | 0x7ff0_0000]);
                     }
                 });
                 assert_eq!(canonical(op, &results), expected, "{op:?} of {inputs:x?}");
@@ -110,10 +121,19 @@ fn ordinary_arguments_keep_float_arithmetic_in_the_fast_window() {
             for &op in Op::ALL.iter().filter(|op| (Op::Log..=Op::Erf).contains(op)) {
                 assert_in_window(&interpreter, op, &[x]);
             }
+            for op in [Op::Log10, Op::Sinh, Op::Cosh, Op::Erfc, Op::NormalCdf] {
+                assert_in_window(&interpreter, op, &[x]);
+            }
             assert_in_window(&interpreter, Op::Atan2, &[x, between(c, -8.0, 8.0).to_bits()]);
             for y in [0.0, 0.5, 2.0, between(c, -8.0, 8.0)] {
                 assert_in_window(&interpreter, Op::Pow, &[x, y.to_bits()]);
             }
+        }
+        for op in [Op::Cbrt, Op::Lgamma] {
+            assert_in_window(&interpreter, op, &[between(a, -50.0, 55.0).exp2().to_bits()]);
+        }
+        for p in [between(a, -50.0, 0.0).exp2(), between(b, 0.0, 1.0)] {
+            assert_in_window(&interpreter, Op::NormalQuantile, &[p.to_bits()]);
         }
         let beside_eighth_turn = (c << 29).wrapping_add(d % 2048).wrapping_sub(1024);
         for first in [a, a >> (b % 32), !(a >> (b % 32))] {

@@ -21,7 +21,7 @@ fn zeros_infinities_nan_and_tiny_arguments() {
             assert_exact(op, [x], oracle(x.into()));
         }
     }
-    for op in [Op::Log1p, Op::Expm1, Op::Sin, Op::Tan, Op::Asin, Op::Atan, Op::Tanh] {
+    for op in [Op::Log1p, Op::Expm1, Op::Sin, Op::Tan, Op::Asin, Op::Atan, Op::Tanh, Op::Sinh] {
         for x in [1e-45, -1e-40, 1e-20, -1e-9] {
             assert_exact(op, [x], x);
         }
@@ -45,6 +45,14 @@ fn landmarks() {
         (Op::Acos, 1.0, 0.0),
         (Op::Acos, -1.0, PI),
         (Op::Atan, 1.0, FRAC_PI_4),
+        (Op::Cbrt, -27.0, -3.0),
+        (Op::Lgamma, 1.0, 0.0),
+        (Op::Lgamma, 2.0, 0.0),
+        (Op::Lgamma, -3.0, INFINITY),
+        (Op::NormalQuantile, 0.0, -INFINITY),
+        (Op::NormalQuantile, 0.5, 0.0),
+        (Op::NormalQuantile, 1.0, INFINITY),
+        (Op::NormalQuantile, 1.000_000_1, f32::NAN),
     ] {
         assert_exact(op, [x], expected);
     }
@@ -57,6 +65,13 @@ fn powers_of_two() {
         assert_exact(Op::Exp2, [power as f32], value);
         assert_exact(Op::Pow, [2.0, power as f32], value);
         assert_exact(Op::Log2, [value], power);
+    }
+}
+
+#[test]
+fn powers_of_ten() {
+    for power in -37..=38 {
+        assert_exact(Op::Log10, [format!("1e{power}").parse().unwrap()], power);
     }
 }
 

@@ -2,10 +2,12 @@
 
 use lusine_interp::ops::Op;
 
+use crate::inputs::call_double;
+
 /// A function of one argument, its binary64 oracle and its bound in ULP.
 pub type Promise = (Op, fn(f64) -> f64, u32);
 
-pub const PROMISES: [Promise; 14] = [
+pub const PROMISES: [Promise; 22] = [
     (Op::Log, f64::ln, 1),
     (Op::Log2, f64::log2, 1),
     (Op::Log1p, f64::ln_1p, 1),
@@ -20,11 +22,20 @@ pub const PROMISES: [Promise; 14] = [
     (Op::Atan, f64::atan, 2),
     (Op::Tanh, f64::tanh, 2),
     (Op::Erf, libm::erf, 2),
+    (Op::Log10, f64::log10, 1),
+    (Op::Sinh, f64::sinh, 2),
+    (Op::Cosh, f64::cosh, 1),
+    (Op::Cbrt, f64::cbrt, 1),
+    (Op::Erfc, libm::erfc, 3),
+    (Op::NormalCdf, |x| libm::erfc(-x / std::f64::consts::SQRT_2) / 2.0, 3),
+    // The `double` function is itself checked against mpmath.
+    (Op::NormalQuantile, |p| call_double(Op::DoubleNormalQuantile, &[p]), 3),
+    (Op::Lgamma, libm::lgamma, 3),
 ];
 
 /// Whether the function promises to stay in [-1, 1].
 pub fn is_bounded(op: Op) -> bool {
-    matches!(op, Op::Sin | Op::Cos | Op::Tanh | Op::Erf)
+    matches!(op, Op::Sin | Op::Cos | Op::Tanh | Op::Erf | Op::NormalCdf)
 }
 
 /// How many floats lie from `result` to the rounded `exact`. A wrong sign or a wrong NaN is very many.

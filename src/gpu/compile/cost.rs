@@ -4,7 +4,7 @@ use super::Target;
 use crate::gpu::plan::SUBMISSION_COST;
 use crate::gpu::shader::sum_words;
 use crate::ir::{Effect, Inst, Reduction};
-use crate::ops::{Op, Step};
+use crate::ops::{Op, Repeat, Step};
 use std::iter::Sum;
 use std::ops::Add;
 use std::sync::LazyLock;
@@ -103,7 +103,13 @@ impl Cost {
                 Step::Apply { op, .. } => Self::trace(*op, native),
                 Step::Constant(_) => Self::default(),
             };
-            return recipe.steps.iter().map(step).sum();
+            let mut costs: Vec<_> = recipe.steps.iter().map(step).collect();
+            for Repeat { steps, turns } in recipe.repeats {
+                let turn: Self = costs[steps.clone()][..steps.len() / turns].iter().copied().sum();
+                costs[steps.clone()].fill(Self::default());
+                costs[steps.start] = (turn + Self::plain(4 * turns as u64)).repeated(turns as u64);
+            }
+            return costs.into_iter().sum();
         }
         match op {
             FloatSqrt if !native => Self::plain(40) + Self::plain(10).repeated(24),

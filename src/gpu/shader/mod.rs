@@ -8,6 +8,7 @@ mod facts;
 mod library;
 mod memory;
 mod ops;
+mod recipe;
 mod sums;
 
 pub(super) use entry::{FOLD_THREADS, fold, free_values, pass, serial, settle, shared_draws};

@@ -3,9 +3,9 @@
 use super::Context;
 use super::code::Code;
 use super::facts::Fact;
-use crate::gpu::compile::Leaves;
-use crate::ir::{Inst, Value, Values};
-use crate::ops::{Op, Recipe, Step};
+use super::recipe::instructions;
+use crate::ir::{Value, Values};
+use crate::ops::Op;
 
 impl Code<'_> {
     pub fn apply(&mut self, op: Op, arguments: &[Value], outs: &[Value]) {
@@ -69,27 +69,6 @@ impl Code<'_> {
         self.recipes = code.recipes;
         self.recipes.insert(op, (text, bounds));
     }
-}
-
-/// A recipe as IR, where each slot is the value of the same number.
-fn instructions(op: Op, recipe: &Recipe) -> (Vec<Inst>, Leaves) {
-    let (mut block, mut leaves) = (Vec::new(), Leaves::default());
-    let mut slots = (op.inputs() as u32..).map(Value);
-    for step in &recipe.steps {
-        match step {
-            Step::Constant(word) => leaves.constants.extend(slots.next().map(|slot| (slot, *word))),
-            Step::Apply { op, arguments, only_if } => {
-                let arguments = arguments.iter().map(|&slot| Value(slot as u32)).collect();
-                let inst = Inst::Apply { op: *op, arguments, outs: slots.by_ref().take(op.outputs()).collect() };
-                match (only_if.map(|slot| Value(slot as u32)), block.last_mut()) {
-                    (None, _) => block.push(inst),
-                    (Some(guard), Some(Inst::When { condition, body })) if *condition == guard => body.push(inst),
-                    (Some(condition), _) => block.push(Inst::When { condition, body: vec![inst] }),
-                }
-            }
-        }
-    }
-    (block, leaves)
 }
 
 /// The operations that have both a native and a soft form.

@@ -70,6 +70,9 @@ impl Lowerer<'_> {
                 let raised = self.extreme(Builtin::Max, scalar, x, parts[1]);
                 self.extreme(Builtin::Min, scalar, &raised, parts[2])
             }
+            Builtin::Sign => self.sign(scalar, x),
+            Builtin::Mix => self.mix(scalar, x, parts[1], parts[2]),
+            Builtin::Mod if scalar == Scalar::Double => self.pair(Op::DoubleMod, x, parts[1]),
             Builtin::Mod if scalar.is_floating() => self.floating_mod(scalar, x, parts[1]),
             Builtin::Mod => self.whole_mod(scalar, x, parts[1], span),
             Builtin::Sqrt => self.sqrt(scalar, x),
@@ -83,6 +86,7 @@ impl Lowerer<'_> {
             Builtin::MulHigh => self.pair(Op::MulHigh, x, parts[1]),
             Builtin::Rotl => self.pair(Op::Rotl, x, parts[1]),
             Builtin::Map(op) => {
+                let op = op.for_doubles().filter(|_| scalar == Scalar::Double).unwrap_or(op);
                 let result = self.builder.apply(op, &parts.concat());
                 self.rounded(scalar, result)
             }
@@ -121,6 +125,23 @@ impl Lowerer<'_> {
             }
         };
         self.pair(if is_min { min } else { max }, a, b)
+    }
+
+    /// A zero of either sign gives +0, and NaN gives NaN.
+    fn sign(&mut self, scalar: Scalar, x: &[Value]) -> Values {
+        let [minus_one, zero, one] = [-1, 0, 1].map(|number| self.number(scalar, number));
+        let (is_zero, negative) = (self.equal(scalar, x, &zero), self.less(scalar, x, &zero));
+        let positive = self.less(scalar, &zero, x);
+        let cases = [(is_zero, zero), (negative, minus_one), (positive, one)];
+        cases.into_iter().fold(x.into(), |other: Values, (holds, sign)| self.builder.select(holds, &sign, &other))
+    }
+
+    /// `a * (1 - t) + b * t`, which is exact at both ends.
+    fn mix(&mut self, scalar: Scalar, a: &[Value], b: &[Value], t: &[Value]) -> Values {
+        let one = self.number(scalar, 1);
+        let rest = self.floating(Binary::Subtract, scalar, &one, t);
+        let [a, b] = [(a, &rest[..]), (b, t)].map(|(end, share)| self.floating(Binary::Multiply, scalar, end, share));
+        self.floating(Binary::Add, scalar, &a, &b)
     }
 
     fn sqrt(&mut self, scalar: Scalar, x: &[Value]) -> Values {

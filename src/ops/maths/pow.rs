@@ -37,7 +37,7 @@ fn with_special_cases<M: Machine>(x: Float<M>, y: Float<M>, ordinary: Float<M>) 
 /// log(1 + f) is 2 atanh(f / (2 + f)), which for any s is 2 atanh s + 2 atanh d with
 /// d = (f - s (2 + f)) / (2 + f - s f). A 12-bit guess s makes d so small that it is its own atanh.
 #[inline(always)]
-fn log2<M: Machine>(x: Float<M>) -> [Float<M>; 2] {
+pub fn log2<M: Machine>(x: Float<M>) -> [Float<M>; 2] {
     /// 2 / ln 2 as 12 bits and the rest.
     const SLOPE: [f32; 2] = [2.885_742_2, -3.521_057e-4];
     let Parts { exponent, f } = Parts::of(x);

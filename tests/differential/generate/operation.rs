@@ -7,8 +7,30 @@ use crate::tree::{Expr, Kind, Rows};
 use crate::value::{BITS, BOOL, INTEGER, Scalar, Type};
 
 const COMPARISONS: [&str; 8] = ["==", "!=", "<", "<", "<=", ">", ">", ">="];
-const MATHS: [&str; 14] =
-    ["log", "log2", "log1p", "exp", "exp2", "expm1", "sin", "cos", "tan", "asin", "acos", "atan", "tanh", "erf"];
+const MATHS: [&str; 22] = [
+    "log",
+    "log2",
+    "log1p",
+    "exp",
+    "exp2",
+    "expm1",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
+    "tanh",
+    "erf",
+    "log10",
+    "sinh",
+    "cosh",
+    "cbrt",
+    "erfc",
+    "normal_cdf",
+    "normal_quantile",
+    "lgamma",
+];
 
 impl Generator {
     pub(super) fn operation(&mut self, ty: &Type, slot: Slot) -> Option<Expr> {
@@ -134,13 +156,17 @@ impl Generator {
         };
         match (self.dice.below(100), ty) {
             (0..5, _) => Expr::new(Kind::Unary("-"), ty.clone(), vec![self.expr(ty, slot)]),
-            (5..9, _) => call(self, "abs", ty, 1),
+            (5..7, _) => call(self, "abs", ty, 1),
+            (7, _) => call(self, "sign", ty, 1),
+            (8, _) => call(self, "mix", ty, 3),
             (9..14, _) => call(self, "sqrt", ty, 1),
-            (roll @ 14..22, _) if scalar != Scalar::Double => {
-                call(self, ["floor", "ceil", "trunc", "round"][roll % 4], ty, 1)
+            (roll @ 14..22, _) => call(self, ["floor", "ceil", "trunc", "round"][roll % 4], ty, 1),
+            (22..25, _) => call(self, "mod", ty, 2),
+            (25, _) => {
+                let name = self.dice.pick(&["atan2", "pow", "hypot"]);
+                call(self, name, ty, 2)
             }
-            (22..26, _) if scalar != Scalar::Double => call(self, "mod", ty, 2),
-            (26..29, _) if scalar != Scalar::Double => {
+            (26..29, _) => {
                 let name = self.dice.pick(&MATHS);
                 call(self, name, ty, 1)
             }
@@ -180,7 +206,7 @@ impl Generator {
             "~" => Expr::new(Kind::Unary("~"), ty.clone(), vec![self.expr(ty, slot)]),
             "abs" if scalar == Scalar::Bits => self.random_bits(ty, slot),
             "abs" => {
-                let kind = self.dice.pick(&[Kind::Unary("-"), Kind::Library("abs")]);
+                let kind = self.dice.pick(&[Kind::Unary("-"), Kind::Library("abs"), Kind::Library("sign")]);
                 Expr::new(kind, ty.clone(), vec![self.small(ty, width - 2, slot)])
             }
             "<<" | ">>" => binary(self.expr(ty, slot), operator, self.shift_count(scalar, width.into(), slot)),

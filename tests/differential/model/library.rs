@@ -3,7 +3,7 @@
 use super::random::{pcg, philox, threefry, xorwow_next};
 use super::scalar::{binary, by_component, extreme, fit, floating, is_nan, real, rounded, through_float, whole};
 use super::{Answer, Trouble};
-use crate::value::Value;
+use crate::value::{Scalar, Value};
 use lusine_interp::ops::Op;
 use std::cmp::Ordering;
 
@@ -49,6 +49,14 @@ fn scalar_function(name: &str, arguments: &[Value]) -> Answer {
         "min" => extreme(Ordering::Less, first, &arguments[1]).clone(),
         "max" => extreme(Ordering::Greater, first, &arguments[1]).clone(),
         "clamp" => extreme(Ordering::Less, extreme(Ordering::Greater, first, &arguments[1]), &arguments[2]).clone(),
+        "sign" if is_nan(first) => first.clone(),
+        "sign" if scalar.is_floating() => scalar.number(i64::from(real(first) > 0.0) - i64::from(real(first) < 0.0)),
+        "sign" => scalar.number(whole(first).signum() as i64),
+        "mix" => {
+            let rest = floating("-", &scalar.number(1), &arguments[2]);
+            floating("+", &floating("*", first, &rest), &floating("*", &arguments[1], &arguments[2]))
+        }
+        "mod" if scalar == Scalar::Double => Value::Double(exact_mod(real(first), real(&arguments[1]))),
         "mod" if scalar.is_floating() => floating_mod(first, &arguments[1]),
         "mod" => binary("mod", first, &arguments[1])?,
         "floor" => rounded(scalar, real(first).floor()),
@@ -70,11 +78,21 @@ fn scalar_function(name: &str, arguments: &[Value]) -> Answer {
             let uniform = (word(0) as f32 + 0.5) / 4_294_967_296.0;
             Value::Float(0.0 - f32::from_bits(own_bits(Op::Log, &[uniform.to_bits()])[0]))
         }
+        _ if scalar == Scalar::Double => {
+            let op = maths_function(name).for_doubles().expect("every maths function takes doubles");
+            let words = own_bits(op, &arguments.iter().flat_map(Value::words).collect::<Vec<_>>());
+            Value::Double(f64::from_bits(u64::from(words[1]) << 32 | u64::from(words[0])))
+        }
         _ => {
             let words: Vec<_> = (0..arguments.len()).map(word).collect();
             rounded(scalar, f32::from_bits(own_bits(maths_function(name), &words)[0]).into())
         }
     })
+}
+
+fn exact_mod(dividend: f64, divisor: f64) -> f64 {
+    let rest = if divisor > 0.0 && divisor.is_finite() { dividend.rem_euclid(divisor).abs() } else { f64::NAN };
+    if rest == divisor { 0.0 } else { rest }
 }
 
 fn floating_mod(dividend: &Value, divisor: &Value) -> Value {
@@ -127,6 +145,15 @@ fn maths_function(name: &str) -> Op {
         "atan" => Op::Atan,
         "tanh" => Op::Tanh,
         "erf" => Op::Erf,
+        "log10" => Op::Log10,
+        "sinh" => Op::Sinh,
+        "cosh" => Op::Cosh,
+        "cbrt" => Op::Cbrt,
+        "erfc" => Op::Erfc,
+        "normal_cdf" => Op::NormalCdf,
+        "normal_quantile" => Op::NormalQuantile,
+        "lgamma" => Op::Lgamma,
+        "hypot" => Op::Hypot,
         "atan2" => Op::Atan2,
         "pow" => Op::Pow,
         _ => unreachable!("the model has no function {name}"),
