@@ -13,7 +13,7 @@ pub type StateWord = (TableId, usize);
 #[derive(Default)]
 pub struct Usage {
     pub reads: FxHashSet<StateWord>,
-    /// The words of records that are assigned.
+    /// The words that are assigned, in any row.
     pub writes: FxHashSet<StateWord>,
     /// The tables whose words or sizes are read.
     pub tables: FxHashSet<TableId>,
@@ -115,16 +115,17 @@ impl<'a> Walk<'a> {
 
     fn assign(&mut self, assign: &'a Assign) {
         self.values.extend(assign.path.iter().filter_map(Access::index).chain(&assign.filter).chain([&assign.value]));
-        match (&assign.target, assign.path.first()) {
-            (Target::Row(_, index) | Target::Scatter { index, .. }, _) => self.values.push(index),
-            (&Target::Record(id), first) => {
-                let words = match first {
-                    Some(Access::Words(words)) => words.clone(),
-                    Some(Access::Element { .. }) | None => (0..self.program.tables[id].ty.words()).collect(),
-                };
-                self.usage.writes.extend(words.into_iter().map(|word| (id, word)));
-            }
-            (Target::Local(_) | Target::Column(_), _) => {}
+        if let Target::Row(_, index) | Target::Scatter { index, .. } = &assign.target {
+            self.values.push(index);
         }
+        let id = match assign.target {
+            Target::Record(id) | Target::Column(id) | Target::Row(id, _) | Target::Scatter { table: id, .. } => id,
+            Target::Local(_) => return,
+        };
+        let words = match assign.path.first() {
+            Some(Access::Words(words)) => words.clone(),
+            Some(Access::Element { .. }) | None => (0..self.program.tables[id].ty.words()).collect(),
+        };
+        self.usage.writes.extend(words.into_iter().map(|word| (id, word)));
     }
 }

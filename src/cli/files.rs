@@ -14,8 +14,11 @@ const SAVES_BACKLOG: &str = "saves";
 #[derive(Args)]
 #[command(next_help_heading = "Data out, and checkpoints")]
 pub struct FileOptions {
-    /// Save a table, column or record to .csv, .npy or .npz, or a lattice's column to .png. With {step} in the
-    /// file's name, save one every few steps
+    #[arg(help = format!(
+        "Save a table, column or record to {}; a picture is of a lattice's column. With {{step}} in the file's name, \
+         save one every few steps",
+        Export::endings()
+    ))]
     #[arg(long = "save", value_name = "NAME=FILE", value_parser = name_and_file, allow_hyphen_values = true)]
     saves: Vec<(String, PathBuf)>,
     /// Add a line to a .csv file, or a slice to an .npy file, every few steps

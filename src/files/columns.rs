@@ -1,7 +1,6 @@
-//! How a type is split into the columns of a file, and how a file's names are matched to them.
+//! How a type is split into the columns of a file.
 
 use crate::check::types::{Scalar, Type};
-use rustc_hash::FxHashMap;
 
 /// A part of a row whose scalars have one type and form a box, as a NumPy array's do.
 #[derive(Clone, Debug)]
@@ -15,6 +14,16 @@ pub struct Column {
 }
 
 impl Column {
+    /// A column for each path and scalar, with their words one after another.
+    pub fn side_by_side(scalars: impl IntoIterator<Item = (String, Scalar)>) -> Vec<Column> {
+        let mut end = 0;
+        let place = |(path, scalar): (String, Scalar)| {
+            end += scalar.words();
+            Column { path, scalar, shape: Vec::new(), starts: vec![end - scalar.words()] }
+        };
+        scalars.into_iter().map(place).collect()
+    }
+
     /// Its name, where the row is called `base`. The fields of a row with no name go by their own.
     pub fn name(&self, base: &str) -> String {
         if base.is_empty() { self.path.trim_start_matches('.').to_owned() } else { format!("{base}{}", self.path) }
@@ -60,48 +69,10 @@ pub fn arrays(ty: &Type) -> Vec<Column> {
 
 /// A type as CSV holds it: a column for each scalar.
 pub fn scalars(ty: &Type) -> Vec<Column> {
-    let mut end = 0;
-    let place = |(path, scalar): (String, Scalar)| {
-        end += scalar.words();
-        Column { path, scalar, shape: Vec::new(), starts: vec![end - scalar.words()] }
-    };
-    ty.leaves().into_iter().map(place).collect()
+    Column::side_by_side(ty.leaves())
 }
 
 /// What the columns of a table are called in its own files: a struct's fields need no table's name.
 pub fn base<'a>(table: &'a str, row: &Type) -> &'a str {
     if matches!(row, Type::Struct(_)) { "" } else { table }
-}
-
-/// Finds the column that a header or an array's name means.
-pub struct Names<'a> {
-    /// Exact names and then loose ones, each without the table's name and then with it.
-    /// A name that fits two columns has `None`.
-    spellings: [FxHashMap<String, Option<&'a Column>>; 4],
-}
-
-impl<'a> Names<'a> {
-    pub fn new(table: &str, columns: impl IntoIterator<Item = &'a Column>) -> Self {
-        let mut spellings: [FxHashMap<_, Option<&Column>>; 4] = Default::default();
-        for column in columns {
-            let (short, full) = (column.name(""), column.name(table));
-            let (loose_short, loose_full) = (loosely(&short), loosely(&full));
-            for (known, name) in spellings.iter_mut().zip([short, full, loose_short, loose_full]) {
-                let found = known.entry(name).or_insert(Some(column));
-                *found = found.filter(|found| found.path == column.path);
-            }
-        }
-        Self { spellings }
-    }
-
-    pub fn find(&self, name: &str) -> Option<&'a Column> {
-        let loose = loosely(name);
-        let mut tries = self.spellings.iter().zip([name, name, &loose, &loose]).filter(|(_, name)| !name.is_empty());
-        tries.find_map(|(known, name)| known.get(name).copied())?
-    }
-}
-
-/// A name without what people vary: case, spaces, and the punctuation between words.
-fn loosely(name: &str) -> String {
-    name.to_lowercase().replace(|character: char| character.is_whitespace() || "._[]".contains(character), "")
 }

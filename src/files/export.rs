@@ -3,7 +3,7 @@
 use super::columns;
 use super::inputs::axis_count;
 use super::numpy::{ArchiveWriter, ArrayEncoder};
-use super::{Format, csv, write_atomically};
+use super::{Format, TableWriter, write_file};
 use crate::check::program::{Expr, Rows};
 use crate::check::types::Type;
 use crate::data::Data;
@@ -13,6 +13,7 @@ use crate::simulation::{Model, Query, Simulation, View};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+const FORMATS: [Format; 5] = [Format::Csv, Format::Npy, Format::Npz, Format::Parquet, Format::Png];
 const STEP: &str = "{step}";
 
 /// An expression and a file for it, which have been checked against a program. See [`Simulation::save`].
@@ -29,7 +30,7 @@ impl Export {
     /// Checks that a file of this name can hold the expression. The file is not touched.
     pub fn new(model: &mut Model, expression: &str, path: impl Into<PathBuf>) -> Result<Self, Error> {
         let path = path.into();
-        let format = Format::of(&path, "save", &[Format::Csv, Format::Npy, Format::Npz, Format::Png])?;
+        let format = Format::to_save(&path, &FORMATS)?;
         let query = model.query("--save", expression)?;
         let checked = match format {
             _ if query.0.ty.words() == 0 => Err("it has no fields".to_owned()),
@@ -38,6 +39,11 @@ impl Export {
         };
         checked.map_err(|why| Error::Input(format!("cannot save `{expression}` to {}: {why}", path.display())))?;
         Ok(Self { base: base(model, &query, expression.trim()), query, path, format })
+    }
+
+    /// The endings that a file's name may have, as words.
+    pub fn endings() -> String {
+        Format::saved_endings(&FORMATS)
     }
 
     /// Whether the file's name has `{step}` in it.
@@ -52,10 +58,10 @@ impl Export {
 
     /// Saves the value that it has now, in a simulation of the model that it was checked against.
     pub fn write(&self, simulation: &mut Simulation) -> Result<(), Error> {
-        let (path, ty, base) = (self.path(simulation.steps_done()), &self.query.0.ty, &self.base);
+        let (path, ty) = (self.path(simulation.steps_done()), &self.query.0.ty);
         let mut view = simulation.view(&self.query)?;
-        write_atomically(&path, |out| match self.format {
-            Format::Csv => csv::write_table(&mut view, &columns::scalars(ty), base, out),
+        write_file(&path, |out| match self.format {
+            Format::Csv | Format::Parquet => self.write_table(&mut view, out),
             Format::Npy => ArrayEncoder(&columns::arrays(ty)).write(&mut view, out),
             Format::Npz => self.write_archive(&mut view, out),
             Format::Png => {
@@ -63,6 +69,14 @@ impl Export {
                 out.write_all(&png(&view.into_data().map_err(io::Error::other)?, extent).map_err(io::Error::other)?)
             }
         })
+    }
+
+    fn write_table(&self, view: &mut View, out: &mut dyn Write) -> io::Result<()> {
+        let columns = columns::scalars(&self.query.0.ty);
+        let named = columns.iter().map(|column| (column.name(&self.base), column.scalar));
+        let mut writer = TableWriter::new(self.format, named, out)?;
+        view.chunks(&columns, |planes, rows| writer.write(planes, rows))?;
+        writer.finish()
     }
 
     fn write_archive(&self, view: &mut View, out: &mut dyn Write) -> io::Result<()> {
@@ -79,8 +93,8 @@ impl Export {
 impl Simulation {
     /// Saves a table, a column, a record or any expression, replacing the file atomically.
     ///
-    /// The name ends in `.csv`, `.npy`, `.npz` or, for a column of a 2-D lattice, `.png`. A `{step}` in it becomes
-    /// the number of the last step.
+    /// The name ends in `.csv`, `.csv.gz`, `.npy`, `.npz`, `.parquet` or, for a column of a 2-D lattice, `.png`.
+    /// A `{step}` in it becomes the number of the last step.
     pub fn save(&mut self, expression: &str, path: impl AsRef<Path>) -> Result<(), Error> {
         Export::new(&mut self.model, expression, path.as_ref())?.write(self)
     }

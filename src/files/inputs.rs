@@ -2,10 +2,12 @@
 
 use super::checkpoint::{Checkpoint, Resumed};
 use super::columns;
-use super::import::Wanted;
+use super::import::{Import, Wanted};
+use super::names::Rename;
+use super::unmatched::{self, Load};
 use super::numpy::show_shape;
 use super::{Source, cannot, listed, refuse};
-use crate::check::program::{Table, TableId, TableKind};
+use crate::check::program::{Program, Table, TableId, TableKind};
 use crate::error::Error;
 use crate::ir::layout::TableLayout;
 use crate::simulation::{MAX_ROWS, Setup};
@@ -42,8 +44,8 @@ pub struct LoadedTable {
 }
 
 impl Inputs {
-    pub fn open(tables: &[Table], setup: &Setup) -> Result<Self, Error> {
-        let mut inputs = Self::default();
+    pub fn open(program: &Program, setup: &Setup) -> Result<Self, Error> {
+        let (mut inputs, tables) = (Self::default(), &program.tables);
         if let Some(path) = &setup.resume {
             let opened = Checkpoint::open(path).and_then(|checkpoint| checkpoint.fit(tables));
             let (given, resumed) = opened.map_err(|error| cannot(Checkpoint::VERB, path, error))?;
@@ -51,19 +53,36 @@ impl Inputs {
             let ignored = "a resumed run has all its state from the checkpoint, so --load is ignored";
             inputs.notes.extend((!setup.loads.is_empty()).then(|| ignored.to_owned()));
         } else {
-            setup.loads.iter().try_for_each(|(name, path)| inputs.load(tables, name.trim(), path))?;
+            inputs.load_all(program, setup)?;
         }
         Ok(inputs)
     }
 
-    fn load(&mut self, tables: &[Table], name: &str, path: &Path) -> Result<(), Error> {
-        let (id, part) = find(tables, name)?;
-        let table = &tables[id];
-        let import = Wanted::new(table, part).ok_or_else(|| no_column(table, name))?.read(path)?;
+    fn load_all(&mut self, program: &Program, setup: &Setup) -> Result<(), Error> {
+        let (tables, mut loads) = (&program.tables, Vec::new());
+        let renames = renames(tables, &setup.renames)?;
+        for (name, file) in &setup.loads {
+            let name = name.trim();
+            let (id, part) = find(tables, name, "load")?;
+            let table = &tables[id];
+            let wanted = Wanted::new(table, part, &renames[id]).ok_or_else(|| no_column(table, name, "load"))?;
+            let mut import = wanted.read(file)?;
+            let (matching, is_whole) = (std::mem::take(&mut import.matching), part.is_empty());
+            self.add(id, table, import, file, is_whole)?;
+            loads.push(Load { table: id, file, is_whole, wanted: wanted.scalars, matching });
+        }
+        for (id, renames) in renames.iter().enumerate() {
+            renames.iter().try_for_each(|rename| unmatched::check_rename(&tables[id], id, rename, &loads))?;
+        }
+        unmatched::check_columns(program, &loads, &self.tables, &setup.settings)
+    }
+
+    /// Lays what one source holds over what earlier ones gave its table. Messages call the source `path`.
+    fn add(&mut self, id: TableId, table: &Table, import: Import, path: &Path, is_whole: bool) -> Result<(), Error> {
         self.notes.extend(import.notes.iter().map(|note| format!("{}: {note}", path.display())));
         let mut given =
             LoadedTable::new(table, import.axes, path, "load").map_err(|error| cannot("load", path, error))?;
-        (given.first_rows, given.is_whole) = (Some(given.rows), part.is_empty());
+        (given.first_rows, given.is_whole) = (Some(given.rows), is_whole);
         if let Some(earlier) = self.tables.remove(&id) {
             let extents = given.extent.as_ref().zip(earlier.extent.as_ref());
             if given.rows != earlier.rows || extents.is_some_and(|(own, other)| own != other) {
@@ -161,20 +180,40 @@ fn cells(extent: &[u32]) -> String {
     extent.iter().map(u32::to_string).collect::<Vec<_>>().join(" x ") + " cells"
 }
 
+/// The renames of each table. Of two for one field, the later holds.
+fn renames(tables: &[Table], given: &[(String, String)]) -> Result<Vec<Vec<Rename>>, Error> {
+    let mut renames = vec![Vec::<Rename>::new(); tables.len()];
+    for (name, header) in given {
+        let (name, header) = (name.trim(), header.trim());
+        let (id, path) = find(tables, name, "rename")?;
+        let table = &tables[id];
+        if !columns::scalars(&table.ty).iter().chain(&columns::arrays(&table.ty)).any(|column| column.is_within(path)) {
+            return Err(no_column(table, name, "rename"));
+        }
+        renames[id].retain(|earlier| earlier.path != path);
+        if let Some(other) = renames[id].iter().find(|other| other.header == header) {
+            let problem = format!("the column `{header}` is already for `{}{}`", table.name, other.path);
+            return Err(Error::Input(format!("cannot rename `{name}`: {problem}")));
+        }
+        renames[id].push(Rename { path: path.to_owned(), header: header.to_owned() });
+    }
+    Ok(renames)
+}
+
 /// The table that a name starts with, and the path that follows.
-fn find<'a>(tables: &[Table], name: &'a str) -> Result<(TableId, &'a str), Error> {
+fn find<'a>(tables: &[Table], name: &'a str, verb: &str) -> Result<(TableId, &'a str), Error> {
     let (table, path) = name.split_at(name.find(['.', '[']).unwrap_or(name.len()));
     let id = tables.iter().position(|known| known.name == table).ok_or_else(|| {
         let known = if tables.is_empty() { "none".to_owned() } else { listed(tables.iter().map(|table| &table.name)) };
         Error::Input(format!(
-            "cannot load `{name}`: there is no table, lattice or record `{table}`; the program has {known}"
+            "cannot {verb} `{name}`: there is no table, lattice or record `{table}`; the program has {known}"
         ))
     })?;
     Ok((id, path))
 }
 
-fn no_column(table: &Table, name: &str) -> Error {
+fn no_column(table: &Table, name: &str, verb: &str) -> Error {
     let known = listed(columns::arrays(&table.ty).iter().map(|column| column.name(&table.name)));
     let problem = if known.is_empty() { "it has no fields".to_owned() } else { format!("the columns are {known}") };
-    Error::Input(format!("cannot load `{name}`: {problem}"))
+    Error::Input(format!("cannot {verb} `{name}`: {problem}"))
 }

@@ -1,4 +1,4 @@
-//! Data files: tables in and out as CSV and NumPy, recordings, and checkpoints.
+//! Data files: tables in and out as text, NumPy and Parquet, recordings, and checkpoints.
 //!
 //! Nothing here holds a second copy of a table. Values pass in chunks from a [`Source`] to a
 //! backend, and from a [`crate::simulation::View`] to a file.
@@ -8,14 +8,21 @@ mod checkpoint;
 pub(crate) mod columns;
 mod csv;
 mod export;
+mod format;
 mod growing;
 mod import;
 mod inputs;
 mod lock;
+mod missing;
+mod named;
+mod names;
 pub(crate) mod number;
 mod numpy;
+mod parquet;
 mod recording;
 mod source;
+mod table_writer;
+mod unmatched;
 
 pub use atomic::{OutputLock, check_writable, write_atomically};
 pub use checkpoint::Backlogs;
@@ -23,6 +30,8 @@ pub(crate) use checkpoint::{Origin, Origins, Resumed};
 pub use export::Export;
 pub use growing::Reach;
 pub(crate) use growing::{Earlier, GrowingFile, Handover};
+pub(crate) use format::{Format, write_file};
+pub(crate) use table_writer::TableWriter;
 pub(crate) use inputs::{Inputs, LoadedTable};
 pub use recording::Recording;
 pub(crate) use source::{Feed, Source, Spill};
@@ -33,37 +42,6 @@ use std::path::Path;
 
 /// About this many words are converted at a time: enough to hide a call's cost, and little beside a large table.
 pub(crate) const CHUNK_WORDS: usize = 1 << 18;
-
-/// What a file's extension says that it holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Format {
-    Csv,
-    Npy,
-    Npz,
-    Png,
-}
-
-impl Format {
-    /// The format of a file that is to be the object of `verb`.
-    fn of(path: &Path, verb: &str, allowed: &[Format]) -> Result<Self, Error> {
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        // Spreadsheets give these endings to text with tabs, which the CSV reader reads.
-        let extension = if verb == "load" && ["tsv", "txt"].contains(&&*extension) { "csv" } else { &extension };
-        allowed.iter().copied().find(|format| format.extension() == extension).ok_or_else(|| {
-            let endings: Vec<_> = allowed.iter().map(|format| format!(".{}", format.extension())).collect();
-            Error::Input(format!("cannot {verb} {}: its name must end in {}", path.display(), endings.join(" or ")))
-        })
-    }
-
-    fn extension(self) -> &'static str {
-        match self {
-            Format::Csv => "csv",
-            Format::Npy => "npy",
-            Format::Npz => "npz",
-            Format::Png => "png",
-        }
-    }
-}
 
 /// Says which file `error` is about. An [`Error`] inside it is the cause, and passes through.
 pub(crate) fn cannot(verb: &str, path: &Path, error: io::Error) -> Error {

@@ -22,6 +22,11 @@ pub enum Misfit {
 }
 
 impl Number {
+    #[inline(always)]
+    pub fn unsigned(value: u64) -> Self {
+        i64::try_from(value).map_or(Number::Huge(value), Number::Whole)
+    }
+
     /// The scalar's words, the first in the low half. A float is rounded once, and a NaN is the type's own.
     #[inline(always)]
     pub fn narrow(self, scalar: Scalar) -> Result<u64, Misfit> {

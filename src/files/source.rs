@@ -3,13 +3,14 @@
 use super::CHUNK_WORDS;
 use crate::backend::Backend;
 use crate::error::Error;
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use tempfile::SpooledTempFile;
 
 /// A spill moves from memory to a temporary file when it grows past this.
 const BYTES_IN_MEMORY: usize = 1 << 20;
+const BUFFER_BYTES: usize = 1 << 15;
 
 /// Takes which word of a row, the first row, and that word of each row from there on.
 pub type Sink<'a> = dyn FnMut(usize, usize, &[u32]) -> Result<(), Error> + 'a;
@@ -36,14 +37,15 @@ impl Feed {
 
 /// Values that exist nowhere else in binary, in an unnamed temporary file.
 pub struct Spill {
-    file: Mutex<SpooledTempFile>,
+    /// It is buffered, as a wide table comes in many short stretches.
+    file: Mutex<BufWriter<SpooledTempFile>>,
     /// The word, the first row and the length of each stretch of the file.
     stretches: Vec<(usize, usize, usize)>,
 }
 
 impl Spill {
     pub fn new() -> Self {
-        Self { file: Mutex::new(SpooledTempFile::new(BYTES_IN_MEMORY)), stretches: Vec::new() }
+        Self { file: Mutex::new(BufWriter::with_capacity(BUFFER_BYTES, SpooledTempFile::new(BYTES_IN_MEMORY))), stretches: Vec::new() }
     }
 
     /// Its arguments are those of a [`Sink`].
@@ -59,7 +61,7 @@ impl Source for Spill {
     fn pour(&self, sink: &mut Sink) -> Result<(), Error> {
         let mut file = self.file.lock().unwrap_or_else(PoisonError::into_inner);
         file.rewind().map_err(no_room)?;
-        let mut words = Vec::new();
+        let (mut file, mut words) = (BufReader::with_capacity(BUFFER_BYTES, file.get_mut()), Vec::new());
         self.stretches.iter().try_for_each(|&(word, row, length)| {
             words.resize(length, 0);
             file.read_exact(bytemuck::cast_slice_mut(&mut words)).map_err(no_room)?;

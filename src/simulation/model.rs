@@ -99,7 +99,7 @@ impl Model {
             model.until = Some(model.add_to_step(&program.condition("--until", text)?));
         }
         let Inputs { tables: given, resumed, notes } =
-            with_standard_floats(|| Inputs::open(&model.tree().tables, setup))?;
+            with_standard_floats(|| Inputs::open(model.tree(), setup))?;
         model.seed = choose_seed(model.tree(), setup.seed, None)?;
         (model.resumed, model.notes) = (resumed, notes);
         model.notes.extend(missing_entries(model.tree()));

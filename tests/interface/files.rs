@@ -42,7 +42,8 @@ fn a_file_sets_the_row_count_and_the_sizes_that_follow_from_it() {
     folder.run_line("--load itms=three.csv").ends(2, &["`itms`", "`items`"]);
     folder.run_line("--load items.m=three.csv").ends(2, &["`items.n`, `items.at`"]);
     folder.run_line("--load items=absent.csv").ends(2, &["absent.csv"]);
-    folder.run_line("--load items=three.xlsx").ends(2, &["must end in .csv or .npy or .npz"]);
+    folder.write("three.xlsx", "PK\x03\x04\x14\0");
+    folder.run_line("--load items=three.xlsx").ends(2, &["not text", ".npy, .npz, .parquet or .gz"]);
 }
 
 #[test]
@@ -81,10 +82,10 @@ fn what_is_saved_loads_back_with_the_same_bits() {
           t.parts = parts(half(float(integer(r.w)) / float(r.z)), r.x > r.y);
         }";
     let folder = Folder::with_program(&format!("{declarations} {make}"));
-    folder.run_line("--save t=t.csv --save t=t.npy --save t=t.npz").output();
+    folder.run_line("--save t=t.csv --save t=t.npy --save t=t.npz --save t=t.parquet --save t=t.csv.gz").output();
     assert!(folder.read_text("t.csv").starts_with("f,d.x,d.y,n,b,i,parts[0].h,parts[0].on,parts[1].h,parts[1].on\n"));
     folder.write("program.lus", format!("{declarations} table<item> t;"));
-    for (file, backend) in [("t.csv", "cpu"), ("t.npy", "cpu"), ("t.npz", "gpu")] {
+    for (file, backend) in [("t.csv", "cpu"), ("t.npy", "cpu"), ("t.npz", "gpu"), ("t.parquet", "cpu"), ("t.csv.gz", "cpu")] {
         folder.run_line(&format!("--load t={file} --backend {backend} --save t=again.npy")).output();
         assert!(folder.read("again.npy") == folder.read("t.npy"), "{file}");
     }
@@ -160,7 +161,8 @@ fn a_bad_output_path_is_found_before_the_run() {
         ("--checkpoint absent/c.npz", "there is no folder absent"),
         ("--save n=absent/{step}.csv", "there is no folder absent"),
         ("--save n=folder.csv", "it is a folder"),
-        ("--save n=n.json", "must end in"),
+        ("--save n=n.json", "must end in .csv, .csv.gz, .npy, .npz, .parquet or .png"),
+        ("--record n=n.parquet", "must end in .csv or .npy, as a Parquet or gzip file is not whole until"),
         ("--save n=./n30.csv", "an input of this run"),
         ("--save n=n{step}.csv", "overwrite n30.csv, which is an input"),
         ("--record n=part.csv", "an input of this run"),

@@ -33,6 +33,8 @@ fn every_way_of_saving_gives_the_same_rows() {
         CLEAN.replace(',', "\t"),
         CLEAN.replace(',', ";"),
         CLEAN.replace(',', " , "),
+        CLEAN.replace(',', " "),
+        CLEAN.replace(',', " \t  ").replace('\n', " \r\n  "),
         CLEAN.replace('\n', ",\n"),
         CLEAN.replace('\n', "\n\n,,,\n  \n"),
         CLEAN.replace('-', "\u{2212}"),
@@ -53,7 +55,8 @@ fn every_way_of_saving_gives_the_same_rows() {
 
 #[test]
 fn extra_and_missing_columns_are_noted() {
-    let run = load(b"note,at.y,id\n\"two\nlines, \"\"quoted\"\"\",2,7\n5\" caf\xe9,3,8\n");
+    let program = format!("{DROPS} void init() {{ drops.at.x *= 2.0; }}");
+    let run = load_into(&program, "drops", b"note,at.y,id\n\"two\nlines, \"\"quoted\"\"\",2,7\n5\" caf\xe9,3,8\n");
     run.ends(0, &["in.csv: ignored the extra column `note`", "default: `drops.at.x`, `drops.dry_mass`"]);
     assert_eq!(run.stdout.trim(), r#"[{"id":7,"at":[0.0,2.0],"dry_mass":9.0},{"id":8,"at":[0.0,3.0],"dry_mass":9.0}]"#);
 }
@@ -62,13 +65,13 @@ fn extra_and_missing_columns_are_noted() {
 fn a_bad_file_is_refused_with_its_place() {
     let cases: [(&str, &[&str]); 12] = [
         ("id,at.x\r\n\r\n1,2\r\n2,abc\r\n", &["`abc` on line 4, column 2 (`at.x`) is not a number"]),
-        ("title\rid,at.x\r1,\r", &["line 3, column 2 (`at.x`) is empty"]),
-        ("id,at.x\n1\n", &["line 2, column 2 (`at.x`) is empty"]),
+        ("title\rid,at.x\r,1\r", &["line 3, column 1 (`id`) is empty"]),
+        ("id,at.x\n1\n", &["line 2 has 1 cell, and the header names 2"]),
         ("id,at.x\n1,2,5\n", &["line 2 has 3 cells, and the header names 2"]),
         ("id,at.x,\n1,1,234.5,\n", &["line 2 has 4 cells"]),
         ("id,at.x\n1,\"1,234.5\"\n", &["`1,234.5`", "thousands separators"]),
         ("id,note\n1,\"open\n2,b\n", &["line 2 opens a quote that is never closed"]),
-        ("id,ID\n1,2\n", &["`id` and `ID` are for the same field"]),
+        ("Id,ID\n1,2\n", &["`Id` and `ID` are for the same field"]),
         ("1,2\n", &["no header", "`at.x`", "first line is `1,2`"]),
         ("id\n\u{1b}[2J\n", &["\u{241b}[2J"]),
         ("PK\0\0", &["it is not text"]),
@@ -131,7 +134,7 @@ fn cells_are_rounded_once_and_checked_against_their_type() {
 
 #[test]
 fn a_long_file_keeps_its_order_and_its_line_numbers() {
-    let program = format!("{DROPS} void init() {{ assert(drops.id == row(drops), \"in order\"); }}");
+    let program = format!("{DROPS} void init() {{ assert(drops.id == row(drops), \"in order\"); drops.at.y = 0.0; }}");
     let folder = Folder::with_program(&program);
     let text: String = (0..200_000).map(|row| format!("{row},\"a, \"\"long\"\"\r\nnote\",0.5\r\n")).collect();
     folder.write("in.csv", format!("id,note,at.x\r\n{text}"));

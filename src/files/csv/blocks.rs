@@ -1,10 +1,12 @@
 //! Cuts a stream of CSV into blocks of whole records, which threads can parse apart.
 
-use super::records::count_lines;
+use super::records::{Separator, count_lines, is_comment};
 use crate::files::refuse;
 use std::io::{self, Read};
 
 const BLOCK_BYTES: u64 = 1 << 19;
+/// A wide file has larger blocks, so that each still holds some dozens of rows.
+const BLOCK_BYTES_A_COLUMN: usize = 256;
 /// The longest that one record may be.
 const RECORD_BYTES: usize = 1 << 24;
 
@@ -26,18 +28,30 @@ pub struct Blocks<R> {
     input: R,
     /// What has been read and not yet given out. It starts with a record.
     pending: Block,
+    has_ended: bool,
 }
 
 impl<R: Read> Blocks<R> {
     /// Reads enough to find a header in.
     pub fn new(input: R) -> io::Result<Self> {
-        let mut blocks = Self { input, pending: Block { text: Vec::new(), first_line: 1 } };
-        blocks.read_more(4 * BLOCK_BYTES)?;
-        Ok(blocks)
+        const LEAST_LINES: usize = 4;
+        let mut blocks = Self { input, pending: Block { text: Vec::new(), first_line: 1 }, has_ended: false };
+        loop {
+            blocks.read_more(4 * BLOCK_BYTES)?;
+            let text = &blocks.pending.text;
+            if blocks.has_ended || count_lines(text) >= LEAST_LINES {
+                return Ok(blocks);
+            }
+            if text.len() > LEAST_LINES * RECORD_BYTES {
+                return too_long("one of its first lines");
+            }
+        }
     }
 
-    pub fn pending(&self) -> &[u8] {
-        &self.pending.text
+    /// The whole lines that have been read and not yet given out.
+    pub fn first_lines(&self) -> &[u8] {
+        let text = &self.pending.text;
+        if self.has_ended { text } else { &text[..last_record_end(text, Separator::Spaces).0] }
     }
 
     /// Gives out the next `length` bytes.
@@ -46,20 +60,18 @@ impl<R: Read> Blocks<R> {
         std::mem::replace(&mut self.pending, rest)
     }
 
-    pub fn next(&mut self, separator: u8) -> io::Result<Option<Block>> {
+    pub fn next(&mut self, separator: Separator, columns: usize) -> io::Result<Option<Block>> {
+        let bytes = BLOCK_BYTES.max((columns * BLOCK_BYTES_A_COLUMN).min(RECORD_BYTES / 2) as u64);
         loop {
-            let has_ended = self.read_more(BLOCK_BYTES)? == 0;
-            let text = &self.pending.text;
+            self.read_more(bytes)?;
+            let (text, has_ended) = (&self.pending.text, self.has_ended);
             let (end, open_quote) = last_record_end(text, separator);
             let is_too_long = end == 0 && text.len() > RECORD_BYTES;
             match open_quote {
                 Some(at) if has_ended || is_too_long => {
                     return refuse(format!("line {} opens a quote that is never closed", self.pending.line_at(at)));
                 }
-                _ if is_too_long => {
-                    let (line, limit) = (self.pending.first_line, RECORD_BYTES >> 20);
-                    return refuse(format!("line {line} is longer than the limit of {limit} MiB"));
-                }
+                _ if is_too_long => return too_long(&format!("line {}", self.pending.first_line)),
                 _ if has_ended => return Ok((!text.is_empty()).then_some(text.len()).map(|end| self.take(end))),
                 _ if end > 0 => return Ok(Some(self.take(end))),
                 _ => {}
@@ -67,24 +79,37 @@ impl<R: Read> Blocks<R> {
         }
     }
 
-    fn read_more(&mut self, bytes: u64) -> io::Result<usize> {
-        self.pending.text.reserve(bytes as usize);
-        self.input.by_ref().take(bytes).read_to_end(&mut self.pending.text)
+    fn read_more(&mut self, bytes: u64) -> io::Result<()> {
+        if !self.has_ended {
+            self.pending.text.reserve(bytes as usize);
+            self.has_ended = self.input.by_ref().take(bytes).read_to_end(&mut self.pending.text)? < bytes as usize;
+        }
+        Ok(())
     }
 }
 
+fn too_long<T>(line: &str) -> io::Result<T> {
+    refuse(format!("{line} is longer than the limit of {} MiB", RECORD_BYTES >> 20))
+}
+
 /// Where the last whole record ends, and where a quote opens that the text does not close.
-fn last_record_end(text: &[u8], separator: u8) -> (usize, Option<usize>) {
+fn last_record_end(text: &[u8], separator: Separator) -> (usize, Option<usize>) {
     // A last carriage return may be half of a line end.
     let limit = text.strip_suffix(b"\r").unwrap_or(text).len();
     let last_end = |from: usize, to: usize| memchr::memrchr2(b'\n', b'\r', &text[from..to]).map(|at| from + at + 1);
+    let Separator::Byte(separator) = separator else { return (last_end(0, limit).unwrap_or(0), None) };
     let (mut end, mut unquoted_from, mut open) = (0, 0, None);
     for at in memchr::memchr_iter(b'"', text) {
         if open.take().is_some() {
             unquoted_from = at + 1;
         } else if at == unquoted_from || [separator, b'\n', b'\r'].contains(&text[at - 1]) {
             // A quote is special only at the start of a cell, or straight after the one that closed.
-            (end, open) = (last_end(unquoted_from, at).unwrap_or(end), Some(at));
+            end = last_end(unquoted_from, at).unwrap_or(end);
+            if is_comment(&text[end..]) {
+                unquoted_from = at;
+            } else {
+                open = Some(at);
+            }
         }
     }
     (if open.is_some() { end } else { last_end(unquoted_from, limit).unwrap_or(end) }, open)
@@ -98,7 +123,7 @@ mod tests {
     use proptest::test_runner::{Config, RngSeed};
 
     fn records(text: &[u8]) -> Vec<Vec<Vec<u8>>> {
-        let (mut records, mut all) = (Records::new(text, b','), Vec::new());
+        let (mut records, mut all) = (Records::new(text, Separator::COMMA), Vec::new());
         while records.advance() {
             all.push((0..records.count()).map(|index| records.cell(index).to_vec()).collect());
         }
@@ -108,9 +133,9 @@ mod tests {
     proptest! {
         #![proptest_config(Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
         #[test]
-        fn a_cut_changes_neither_records_nor_lines(text in "[a,\"\r\n]{0,24}", seen in 0..24usize) {
+        fn a_cut_changes_neither_records_nor_lines(text in "[a#,\"\r\n]{0,24}", seen in 0..24usize) {
             let text = text.as_bytes();
-            let (before, after) = text.split_at(last_record_end(&text[..seen.min(text.len())], b',').0);
+            let (before, after) = text.split_at(last_record_end(&text[..seen.min(text.len())], Separator::COMMA).0);
             prop_assert_eq!([records(before), records(after)].concat(), records(text));
             prop_assert_eq!(count_lines(before) + count_lines(after), count_lines(text));
         }

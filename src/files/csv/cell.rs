@@ -6,6 +6,8 @@ use crate::files::number::{Misfit, Number, float_word};
 
 /// Up to here, an `f64` holds every whole number.
 const EXACT_WHOLES: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+/// Every `double` can be written in full in this many bytes.
+const LONGEST_NUMBER: usize = 1100;
 
 /// The words of a cell in the form that programs write, or `None` if it needs [`unusual`].
 #[inline(always)]
@@ -62,6 +64,25 @@ pub fn unusual(cell: &[u8], scalar: Scalar) -> Result<u64, String> {
         }
         _ => misfit.describe(scalar),
     })
+}
+
+/// Whether a cell says that it has no value, as pandas and R write that.
+pub fn is_missing(cell: &[u8]) -> bool {
+    matches!(cell, b"" | b"NA")
+}
+
+/// Whether a cell is a number written with digits.
+pub fn is_number(cell: &[u8]) -> bool {
+    let starts_as_one = cell.first().is_some_and(|first| !first.is_ascii_alphabetic());
+    let is_read = || fast_float2::parse::<f64, _>(cell).is_ok() || unusual(cell, Scalar::Double).is_ok();
+    starts_as_one && cell.len() <= LONGEST_NUMBER && cell.iter().any(u8::is_ascii_digit) && is_read()
+}
+
+/// Whether a field of some type could be loaded from a cell.
+pub fn is_value(cell: &[u8]) -> bool {
+    const WORDS: [&str; 7] = ["nan", "inf", "infinity", "true", "false", "yes", "no"];
+    let word = if let [b'-' | b'+', rest @ ..] = cell { rest } else { cell };
+    is_missing(cell) || is_number(cell) || WORDS.iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
 }
 
 /// Whether a text is digits in groups, as in `1 234.5`.

@@ -1,12 +1,16 @@
-//! CSV files, read as people save them and written so that they load back with the same bits.
+//! Text files, read as people save them, and written as CSV that loads back with the same bits.
 
 mod blocks;
 mod cell;
 mod decimal;
 mod header;
+mod headerless;
+mod layout;
+mod parse;
 mod read;
 mod records;
+mod sample;
 mod write;
 
 pub use read::read;
-pub use write::{header_line, write_cells, write_table};
+pub use write::{RowWriter, header_line, write_cells};

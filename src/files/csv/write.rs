@@ -3,32 +3,44 @@
 use crate::check::types::Scalar;
 use crate::data::Datum;
 use crate::files::columns::Column;
-use crate::simulation::View;
+use crate::float_mode::with_standard_floats;
 use rayon::prelude::*;
 use std::io::{self, Write};
 
 /// A thread formats about this many cells at a time.
 const CELLS_A_TASK: usize = 1 << 13;
 
-/// Writes a header, and a line for each row. Each column is one scalar.
-pub fn write_table(view: &mut View, columns: &[Column], base: &str, out: &mut dyn Write) -> io::Result<()> {
-    out.write_all(header_line(columns.iter().map(|column| column.name(base))).as_bytes())?;
-    let task_rows = CELLS_A_TASK.div_ceil(columns.len());
-    let mut texts: Vec<Vec<u8>> = Vec::new();
-    view.chunks(columns, |planes, rows| {
+/// Writes a line for each row, on every core.
+pub struct RowWriter {
+    /// Each is one scalar.
+    columns: Vec<Column>,
+    /// A buffer for each task, kept from batch to batch.
+    texts: Vec<Vec<u8>>,
+}
+
+impl RowWriter {
+    pub fn new(columns: Vec<Column>) -> Self {
+        Self { columns, texts: Vec::new() }
+    }
+
+    pub fn write(&mut self, planes: &[&[u32]], rows: usize, out: &mut dyn Write) -> io::Result<()> {
+        let Self { columns, texts } = self;
+        let task_rows = CELLS_A_TASK.div_ceil(columns.len());
         texts.resize(rows.div_ceil(task_rows), Vec::new());
         texts.par_iter_mut().enumerate().for_each(|(task, shared)| {
             // Neighbouring vectors share a cache line, so each grows in a variable of its thread's.
             let mut text = std::mem::take(shared);
             text.clear();
-            for row in task * task_rows..rows.min((task + 1) * task_rows) {
-                write_cells(columns, planes, row, &mut text);
-                *text.last_mut().expect("there is a column") = b'\n';
-            }
+            with_standard_floats(|| {
+                for row in task * task_rows..rows.min((task + 1) * task_rows) {
+                    write_cells(columns, planes, row, &mut text);
+                    *text.last_mut().expect("there is a column") = b'\n';
+                }
+            });
             *shared = text;
         });
         texts.iter().try_for_each(|text| out.write_all(text))
-    })
+    }
 }
 
 /// Adds the cells of one row, each with a comma after it.

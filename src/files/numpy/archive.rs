@@ -23,10 +23,15 @@ pub struct Archive {
 
 impl Archive {
     pub fn open(path: &Path, verb: &'static str) -> io::Result<Self> {
+        Self::new(File::open(path)?, path, verb)
+    }
+
+    /// `path` is what messages call the file.
+    pub fn new(file: File, path: &Path, verb: &'static str) -> io::Result<Self> {
         let unreadable =
             |error| io::Error::other(format!("it is damaged or cut short, or is not an .npz file ({error})"));
         let mut buffer = vec![0; rawzip::RECOMMENDED_BUFFER_SIZE];
-        let zip = ZipArchive::from_file(File::open(path)?, &mut buffer).map_err(unreadable)?;
+        let zip = ZipArchive::from_file(file, &mut buffer).map_err(unreadable)?;
         let (mut entries, mut arrays) = (zip.entries(&mut buffer), Vec::new());
         while let Some(entry) = entries.next_entry().map_err(unreadable)? {
             let name = String::from_utf8_lossy(entry.file_path().as_ref()).into_owned();

@@ -65,7 +65,7 @@ impl Dtype {
         match (self.kind, self.size) {
             (b'b', _) => Number::Whole((raw != 0).into()),
             (b'i', _) => Number::Whole((raw << spare) as i64 >> spare),
-            (b'u', _) => i64::try_from(raw).map_or(Number::Huge(raw), Number::Whole),
+            (b'u', _) => Number::unsigned(raw),
             (_, 2) => Number::Real(f16::from_bits(raw as u16).to_f64()),
             (_, 4) => Number::Real(f32::from_bits(raw as u32).into()),
             _ => Number::Real(f64::from_bits(raw)),

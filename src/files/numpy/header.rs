@@ -4,6 +4,7 @@ use super::Dtype;
 use crate::files::refuse;
 use serde_json::Value;
 use std::io::{self, Read};
+use std::str::Chars;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 /// The data starts at a multiple of this.
@@ -104,10 +105,7 @@ fn as_json(python: &str) -> String {
     let (mut json, mut characters) = (String::new(), python.chars());
     while let Some(character) = characters.next() {
         match character {
-            '\'' | '"' => {
-                let text: String = characters.by_ref().take_while(|next| *next != character).collect();
-                json += &Value::String(text).to_string();
-            }
+            '\'' | '"' => json += &Value::String(string_until(character, &mut characters)).to_string(),
             ')' | ']' | '}' => {
                 json.truncate(json.trim_end_matches(',').len());
                 json.push(if character == '}' { '}' } else { ']' });
@@ -119,6 +117,28 @@ fn as_json(python: &str) -> String {
         }
     }
     json
+}
+
+/// Reads the rest of a Python string, with the escapes that `repr` writes.
+fn string_until(quote: char, characters: &mut Chars) -> String {
+    let mut text = String::new();
+    while let Some(character) = characters.next().filter(|next| *next != quote) {
+        let escape = if character == '\\' { characters.next() } else { None };
+        let mut code = |digits| {
+            let digits: String = characters.by_ref().take(digits).collect();
+            u32::from_str_radix(&digits, 16).ok().and_then(char::from_u32).unwrap_or(char::REPLACEMENT_CHARACTER)
+        };
+        text.push(match escape {
+            Some('n') => '\n',
+            Some('r') => '\r',
+            Some('t') => '\t',
+            Some('x') => code(2),
+            Some('u') => code(4),
+            Some('U') => code(8),
+            other => other.unwrap_or(character),
+        });
+    }
+    text
 }
 
 /// Adds the fields of one type, which starts at `end`, and moves `end` past it.

@@ -7,6 +7,7 @@ use crate::files::columns::Column;
 use crate::files::number::{Misfit, Number, float_word};
 use crate::files::source::{Sink, Source};
 use crate::files::{CHUNK_WORDS, cannot, refuse};
+use crate::float_mode::with_standard_floats;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
@@ -89,7 +90,7 @@ impl ArrayDecoder {
                 bytes.resize(chunk.min(rows - first) * self.stride, 0);
                 input.read_exact(&mut bytes)?;
                 for slot in sweep {
-                    slot.decode(&bytes, self.stride, &mut planes).map_err(|bad| self.misfit(slot, first, bad))?;
+                    with_standard_floats(|| slot.decode(&bytes, self.stride, &mut planes)).map_err(|bad| self.misfit(slot, first, bad))?;
                     for (word, plane) in (slot.word..).zip(&mut planes).take(slot.scalar.words()) {
                         if self.transposed {
                             *plane = self.transpose(plane);
