@@ -45,6 +45,18 @@ impl Usage {
     }
 }
 
+/// The words of state that an assignment can change.
+pub fn assigned_words(program: &Program, assign: &Assign) -> Vec<StateWord> {
+    let id = match assign.target {
+        Target::Record(id) | Target::Column(id) | Target::Row(id, _) | Target::Scatter { table: id, .. } => id,
+        Target::Local(_) => return Vec::new(),
+    };
+    match assign.path.first() {
+        Some(Access::Words(words)) => words.iter().map(|word| (id, *word)).collect(),
+        Some(Access::Element { .. }) | None => (0..program.tables[id].ty.words()).map(|word| (id, word)).collect(),
+    }
+}
+
 /// The smallest part of a value's text that gives one of its words, or `None` if that word is just zero.
 pub fn part_for(mut value: &Expr, mut word: usize) -> Option<&Expr> {
     while let ExprKind::Build(parts) = value.kind.as_ref() {
@@ -118,14 +130,6 @@ impl<'a> Walk<'a> {
         if let Target::Row(_, index) | Target::Scatter { index, .. } = &assign.target {
             self.values.push(index);
         }
-        let id = match assign.target {
-            Target::Record(id) | Target::Column(id) | Target::Row(id, _) | Target::Scatter { table: id, .. } => id,
-            Target::Local(_) => return,
-        };
-        let words = match assign.path.first() {
-            Some(Access::Words(words)) => words.clone(),
-            Some(Access::Element { .. }) | None => (0..self.program.tables[id].ty.words()).collect(),
-        };
-        self.usage.writes.extend(words.into_iter().map(|word| (id, word)));
+        self.usage.writes.extend(assigned_words(self.program, assign));
     }
 }

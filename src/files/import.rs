@@ -4,8 +4,8 @@ use super::columns::{self, Column};
 use super::format::is_gzip;
 use super::inputs::axis_count;
 use super::names::{Names, Rename, is_unnamed};
-use super::parquet::ParquetFile;
 use super::numpy::{Archive, ArrayDecoder, ArrayFile, Header, Members, show_shape};
+use super::parquet::ParquetFile;
 use super::source::{Source, Spill, Unchanged};
 use super::{Format, cannot, csv, listed, quoted, refuse};
 use crate::check::program::Table;
@@ -107,7 +107,8 @@ impl<'a> Wanted<'a> {
         names: &[&str],
         noun: &str,
     ) -> io::Result<(Vec<Option<&'c Column>>, Import)> {
-        let mut found: Vec<_> = (0..).zip(names).filter_map(|(at, name)| Some((at, known.find_ranked(name)?))).collect();
+        let mut found: Vec<_> =
+            (0..).zip(names).filter_map(|(at, name)| Some((at, known.find_ranked(name)?))).collect();
         found.sort_by_key(|(_, (rank, _))| *rank);
         let (mut columns, mut owners) = (vec![None; names.len()], FxHashMap::<_, (usize, &str)>::default());
         for (index, (rank, column)) in found {
@@ -150,7 +151,9 @@ impl<'a> Wanted<'a> {
     }
 
     fn listed(&self, columns: &[Column]) -> String {
-        listed(columns.iter().map(|column| Rename::apply(self.renames, column).unwrap_or_else(|| column.name(self.base))))
+        listed(
+            columns.iter().map(|column| Rename::apply(self.renames, column).unwrap_or_else(|| column.name(self.base))),
+        )
     }
 
     /// The names of a source that has a column for each scalar.

@@ -4,10 +4,10 @@ use super::checkpoint::{Checkpoint, Resumed};
 use super::columns;
 use super::import::{Import, Wanted};
 use super::names::Rename;
-use super::unmatched::{self, Load};
 use super::numpy::show_shape;
+use super::unmatched::{self, Load};
 use super::{Source, cannot, listed, refuse};
-use crate::check::program::{Program, Table, TableId, TableKind};
+use crate::check::program::{Program, Statement, Table, TableId, TableKind};
 use crate::error::Error;
 use crate::ir::layout::TableLayout;
 use crate::simulation::{MAX_ROWS, Setup};
@@ -44,7 +44,8 @@ pub struct LoadedTable {
 }
 
 impl Inputs {
-    pub fn open(program: &Program, setup: &Setup) -> Result<Self, Error> {
+    /// `settings` are the host's, which may give a field what its file lacks.
+    pub fn open(program: &Program, setup: &Setup, settings: &[&Statement]) -> Result<Self, Error> {
         let (mut inputs, tables) = (Self::default(), &program.tables);
         if let Some(path) = &setup.resume {
             let opened = Checkpoint::open(path).and_then(|checkpoint| checkpoint.fit(tables));
@@ -53,12 +54,12 @@ impl Inputs {
             let ignored = "a resumed run has all its state from the checkpoint, so --load is ignored";
             inputs.notes.extend((!setup.loads.is_empty()).then(|| ignored.to_owned()));
         } else {
-            inputs.load_all(program, setup)?;
+            inputs.load_all(program, setup, settings)?;
         }
         Ok(inputs)
     }
 
-    fn load_all(&mut self, program: &Program, setup: &Setup) -> Result<(), Error> {
+    fn load_all(&mut self, program: &Program, setup: &Setup, settings: &[&Statement]) -> Result<(), Error> {
         let (tables, mut loads) = (&program.tables, Vec::new());
         let renames = renames(tables, &setup.renames)?;
         for (name, file) in &setup.loads {
@@ -74,7 +75,7 @@ impl Inputs {
         for (id, renames) in renames.iter().enumerate() {
             renames.iter().try_for_each(|rename| unmatched::check_rename(&tables[id], id, rename, &loads))?;
         }
-        unmatched::check_columns(program, &loads, &self.tables, &setup.settings)
+        unmatched::check_columns(program, &loads, &self.tables, settings)
     }
 
     /// Lays what one source holds over what earlier ones gave its table. Messages call the source `path`.

@@ -28,13 +28,13 @@ pub use atomic::{OutputLock, check_writable, write_atomically};
 pub use checkpoint::Backlogs;
 pub(crate) use checkpoint::{Origin, Origins, Resumed};
 pub use export::Export;
+pub(crate) use format::{Format, write_file};
 pub use growing::Reach;
 pub(crate) use growing::{Earlier, GrowingFile, Handover};
-pub(crate) use format::{Format, write_file};
-pub(crate) use table_writer::TableWriter;
 pub(crate) use inputs::{Inputs, LoadedTable};
 pub use recording::Recording;
 pub(crate) use source::{Feed, Source, Spill};
+pub(crate) use table_writer::TableWriter;
 
 use crate::error::Error;
 use std::io;

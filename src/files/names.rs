@@ -36,7 +36,8 @@ impl<'a> Names<'a> {
                 Some(name) => vec![(0, name)],
                 None => vec![(1, column.name("")), (2, column.name(table))],
             };
-            for (place, name) in names.into_iter().flat_map(|(at, name)| [(at + SPELLINGS, loosely(&name)), (at, name)]) {
+            for (place, name) in names.into_iter().flat_map(|(at, name)| [(at + SPELLINGS, loosely(&name)), (at, name)])
+            {
                 let found = spellings[place].entry(name).or_insert(Some(column));
                 *found = found.filter(|found| found.path == column.path);
             }

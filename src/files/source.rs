@@ -45,7 +45,10 @@ pub struct Spill {
 
 impl Spill {
     pub fn new() -> Self {
-        Self { file: Mutex::new(BufWriter::with_capacity(BUFFER_BYTES, SpooledTempFile::new(BYTES_IN_MEMORY))), stretches: Vec::new() }
+        Self {
+            file: Mutex::new(BufWriter::with_capacity(BUFFER_BYTES, SpooledTempFile::new(BYTES_IN_MEMORY))),
+            stretches: Vec::new(),
+        }
     }
 
     /// Its arguments are those of a [`Sink`].

@@ -5,8 +5,8 @@ use super::import::Matching;
 use super::inputs::LoadedTable;
 use super::names::Rename;
 use super::{cannot, listed, quoted};
-use crate::check::program::{Expr, ExprKind, Program, Table, TableId, TableKind};
-use crate::check::usage::Usage;
+use crate::check::program::{Expr, ExprKind, Program, Statement, StatementKind, Table, TableId, TableKind};
+use crate::check::usage::{Usage, assigned_words};
 use crate::error::Error;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::io;
@@ -44,7 +44,7 @@ pub fn check_columns(
     program: &Program,
     loads: &[Load],
     tables: &FxHashMap<TableId, LoadedTable>,
-    settings: &[String],
+    settings: &[&Statement],
 ) -> Result<(), Error> {
     for load in loads.iter().filter(|load| !load.matching.unused.is_empty()) {
         let table = &program.tables[load.table];
@@ -53,17 +53,20 @@ pub fn check_columns(
         let used: FxHashSet<_> = same_file.flat_map(|other| &other.matching.used).map(|(name, _)| name).collect();
         let unused: Vec<_> = load.matching.unused.iter().filter(|name| !used.contains(name)).collect();
 
-        let (loaded, assigned) = (&tables[&load.table], Usage::of(program, [], program.init).writes);
+        let (loaded, mut assigned) = (&tables[&load.table], Usage::of(program, [], program.init).writes);
         let keeps_listed_rows = !load.is_whole
             && matches!(&table.kind, TableKind::Rows { listed, .. } if listed.len() == loaded.rows as usize);
-        let set = settings.iter().filter_map(|text| text.split('=').next()?.trim().strip_prefix(&table.name));
+        for setting in settings {
+            if let StatementKind::Assign(assign) = &setting.kind {
+                assigned.extend(assigned_words(program, assign));
+            }
+        }
         let has_value = |column: &&Column| {
             let word = column.starts[0];
             loaded.words.contains(&word)
                 || has_written_default(&table.default, word)
                 || assigned.contains(&(load.table, word))
                 || keeps_listed_rows
-                || set.clone().any(|path| column.is_within(path))
         };
         let lacking: Vec<_> = load.wanted.iter().filter(|it| !has_value(it)).map(|it| it.name(&table.name)).collect();
         if let ([field, ..], [header, ..]) = (&lacking[..], &unused[..]) {
@@ -88,6 +91,7 @@ fn has_written_default(row: &Expr, word: usize) -> bool {
     let ExprKind::Build(parts) = row.kind.as_ref() else { return true };
     let mut covering = parts.iter().filter(|(start, part)| (*start..start + part.ty.words()).contains(&word));
     covering.any(|(start, part)| {
-        matches!(part.kind.as_ref(), ExprKind::Build(inner) if inner.is_empty()) || has_written_default(part, word - start)
+        matches!(part.kind.as_ref(), ExprKind::Build(inner) if inner.is_empty())
+            || has_written_default(part, word - start)
     })
 }

@@ -98,8 +98,9 @@ impl Model {
         if let Some(text) = &setup.until {
             model.until = Some(model.add_to_step(&program.condition("--until", text)?));
         }
+        let settings: Vec<_> = model.settings.iter().map(|setting| &setting.0.statement).collect();
         let Inputs { tables: given, resumed, notes } =
-            with_standard_floats(|| Inputs::open(model.tree(), setup))?;
+            with_standard_floats(|| Inputs::open(model.tree(), setup, &settings))?;
         model.seed = choose_seed(model.tree(), setup.seed, None)?;
         (model.resumed, model.notes) = (resumed, notes);
         model.notes.extend(missing_entries(model.tree()));

@@ -85,7 +85,9 @@ fn what_is_saved_loads_back_with_the_same_bits() {
     folder.run_line("--save t=t.csv --save t=t.npy --save t=t.npz --save t=t.parquet --save t=t.csv.gz").output();
     assert!(folder.read_text("t.csv").starts_with("f,d.x,d.y,n,b,i,parts[0].h,parts[0].on,parts[1].h,parts[1].on\n"));
     folder.write("program.lus", format!("{declarations} table<item> t;"));
-    for (file, backend) in [("t.csv", "cpu"), ("t.npy", "cpu"), ("t.npz", "gpu"), ("t.parquet", "cpu"), ("t.csv.gz", "cpu")] {
+    for (file, backend) in
+        [("t.csv", "cpu"), ("t.npy", "cpu"), ("t.npz", "gpu"), ("t.parquet", "cpu"), ("t.csv.gz", "cpu")]
+    {
         folder.run_line(&format!("--load t={file} --backend {backend} --save t=again.npy")).output();
         assert!(folder.read("again.npy") == folder.read("t.npy"), "{file}");
     }

@@ -65,6 +65,7 @@ fn rows_that_do_not_line_up_are_refused() {
         ("10 0.5 3\n", "a column for each of `step`, `x`, in that order, and it has 3"),
         ("# x step (s)\n0.5 10\n", "line 2 has 2 cells"),
         ("a b\n10 0.5\n", "no header that names any of `step`, `x`"),
+        ("10,n/a,3\n", "`n/a` on line 1 is not a number"),
         ("# nothing\n", "nothing but comments"),
     ];
     for (text, expected) in cases {
@@ -132,6 +133,8 @@ fn a_matrix_sizes_its_lattice() {
     let files = [
         "0 1 2\n3 4 5\n",
         "0,1,2\n3,4,5\n",
+        ",0,1,2,\n0,0,1,2,\n1,3,4,5,\n,,,\n",
+        ",-0.5,0.0,0.5\n20,0,1,2\n10,3,4,5\n",
         "# a matrix\n0\t1\t2\t\n3\t4\t5\t\n",
         "\"V1\" \"V2\" \"V3\"\n\"1\" 0 1 2\n\"2\" 3 4 5\n",
         "\"\",\"V1\",\"V2\",\"V3\"\n\"1\",0,1,2\n\"2\",3,4,5\n",

@@ -40,7 +40,8 @@ impl<'a> Header<'a> {
     pub fn find(samples: &'a [Sample<'a>], known: &Names) -> Option<Self> {
         let mut found = Vec::new();
         for sample in samples {
-            let first_numbers = sample.lines.iter().find(|line| line.is_numbers()).map_or(usize::MAX, |line| line.start);
+            let first_numbers =
+                sample.lines.iter().find(|line| line.is_numbers()).map_or(usize::MAX, |line| line.start);
             let (mut next, mut comments) = (None, 0);
             for line in sample.lines.iter().rev() {
                 comments = if line.is_comment { comments + 1 } else { 0 };

@@ -26,7 +26,7 @@ pub fn layout<'a>(samples: &[Sample], wanted: &'a Wanted) -> io::Result<(Layout<
     let fields = wanted.scalars.len();
     let grids = samples.iter().filter_map(|sample| Grid::new(sample, wanted));
     let rank = |grid: &Grid| (!grid.is_even(), fields > 1 && grid.width != fields, Reverse(grid.width));
-    let Some(grid) = grids.min_by_key(rank) else { return no_header(&samples[0], wanted) };
+    let Some(grid) = grids.min_by_key(rank) else { return no_header(samples, wanted) };
     let Grid { sample, first, width, .. } = grid;
     let is_matrix = wanted.takes_matrix && (width > 1 || grid.has_row_labels);
     if !is_matrix && width != fields {
@@ -72,11 +72,15 @@ impl<'a> Grid<'a> {
         // These are the labels of pandas and of R.
         let are_labels = |cells: &[String]| counts_from(0, "", cells) || counts_from(1, "V", cells);
         let is_text = |cells: &[String]| cells.iter().all(|cell| !is_value(cell.as_bytes()));
-        match (cells, second) {
+        let row_labels = || rows[1..].iter().map(|row| &row.cells[0]);
+        let are_coordinates = |cells: &[String]| is_monotonic(cells) && is_monotonic(row_labels());
+        match (first.filled(), second) {
             ([corner, labels @ ..], _) if corner.is_empty() && are_labels(labels) => {
                 return grid(true, true, labels.len(), None);
             }
-            ([corner, labels @ ..], _) if corner.is_empty() && wanted.takes_matrix && is_text(labels) => {
+            ([corner, labels @ ..], _)
+                if corner.is_empty() && wanted.takes_matrix && (is_text(labels) || are_coordinates(labels)) =>
+            {
                 let note = format!("it is read as a matrix, whose columns have the labels {}", listed(labels));
                 return grid(true, true, labels.len(), Some(note));
             }
@@ -84,7 +88,8 @@ impl<'a> Grid<'a> {
             (_, Some(second))
                 if are_labels(cells)
                     && second.cells.len() == cells.len() + 1
-                    && (second.starts_with_quote() || cells.len() > 1 && second.cells[0] == "0" && first.text[0] == b' ') =>
+                    && (second.starts_with_quote()
+                        || cells.len() > 1 && second.cells[0] == "0" && first.text[0] == b' ') =>
             {
                 return grid(true, true, cells.len(), None);
             }
@@ -98,7 +103,8 @@ impl<'a> Grid<'a> {
             let note = format!("line {line} counts from 0 above rows of floats, so it is skipped as pandas' labels");
             return grid(true, false, cells.len(), Some(note));
         }
-        let has_spare_separator = cells.len() != wanted.scalars.len() && rows.iter().all(|row| row.filled().len() < cells.len());
+        let has_spare_separator =
+            cells.len() != wanted.scalars.len() && rows.iter().all(|row| row.filled().len() < cells.len());
         let width = if has_spare_separator { rows.iter().map(|row| row.filled().len()).max()? } else { cells.len() };
         let doubt = match cells {
             _ if !could_be_pandas => None,
@@ -124,7 +130,22 @@ impl<'a> Grid<'a> {
     }
 }
 
-fn no_header<T>(sample: &Sample, wanted: &Wanted) -> io::Result<T> {
+/// Whether some cells are two or more numbers that only rise or only fall.
+fn is_monotonic<'a>(cells: impl IntoIterator<Item = &'a String>) -> bool {
+    let numbers: Option<Vec<f64>> = cells.into_iter().map(|cell| cell.parse().ok()).collect();
+    numbers.is_some_and(|all| all.len() > 1 && (all.is_sorted_by(|a, b| a < b) || all.is_sorted_by(|a, b| a > b)))
+}
+
+fn no_header<T>(samples: &[Sample], wanted: &Wanted) -> io::Result<T> {
+    // A first line that is mostly numbers is a row with a bad cell.
+    for (sample, line) in samples.iter().filter_map(|sample| Some((sample, sample.rows_from(0).next()?))) {
+        let bad: Vec<_> = line.cells.iter().filter(|cell| !is_value(cell.as_bytes())).collect();
+        if let Some(cell) = bad.first().filter(|_| 2 * bad.len() < line.filled().len()) {
+            let (cell, line) = (quoted(cell), sample.line_number(line));
+            return refuse(format!("it has no header, and {cell} on line {line} is not a number"));
+        }
+    }
+    let sample = &samples[0];
     match sample.rows_from(0).next() {
         None if sample.lines.is_empty() => refuse("it is empty"),
         None => refuse("it has nothing but comments"),

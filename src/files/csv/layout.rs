@@ -47,7 +47,9 @@ impl<'a> Layout<'a> {
     pub fn find(text: &[u8], wanted: &'a Wanted) -> io::Result<(Self, Import)> {
         if text.iter().take(BYTES_CHECKED).any(|byte| *byte == 0) {
             let endings = Format::binary_endings();
-            return refuse(format!("it is not text; save it as CSV in UTF-8, or if it is a {endings} file, name it so"));
+            return refuse(format!(
+                "it is not text; save it as CSV in UTF-8, or if it is a {endings} file, name it so"
+            ));
         }
         let (known, samples) = (wanted.scalar_names(), Separator::ALL.map(|separator| Sample::new(text, separator)));
         match Header::find(&samples, &known) {
@@ -86,7 +88,9 @@ impl<'a> Layout<'a> {
         };
         let width_source = match (has_names, header.line.is_comment) {
             (true, _) => "the header and a row's name make".to_owned(),
-            (_, true) => format!("the comment on line {}, taken for the header, names", sample.line_number(header.line)),
+            (_, true) => {
+                format!("the comment on line {}, taken for the header, names", sample.line_number(header.line))
+            }
             _ => "the header names".to_owned(),
         };
         let columns = columns.into_iter().enumerate().filter_map(|(index, column)| Some((index, column?))).collect();
@@ -99,7 +103,8 @@ fn check_title(header: &Header, columns: &[Option<&Column>]) -> io::Result<()> {
     let is_row = |line: &Line| {
         let mut loaded = line.cells.iter().zip(columns).filter(|(_, column)| column.is_some());
         let (width, filled) = (columns.len(), line.filled().len());
-        line.is_numbers() && filled >= width.min(2) || filled == width && loaded.all(|(cell, _)| is_number(cell.as_bytes()))
+        line.is_numbers() && filled >= width.min(2)
+            || filled == width && loaded.all(|(cell, _)| is_number(cell.as_bytes()))
     };
     let mut above = header.sample.rows_from(0).take_while(|line| line.start < header.line.start);
     let Some(row) = above.find(|line| !header.is_of_dump() && is_row(line)) else { return Ok(()) };

@@ -66,6 +66,7 @@ impl<'a> Parser<'a> {
         let (mut parsed, mut values) = (Parsed::default(), Vec::new());
         let (mut record, width) = (Records::new(&block.text, self.layout.separator), self.layout.names.len());
         let has_quotes = memchr::memchr(b'"', &block.text).is_some();
+        let is_bare_matrix = self.layout.is_matrix && self.layout.columns.len() == width;
         while record.advance() {
             if record.is_comment() {
                 if !self.is_row_despite_hash(block, &record, &mut parsed.findings)? {
@@ -74,7 +75,7 @@ impl<'a> Parser<'a> {
             } else if record.is_blank_from(0) {
                 let could_be_nan = self.is_all_floating && record.count() == width;
                 // In a single column, `""` is how a missing value is written.
-                if !(could_be_nan && self.layout.is_matrix || width == 1 && record.text().starts_with(b"\"")) {
+                if !(could_be_nan && is_bare_matrix || width == 1 && record.text().starts_with(b"\"")) {
                     parsed.gaps.extend((width == 1 || could_be_nan).then(|| values.len() / self.words.len()));
                     continue;
                 }
@@ -93,7 +94,13 @@ impl<'a> Parser<'a> {
     }
 
     #[inline(always)]
-    fn parse_row(&self, block: &Block, record: &Records, values: &mut Vec<u32>, found: &mut Findings) -> io::Result<()> {
+    fn parse_row(
+        &self,
+        block: &Block,
+        record: &Records,
+        values: &mut Vec<u32>,
+        found: &mut Findings,
+    ) -> io::Result<()> {
         for &(index, &Column { scalar, .. }) in &self.layout.columns {
             let text = record.cell(index);
             let describe = || self.describe(block, record, index);

@@ -109,9 +109,8 @@ impl<'a> Records<'a> {
         self.ends.clear();
         let mut rest = line.trim_ascii_start();
         while !rest.is_empty() && !(self.has_hash && is_comment(rest)) {
-            let (cell, after) = split_quoted(rest).unwrap_or_else(|| {
-                rest.split_at(rest.iter().position(u8::is_ascii_whitespace).unwrap_or(rest.len()))
-            });
+            let (cell, after) = split_quoted(rest)
+                .unwrap_or_else(|| rest.split_at(rest.iter().position(u8::is_ascii_whitespace).unwrap_or(rest.len())));
             self.cells.extend_from_slice(cell);
             self.ends.push(self.cells.len());
             rest = after.trim_ascii_start();

@@ -90,7 +90,8 @@ impl ArrayDecoder {
                 bytes.resize(chunk.min(rows - first) * self.stride, 0);
                 input.read_exact(&mut bytes)?;
                 for slot in sweep {
-                    with_standard_floats(|| slot.decode(&bytes, self.stride, &mut planes)).map_err(|bad| self.misfit(slot, first, bad))?;
+                    with_standard_floats(|| slot.decode(&bytes, self.stride, &mut planes))
+                        .map_err(|bad| self.misfit(slot, first, bad))?;
                     for (word, plane) in (slot.word..).zip(&mut planes).take(slot.scalar.words()) {
                         if self.transposed {
                             *plane = self.transpose(plane);

@@ -23,7 +23,8 @@ pub fn leaves(root: &Type) -> Vec<Leaf> {
 fn add_leaves(node: &Type, mut leaf: Leaf, level: i16, wrappers: usize, leaves: &mut Vec<Leaf>) {
     let info = node.get_basic_info();
     if wrappers == 0 {
-        leaf.name = if leaf.name.is_empty() { node.name().to_owned() } else { format!("{}.{}", leaf.name, node.name()) };
+        leaf.name =
+            if leaf.name.is_empty() { node.name().to_owned() } else { format!("{}.{}", leaf.name, node.name()) };
     }
     if info.repetition() == Repetition::REPEATED {
         leaf.list_level.get_or_insert(level);

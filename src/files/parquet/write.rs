@@ -107,7 +107,9 @@ fn field(name: &str, scalar: Scalar) -> Result<Type> {
         Scalar::Integer => plain(Physical::INT32),
         Scalar::Bits => plain(Physical::INT32).with_logical_type(Some(LogicalType::integer(32, false))),
         Scalar::Long => plain(Physical::INT64),
-        Scalar::Half => plain(Physical::FIXED_LEN_BYTE_ARRAY).with_length(2).with_logical_type(Some(LogicalType::Float16)),
+        Scalar::Half => {
+            plain(Physical::FIXED_LEN_BYTE_ARRAY).with_length(2).with_logical_type(Some(LogicalType::Float16))
+        }
         Scalar::Float => plain(Physical::FLOAT),
         Scalar::Double => plain(Physical::DOUBLE),
     };

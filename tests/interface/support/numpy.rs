@@ -29,7 +29,8 @@ fn run(python: &str, folder: &Folder, script: &str) {
 /// The first Python that can run `imports`. The system's own has the system's packages, when another is on the path.
 fn python_for(imports: &str) -> &'static str {
     let installed = concat!(env!("CARGO_MANIFEST_DIR"), "/target/test-python/bin/python");
-    let works = |python: &&str| Command::new(python).args(["-c", imports]).output().is_ok_and(|run| run.status.success());
+    let works =
+        |python: &&str| Command::new(python).args(["-c", imports]).output().is_ok_and(|run| run.status.success());
     let found = [installed, "python3", "/usr/bin/python3"].into_iter().find(works);
     found.unwrap_or_else(|| panic!("these tests need a Python that can `{imports}`; scripts/test installs one"))
 }
