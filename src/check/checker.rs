@@ -36,6 +36,7 @@ pub(super) struct Checker {
     pub load_order: Vec<Item>,
     /// The tables that gain or lose rows.
     pub resized: FxHashSet<TableId>,
+    pub uses_argmin: bool,
     /// Each text given to `fnv1a`, by its hash.
     pub hashes: FxHashMap<u32, (String, Span)>,
     pub uses_seed: bool,
@@ -178,6 +179,7 @@ impl Checker {
             functions: functions?.iter().map(|checked| Function::clone(&checked.function)).collect(),
             init: entries[0],
             main: entries[1],
+            uses_argmin: self.uses_argmin,
             widgets: widgets?.into_iter().flatten().collect::<Vec<Widget>>(),
             uses_seed: self.uses_seed,
             load_order: self.load_order.clone(),

@@ -171,6 +171,7 @@ impl Checker {
         }
         let rows = self.column_rows(&column, name)?;
         let ty = reduced_type(reduction, name, &column)?;
+        self.uses_argmin |= matches!(reduction, Reduction::ArgMin | Reduction::ArgMax);
         let filters = self.filters_over(rows, span)?;
         if reduction == Reduction::Count && column.ty == Type::BOOL && filters.is_empty() {
             return Err(error(span, "`count` counts every row, whether it is true or false")

@@ -29,6 +29,8 @@ pub struct Program {
     pub functions: Vec<Function>,
     pub init: Option<FunctionId>,
     pub main: Option<FunctionId>,
+    /// Whether it calls `argmin` or `argmax`, either of which may be why a row index is -1.
+    pub uses_argmin: bool,
     pub widgets: Vec<Widget>,
     /// Whether it draws from `random`, or reads `lusine.seed()`.
     pub uses_seed: bool,

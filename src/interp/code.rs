@@ -3,7 +3,7 @@
 //! It keeps the IR's [`Value`]s. Planes are numbered: the state's first, then the scratch planes.
 
 use super::tile::Kernel;
-use super::walk::Stencil;
+use super::walk::Lattice;
 use crate::ir::{Carried, Number, Reduction, Site, Value, Values};
 use crate::ops::Op;
 
@@ -23,6 +23,12 @@ pub enum Single {
     Nodes(Vec<Node>),
     Store {
         plane: usize,
+        row: Value,
+        value: Value,
+    },
+    StoreIndexed {
+        planes: Vec<usize>,
+        index: Value,
         row: Value,
         value: Value,
     },
@@ -63,7 +69,7 @@ pub enum Node {
     },
     Neighbour {
         row: Value,
-        stencil: Box<Stencil>,
+        lattice: Box<Lattice>,
         out: Value,
     },
     Load {
@@ -71,14 +77,38 @@ pub enum Node {
         row: Value,
         out: Value,
     },
-    /// A `Neighbour`, and a `Load` of the row that it gives.
     LoadNeighbour {
         plane: usize,
         row: Value,
-        stencil: Box<Stencil>,
-        /// The word for rows whose shift meets an edge, if they do not read the cell that it comes to.
-        outside: Option<u32>,
+        lattice: Box<Lattice>,
+        outside: u32,
         out: Value,
+    },
+    LoadIndexed {
+        planes: Vec<usize>,
+        index: Value,
+        row: Value,
+        out: Value,
+    },
+    /// A `Pick` among constants.
+    LookUp {
+        index: Value,
+        table: Vec<u32>,
+        out: Value,
+    },
+    Array {
+        words: Vec<Value>,
+        out: Value,
+    },
+    LoadElement {
+        array: Value,
+        index: Value,
+        out: Value,
+    },
+    StoreElement {
+        array: Value,
+        index: Value,
+        value: Value,
     },
     Check {
         failed: Value,

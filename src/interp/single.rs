@@ -100,10 +100,10 @@ impl Machine<'_> {
                 Single::Nodes(nodes) => {
                     self.workspace.walker.block(nodes, &Planes::whole(self.planes)).map_err(Halt::Failed)?
                 }
-                Single::Store { plane, row, value } => {
-                    let (row, value) = (self.word(*row), self.word(*value));
-                    if let Some(word) = self.planes[*plane].get_mut(row as usize) {
-                        *word = value;
+                Single::Store { plane, row, value } => self.store(*plane, *row, *value),
+                Single::StoreIndexed { planes, index, row, value } => {
+                    if let Some(&plane) = planes.get(self.word(*index) as usize) {
+                        self.store(plane, *row, *value);
                     }
                 }
                 Single::Stop { condition } if self.word(*condition) != 0 => return Err(Halt::Stopped),
@@ -117,6 +117,13 @@ impl Machine<'_> {
             }
         }
         Ok(())
+    }
+
+    fn store(&mut self, plane: usize, row: Value, value: Value) {
+        let (row, value) = (self.word(row), self.word(value));
+        if let Some(word) = self.planes[plane].get_mut(row as usize) {
+            *word = value;
+        }
     }
 
     fn repeat(&mut self, carried: &[Carried], handover: &[Move], body: &[Single], again: Value) -> Result<(), Halt> {

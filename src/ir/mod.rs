@@ -10,17 +10,22 @@
 //!
 //! An instruction that is not inside any [`Each`] is *single*: it runs once. A single `Each` is a
 //! *pass*, whose rows may run in any order and in parallel. An `Each` inside another is a loop that
-//! each outer row runs for itself, and its only effects are [`Effect::Reduce`]. `Store`, `Scan`,
-//! `Order` and `Stop` are always single. The routine that a backend receives is already planned:
-//! it runs the passes as they stand.
+//! each outer row runs for itself, and its only effects are [`Effect::Reduce`]. `Store`,
+//! `StoreIndexed`, `Scan`, `Order` and `Stop` are always single. The routine that a backend receives
+//! is already planned: it runs the passes as they stand.
 
+mod arrays;
 mod build;
 pub mod layout;
 pub mod lower;
 mod plan;
 mod print;
 mod prune;
+mod shift;
 mod visit;
+
+pub use arrays::commonest;
+pub use shift::{Edge, FixedShift, Shift};
 
 use crate::ops::Op;
 use smallvec::SmallVec;
@@ -84,6 +89,10 @@ pub struct Routine {
 
 pub type Block = Vec<Inst>;
 
+/// An array of up to this many words is kept as separate values, which a computed index chooses among. A longer
+/// one is kept in memory.
+pub const SHORT_ARRAY: usize = 32;
+
 /// An instruction.
 #[derive(Clone, Debug)]
 pub enum Inst {
@@ -101,13 +110,34 @@ pub enum Inst {
         arguments: Values,
         outs: Values,
     },
-    /// `options[index]`, or an arbitrary word if there is no such option.
+    /// `options[index]`, or an arbitrary word if there is no such option. There are at most [`SHORT_ARRAY`]
+    /// options, unless all are constants.
     Pick {
         index: Value,
         options: Vec<Value>,
         out: Value,
     },
-    /// The row of the cell at a fixed offset from the cell `row`.
+    /// Gives each row an array of its own that holds `words`. Only the `array` of an instruction may be `out`.
+    /// Single code has no arrays by the time that a backend sees it: they have become scratch planes.
+    Array {
+        words: Vec<Value>,
+        /// Whether it may be stored to. If so, no `Each` inside its own uses it.
+        is_variable: bool,
+        out: Value,
+    },
+    /// Past the array's end, the result is an arbitrary word.
+    LoadElement {
+        array: Value,
+        index: Value,
+        out: Value,
+    },
+    /// Does nothing if `index` is past the array's end.
+    StoreElement {
+        array: Value,
+        index: Value,
+        value: Value,
+    },
+    /// The row of the cell at an offset from the cell `row`. No edge is [`Edge::Open`].
     Neighbour {
         row: Value,
         shift: Shift,
@@ -118,6 +148,28 @@ pub enum Inst {
         plane: Plane,
         row: Value,
         out: Value,
+    },
+    /// The word of the cell at an offset from the cell `row`, or `outside` past an open edge.
+    LoadNeighbour {
+        plane: Plane,
+        row: Value,
+        shift: Shift,
+        outside: u32,
+        out: Value,
+    },
+    /// A `Load` from `planes[index]`, or an arbitrary word if there is no such plane. They have one length.
+    LoadIndexed {
+        planes: Vec<Plane>,
+        index: Value,
+        row: Value,
+        out: Value,
+    },
+    /// A `Store` to `planes[index]`, or nothing if there is no such plane. They have one length.
+    StoreIndexed {
+        planes: Vec<Plane>,
+        index: Value,
+        row: Value,
+        value: Value,
     },
     /// Does nothing if `row` is past the plane's end.
     Store {
@@ -159,23 +211,6 @@ pub enum Inst {
         keys: Vec<Plane>,
         order: Plane,
     },
-}
-
-/// A fixed offset in a lattice, where cell (x, y, z) is row `x + width * (y + height * z)`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Shift {
-    pub extent: [u32; 3],
-    /// Each is smaller in magnitude than its axis's extent.
-    pub offset: [i32; 3],
-    /// Whether an axis wraps past its edge. Otherwise it stays at the nearest cell.
-    pub wraps: [bool; 3],
-}
-
-impl Shift {
-    /// How many rows on it leads, where it meets no edge.
-    pub fn rows(&self) -> i32 {
-        self.extent.iter().zip(self.offset).rev().fold(0, |rows, (&extent, offset)| rows * extent as i32 + offset)
-    }
 }
 
 /// Runs `body` once, then again for as long as `again` is not 0 at its end.

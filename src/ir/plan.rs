@@ -52,12 +52,19 @@ struct Schedule<'a> {
     /// The slots of the `Each`s over each row count and capacity that are not full, and their instructions so far.
     passes: FxHashMap<(Value, u32), Vec<(Time, usize)>>,
     ready: FxHashMap<Value, Time>,
-    history: FxHashMap<(Plane, Touch), Time>,
+    history: FxHashMap<(Memory, Touch), Time>,
     /// Nothing moves before the last `Stop`.
     floor: Time,
 }
 
-/// A way to touch a plane.
+/// Something that instructions read and write, and whose accesses must keep their order.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Memory {
+    Plane(Plane),
+    Array(Value),
+}
+
+/// A way to touch memory.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Touch {
     ReadOwn,
@@ -81,7 +88,9 @@ impl<'a> Schedule<'a> {
             Inst::Each(each) => {
                 let passes = self.passes.entry((each.rows, each.capacity)).or_default();
                 let first_possible = passes.partition_point(|(time, _)| *time < earliest);
-                passes.extend((first_possible == passes.len()).then_some((last + 1, 0)));
+                if first_possible == passes.len() {
+                    passes.push((last + 1, 0));
+                }
                 inst.walk(&mut |_| passes[first_possible].1 += 1);
                 let (time, size) = passes[first_possible];
                 if size >= FULL_PASS {
@@ -106,7 +115,7 @@ impl<'a> Schedule<'a> {
         }
     }
 
-    fn earliest(&self, inst: &Inst, touches: &FxHashSet<(Plane, Touch)>) -> Time {
+    fn earliest(&self, inst: &Inst, touches: &FxHashSet<(Memory, Touch)>) -> Time {
         use Touch::*;
         let values = inst.free_values().into_iter().filter_map(|value| self.ready.get(&value).copied());
         let mut earliest = values.fold(self.floor, Time::max);
@@ -126,20 +135,25 @@ impl<'a> Schedule<'a> {
     }
 }
 
-fn touches(inst: &Inst) -> FxHashSet<(Plane, Touch)> {
+fn touches(inst: &Inst) -> FxHashSet<(Memory, Touch)> {
     let mut touches = FxHashSet::default();
-    let Inst::Each(each) = inst else {
-        inst.walk(&mut |inst| {
-            inst.reads(&mut |plane| touches.extend([(plane, Touch::ReadAny)]));
-            inst.writes(&mut |plane| touches.extend([(plane, Touch::WriteAny)]));
+    let mut touch = |memory, touch| touches.extend([(memory, touch)]);
+    if let Inst::Each(each) = inst {
+        inst.walk(&mut |inst| inst.reads(&mut |plane| touch(Memory::Plane(plane), Touch::ReadOwn)));
+        each.gathered().into_iter().for_each(|plane| touch(Memory::Plane(plane), Touch::ReadAny));
+        for effect in &each.effects {
+            let how = if matches!(effect, Effect::Write { .. }) { Touch::WriteOwn } else { Touch::WriteAny };
+            effect.planes().iter().for_each(|plane| touch(Memory::Plane(*plane), how));
+        }
+    } else {
+        inst.walk(&mut |inst| match inst {
+            Inst::LoadElement { array, .. } => touch(Memory::Array(*array), Touch::ReadAny),
+            Inst::StoreElement { array, .. } => touch(Memory::Array(*array), Touch::WriteAny),
+            _ => {
+                inst.reads(&mut |plane| touch(Memory::Plane(plane), Touch::ReadAny));
+                inst.writes(&mut |plane| touch(Memory::Plane(plane), Touch::WriteAny));
+            }
         });
-        return touches;
-    };
-    inst.walk(&mut |inst| inst.reads(&mut |plane| touches.extend([(plane, Touch::ReadOwn)])));
-    touches.extend(each.gathered().into_iter().map(|plane| (plane, Touch::ReadAny)));
-    for effect in &each.effects {
-        let touch = if matches!(effect, Effect::Write { .. }) { Touch::WriteOwn } else { Touch::WriteAny };
-        touches.extend(effect.planes().iter().map(|plane| (*plane, touch)));
     }
     touches
 }

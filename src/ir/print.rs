@@ -1,6 +1,6 @@
 //! The IR as text, for `emit`.
 
-use super::{Block, Effect, Inst, Plane, Routine, Value};
+use super::{Block, Effect, Inst, Plane, Routine, Shift, Value};
 use std::fmt::{self, Display, Formatter};
 
 impl Display for Routine {
@@ -24,6 +24,12 @@ impl Display for Plane {
             Plane::State(index) => write!(f, "state{index}"),
             Plane::Scratch(index) => write!(f, "scratch{index}"),
         }
+    }
+}
+
+impl Display for Shift {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "shifted by [{}] in {:?} {:?}", list(&self.offset), self.extent, self.edges)
     }
 }
 
@@ -58,7 +64,19 @@ fn block(f: &mut Formatter<'_>, body: &Block, indent: &str) -> fmt::Result {
             Inst::Step { out } => writeln!(f, "{out} = step")?,
             Inst::Apply { op, arguments, outs } => writeln!(f, "{} = {op:?} {}", list(outs), list(arguments))?,
             Inst::Pick { index, options, out } => writeln!(f, "{out} = [{}][{index}]", list(options))?,
-            Inst::Neighbour { row, shift, out } => writeln!(f, "{out} = neighbour {row}, {shift:?}")?,
+            Inst::Neighbour { row, shift, out } => writeln!(f, "{out} = {row} {shift}")?,
+            Inst::LoadNeighbour { plane, row, shift, outside, out } => {
+                writeln!(f, "{out} = {plane}[{row} {shift}] or {outside:#x}")?;
+            }
+            Inst::Array { words, is_variable, out } => {
+                writeln!(f, "{out} = {}array [{}]", if *is_variable { "variable " } else { "" }, list(words))?;
+            }
+            Inst::LoadElement { array, index, out } => writeln!(f, "{out} = {array}[{index}]")?,
+            Inst::StoreElement { array, index, value } => writeln!(f, "{array}[{index}] = {value}")?,
+            Inst::LoadIndexed { planes, index, row, out } => writeln!(f, "{out} = [{}][{index}][{row}]", list(planes))?,
+            Inst::StoreIndexed { planes, index, row, value } => {
+                writeln!(f, "[{}][{index}][{row}] = {value}", list(planes))?;
+            }
             Inst::Load { plane, row, out } => writeln!(f, "{out} = {plane}[{row}]")?,
             Inst::Store { plane, row, value } => writeln!(f, "{plane}[{row}] = {value}")?,
             Inst::Check { failed, .. } => writeln!(f, "fault if {failed}")?,

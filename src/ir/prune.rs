@@ -92,7 +92,11 @@ impl Graph {
                 inst.writes(&mut |plane| gives.push(self.plane_node(plane)));
                 needs.extend(&gives);
                 inst.outs(&mut |value| gives.push(value_node(value)));
-                gives.extend(matches!(inst, Inst::Check { .. } | Inst::Stop { .. }).then_some(ROOT));
+                match inst {
+                    Inst::Check { .. } | Inst::Stop { .. } => gives.push(ROOT),
+                    Inst::StoreElement { array, .. } => gives.push(value_node(*array)),
+                    _ => {}
+                }
                 self.needs[node].extend(needs);
                 gives.into_iter().for_each(|result| self.needs[result].push(node));
             }

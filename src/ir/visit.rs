@@ -60,7 +60,16 @@ impl Inst {
                 visit(*first);
                 rest.iter().copied().for_each(visit);
             }
-            Inst::Neighbour { row, .. } | Inst::Load { row, .. } => visit(*row),
+            Inst::Array { words, .. } => words.iter().copied().for_each(visit),
+            Inst::LoadElement { array, index, .. } => [*array, *index].into_iter().for_each(visit),
+            Inst::StoreElement { array, index, value } => [*array, *index, *value].into_iter().for_each(visit),
+            Inst::Neighbour { row, shift, .. } | Inst::LoadNeighbour { row, shift, .. } => {
+                visit(*row);
+                shift.offset.into_iter().for_each(visit);
+            }
+            Inst::Load { row, .. } => visit(*row),
+            Inst::LoadIndexed { index, row, .. } => [*index, *row].into_iter().for_each(visit),
+            Inst::StoreIndexed { index, row, value, .. } => [*index, *row, *value].into_iter().for_each(visit),
             Inst::Store { row, value, .. } => [*row, *value].into_iter().for_each(visit),
             Inst::Stop { condition } | Inst::When { condition, .. } => visit(*condition),
             Inst::Loop(repeat) => {
@@ -81,7 +90,11 @@ impl Inst {
             Inst::Constant { out, .. }
             | Inst::Step { out }
             | Inst::Pick { out, .. }
+            | Inst::Array { out, .. }
+            | Inst::LoadElement { out, .. }
             | Inst::Neighbour { out, .. }
+            | Inst::LoadNeighbour { out, .. }
+            | Inst::LoadIndexed { out, .. }
             | Inst::Load { out, .. } => visit(*out),
             Inst::Apply { outs, .. } => outs.iter().copied().for_each(visit),
             Inst::When { body, .. } => body.iter().for_each(|inst| inst.outs(visit)),
@@ -93,7 +106,13 @@ impl Inst {
                     }
                 }
             }
-            Inst::Store { .. } | Inst::Check { .. } | Inst::Stop { .. } | Inst::Scan { .. } | Inst::Order { .. } => {}
+            Inst::Store { .. }
+            | Inst::StoreElement { .. }
+            | Inst::StoreIndexed { .. }
+            | Inst::Check { .. }
+            | Inst::Stop { .. }
+            | Inst::Scan { .. }
+            | Inst::Order { .. } => {}
         }
     }
 
@@ -118,6 +137,7 @@ impl Inst {
     pub fn writes(&self, visit: &mut impl FnMut(Plane)) {
         match self {
             Inst::Store { plane, .. } => visit(*plane),
+            Inst::StoreIndexed { planes, .. } => planes.iter().copied().for_each(visit),
             Inst::Each(each) => each.effects.iter().flat_map(Effect::planes).copied().for_each(visit),
             Inst::Scan { low, high, .. } => high.iter().chain([low]).copied().for_each(visit),
             Inst::Order { keys, order, .. } => keys.iter().chain([order]).copied().for_each(visit),
@@ -128,10 +148,19 @@ impl Inst {
     /// Visits the planes that the instruction itself reads.
     pub fn reads(&self, visit: &mut impl FnMut(Plane)) {
         match self {
-            Inst::Load { plane, .. } | Inst::Scan { input: plane, .. } => visit(*plane),
-            Inst::Order { keys, .. } => keys.iter().copied().for_each(visit),
+            Inst::Load { plane, .. } | Inst::LoadNeighbour { plane, .. } | Inst::Scan { input: plane, .. } => {
+                visit(*plane)
+            }
+            Inst::LoadIndexed { planes, .. } | Inst::Order { keys: planes, .. } => {
+                planes.iter().copied().for_each(visit)
+            }
             _ => {}
         }
+    }
+
+    /// Whether it is a load that reads its planes at `row` and nowhere else.
+    pub fn loads_at(&self, row: Value) -> bool {
+        matches!(self, Inst::Load { row: loaded, .. } | Inst::LoadIndexed { row: loaded, .. } if *loaded == row)
     }
 }
 
@@ -141,9 +170,10 @@ impl Each {
     pub fn gathered(&self) -> FxHashSet<Plane> {
         let mut planes = FxHashSet::default();
         for inst in &self.body {
-            inst.walk(&mut |inst| match inst {
-                Inst::Load { plane, row, .. } if *row != self.row => planes.extend([*plane]),
-                _ => {}
+            inst.walk(&mut |inst| {
+                if !inst.loads_at(self.row) {
+                    inst.reads(&mut |plane| planes.extend([plane]));
+                }
             });
         }
         planes

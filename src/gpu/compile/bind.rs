@@ -85,9 +85,9 @@ impl Views {
 
     /// Adds what an instruction touches, where `own` is the row of the enclosing pass.
     pub fn add_within(&mut self, inst: &Inst, own: Option<Value>) {
-        inst.walk(&mut |inst| match inst {
-            Inst::Load { plane, row, .. } => self.add(*plane, Some(*row) != own, false),
-            _ => inst.writes(&mut |plane| self.add(plane, true, true)),
+        inst.walk(&mut |inst| {
+            inst.reads(&mut |plane| self.add(plane, !own.is_some_and(|row| inst.loads_at(row)), false));
+            inst.writes(&mut |plane| self.add(plane, true, true));
         });
     }
 }

@@ -2,8 +2,8 @@
 
 use super::Target;
 use crate::gpu::plan::SUBMISSION_COST;
-use crate::gpu::shader::sum_words;
-use crate::ir::{Effect, Inst, Reduction};
+use crate::gpu::shader::{ARRAY_STRIDE, sum_words};
+use crate::ir::{Effect, Inst, Reduction, commonest};
 use crate::ops::{Op, Repeat, Step};
 use std::iter::Sum;
 use std::ops::Add;
@@ -44,7 +44,16 @@ impl Cost {
             Inst::Apply { op, .. } => Self::of_op(*op, target),
             Inst::Pick { options, .. } => Self::plain(2 * options.len() as u64),
             Inst::Neighbour { .. } => Self::plain(12),
-            Inst::Load { .. } | Inst::Store { .. } => Self::plain(8),
+            Inst::LoadNeighbour { .. } | Inst::LoadIndexed { .. } | Inst::StoreIndexed { .. } => Self::plain(20),
+            Inst::Load { .. } | Inst::Store { .. } | Inst::LoadElement { .. } | Inst::StoreElement { .. } => {
+                Self::plain(8)
+            }
+            Inst::Array { words, .. } => {
+                let filler = commonest(words);
+                let fill =
+                    Self::plain(ARRAY_STRIDE.into()).repeated((words.len() as u64).div_ceil(ARRAY_STRIDE.into()));
+                fill + Self::plain(words.iter().filter(|word| Some(**word) != filler).count() as u64)
+            }
             Inst::When { body, .. } => Self::of_block(body, target),
             Inst::Loop(repeat) => {
                 let turn = Self::of_block(&repeat.body, target) + Self::plain(repeat.carried.len() as u64);

@@ -8,7 +8,7 @@ use super::bind::{Bindings, Views};
 use super::builder::Builder;
 use super::kernel::scatter_room;
 use crate::gpu::shader::sum_words;
-use crate::ir::{Block, Each, Effect, Inst, Plane, Value};
+use crate::ir::{Block, Each, Effect, Inst, Plane, SHORT_ARRAY, Value};
 use crate::ops::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -38,6 +38,33 @@ impl Builder<'_> {
         }
     }
 
+    /// Puts each long list of constants in a plane, which the routine begins by filling.
+    pub fn store_long_tables(&mut self, body: &mut Block) {
+        let mut tables = FxHashMap::default();
+        let (stores, ()) = self.nested(|builder| builder.load_from_tables(body, &mut tables));
+        body.splice(..0, stores);
+    }
+
+    fn load_from_tables(&mut self, block: &mut Block, tables: &mut FxHashMap<Vec<Value>, Plane>) {
+        for inst in block {
+            if let Inst::Pick { index, options, out } = inst
+                && options.len() > SHORT_ARRAY
+            {
+                let plane = *tables.entry(options.clone()).or_insert_with(|| {
+                    let plane = self.layout.add_scratch(options.len() as u32);
+                    for (row, &value) in (0..).zip(options.iter()) {
+                        let row = self.constant(row);
+                        self.push(Inst::Store { plane, row, value });
+                    }
+                    plane
+                });
+                *inst = Inst::Load { plane, row: *index, out: *out };
+            } else if let Some(body) = inst.body_mut() {
+                self.load_from_tables(body, tables);
+            }
+        }
+    }
+
     fn expand_in_place(&mut self, body: &mut Block) {
         (*body, ()) = self.nested(|builder| body.drain(..).for_each(|inst| builder.expand(inst)));
     }
@@ -48,7 +75,10 @@ impl Builder<'_> {
 
     fn expand_pass(&mut self, each: Each) {
         let long_inner = |inst: &Inst| matches!(inst, Inst::Each(inner) if inner.capacity >= LONG_INNER);
-        if (1..=FEW_OUTER).contains(&each.capacity) && each.body.iter().any(|inst| inst.any(&long_inner)) {
+        let holds = |test: fn(&Inst) -> bool| each.body.iter().any(|inst| inst.any(&test));
+        // An array lasts only as long as its shader, so it could not pass from one inner pass to the next.
+        let is_array = |inst: &Inst| matches!(inst, Inst::Array { .. });
+        if (1..=FEW_OUTER).contains(&each.capacity) && holds(long_inner) && !holds(is_array) {
             return self.expand_built(|builder| builder.row_by_row(each));
         }
         let gathered = each.gathered();
@@ -175,7 +205,8 @@ fn prune(block: &mut Block, needed: &mut FxHashSet<Value>) {
             needed.extend((!body.is_empty()).then_some(*condition));
             return !body.is_empty();
         }
-        let mut kept = inst.any(&|inst| matches!(inst, Inst::Check { .. } | Inst::Store { .. }));
+        let mut kept =
+            inst.any(&|inst| matches!(inst, Inst::Check { .. } | Inst::Store { .. } | Inst::StoreElement { .. }));
         inst.outs(&mut |value| kept |= needed.contains(&value));
         if kept {
             needed.extend(inst.free_values());

@@ -57,7 +57,7 @@ const SMALL_SIZE: u64 = 2_000;
 /// Drivers take more than proportionally longer to compile a longer shader.
 const SERIAL_SIZE: u64 = 8_000;
 
-pub fn schedule(body: Block, builder: &mut Builder) -> Vec<Job> {
+pub fn schedule(mut body: Block, builder: &mut Builder) -> Vec<Job> {
     for inst in &body {
         inst.walk(&mut |inst| match *inst {
             Inst::Constant { word, out } => _ = builder.leaves.constants.insert(out, word),
@@ -65,6 +65,7 @@ pub fn schedule(body: Block, builder: &mut Builder) -> Vec<Job> {
             _ => {}
         });
     }
+    builder.store_long_tables(&mut body);
     let mut scheduler = Scheduler { builder, jobs: vec![], serial: Serial::default(), shadows: FxHashMap::default() };
     body.into_iter().for_each(|inst| scheduler.outermost(inst));
     scheduler.end_serial();
@@ -137,7 +138,8 @@ impl Scheduler<'_, '_> {
 
     fn single(&mut self, inst: Inst, guard: Option<Value>) {
         let cost = Cost::of(&inst, self.builder.target);
-        let touches_planes = inst.any(&|inst| matches!(inst, Inst::Load { .. } | Inst::Store { .. } | Inst::Each(_)));
+        let mut touches_planes = inst.has_writes();
+        inst.walk(&mut |inst| inst.reads(&mut |_| touches_planes = true));
         let full = self.serial.cost.size + cost.size > SERIAL_SIZE;
         if full || touches_planes && !self.fits(&self.serial, &inst) {
             self.end_serial();

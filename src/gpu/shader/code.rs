@@ -39,6 +39,8 @@ pub struct Code<'a> {
     variables: BTreeSet<Value>,
     /// Other variables that last across turns: name, type, and words if it is an array or a vector.
     lasting: Vec<(String, String, u32)>,
+    /// The length of each array, whose variable has the name of its value.
+    pub arrays: BTreeMap<Value, u32>,
     /// A number above each value that is known to be a row.
     pub row_ends: FxHashMap<Value, u64>,
 }
@@ -67,6 +69,7 @@ impl<'a> Code<'a> {
             imported: BTreeSet::new(),
             variables: BTreeSet::new(),
             lasting: Vec::new(),
+            arrays: BTreeMap::new(),
             row_ends: FxHashMap::default(),
         }
     }
@@ -153,7 +156,7 @@ impl<'a> Code<'a> {
         self.scopes[self.scopes.len() - 1]
     }
 
-    /// Every word that a suspended thread must keep.
+    /// Every word that a suspended thread must keep, apart from its arrays.
     pub fn saved(&self) -> Vec<String> {
         let elements =
             self.lasting.iter().flat_map(|(name, _, words)| (0..*words).map(move |i| format!("{name}[{i}]")));
@@ -173,6 +176,7 @@ impl<'a> Code<'a> {
             };
         }
         self.variables.iter().for_each(|value| _ = writeln!(text, "  var {value}: u32;"));
+        self.arrays.iter().for_each(|(array, length)| _ = writeln!(text, "  var {array}: array<u32, {length}>;"));
         self.lasting.iter().for_each(|(name, kind, _)| _ = writeln!(text, "  var {name}: {kind};"));
         text
     }

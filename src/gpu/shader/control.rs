@@ -59,6 +59,14 @@ impl Code<'_> {
             Inst::Apply { op, arguments, outs } => self.apply(*op, arguments, outs),
             Inst::Pick { index, options, out } => self.pick(*index, options, *out),
             Inst::Neighbour { row, shift, out } => self.neighbour(*row, shift, *out),
+            Inst::Array { words, out, .. } => self.array(words, *out),
+            Inst::LoadElement { array, index, out } => self.load_element(*array, *index, *out),
+            Inst::StoreElement { array, index, value } => self.store_element(*array, *index, *value),
+            Inst::LoadNeighbour { plane, row, shift, outside, out } => {
+                self.load_neighbour(*plane, *row, shift, *outside, *out);
+            }
+            Inst::LoadIndexed { planes, index, row, out } => self.load_indexed(planes, *index, *row, *out),
+            Inst::StoreIndexed { planes, index, row, value } => self.store_indexed(planes, *index, *row, *value),
             Inst::Load { plane, row, out } => self.load(*plane, *row, *out),
             Inst::Store { plane, row, value } => self.store(*plane, *row, *value),
             Inst::Check { failed, .. } => {

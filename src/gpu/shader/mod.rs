@@ -1,16 +1,19 @@
 //! Writes the WGSL of one job.
 
+mod arrays;
 mod bounds;
 mod code;
 mod control;
 mod entry;
 mod facts;
+mod lattice;
 mod library;
 mod memory;
 mod ops;
 mod recipe;
 mod sums;
 
+pub(super) use arrays::ARRAY_STRIDE;
 pub(super) use entry::{FOLD_THREADS, fold, free_values, pass, serial, settle, shared_draws};
 pub(super) use library::link;
 pub(super) use sums::{Accumulator, sum_words};

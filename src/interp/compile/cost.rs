@@ -44,17 +44,18 @@ pub fn of_block(block: &[Inst], facts: &Facts) -> Cost {
 
 fn of_instruction(inst: &Inst, facts: &Facts) -> Cost {
     let cost = |dense: f32, packed: f32| Cost { dense, packed, guessed: false };
-    let is_consecutive = |row| {
-        facts.is_row(row) || matches!(facts.definition(row), Some(Inst::Neighbour { row, .. }) if facts.is_row(*row))
-    };
     match inst {
         Inst::Apply { outs, .. } if facts.level(outs[0]) == 0 => Cost::default(),
         Inst::Apply { op: Op::Draw, arguments, .. } if facts.is_row(arguments[3]) => cost(7.0, 30.0),
         Inst::Apply { op, .. } => cost(of_operation(*op), of_operation(*op)),
         Inst::Load { row, .. } if facts.level(*row) == 0 => Cost::default(),
-        Inst::Load { row, .. } if is_consecutive(*row) => cost(1.0, GATHER),
-        Inst::Load { .. } | Inst::Pick { .. } => cost(GATHER / 2.0, GATHER / 2.0),
-        Inst::Neighbour { .. } => cost(0.0, 8.0),
+        Inst::Load { row, .. } | Inst::LoadNeighbour { row, .. } if facts.is_row(*row) => cost(1.0, GATHER),
+        Inst::Load { .. } | Inst::Pick { .. } | Inst::Neighbour { .. } => cost(GATHER / 2.0, GATHER / 2.0),
+        Inst::LoadNeighbour { .. }
+        | Inst::LoadIndexed { .. }
+        | Inst::LoadElement { .. }
+        | Inst::StoreElement { .. } => cost(GATHER, GATHER),
+        Inst::Array { words, .. } => cost(words.len() as f32, words.len() as f32),
         Inst::When { body, .. } => of_block(body, facts),
         Inst::Loop(repeat) => {
             let turns = repeat.turns.map_or(GUESSED_TURNS, |turns| turns as f32);

@@ -68,7 +68,8 @@ impl<'a> Facts<'a> {
                 }
                 _ => {
                     let is_boolean = self.gives_boolean(inst, place);
-                    let mut level = 0;
+                    // Each row has its own array, whatever it starts with.
+                    let mut level = if matches!(inst, Inst::Array { .. }) { place.depth } else { 0 };
                     inst.uses(&mut |value| level = level.max(self.level(value)));
                     inst.outs(&mut |out| {
                         self.0[out.index()] =

@@ -6,7 +6,6 @@
 mod cost;
 mod facts;
 mod fuse;
-mod neighbour;
 mod rows;
 mod screen;
 mod shapes;
@@ -71,13 +70,26 @@ impl<'a> Compiler<'a> {
     /// Compiles an instruction that may change planes. Any other is left to be a node.
     fn single(&mut self, inst: &'a Inst) -> Option<Single> {
         if inst.body().is_none()
-            && !matches!(inst, Inst::Store { .. } | Inst::Stop { .. } | Inst::Scan { .. } | Inst::Order { .. })
+            && !matches!(
+                inst,
+                Inst::Store { .. }
+                    | Inst::StoreIndexed { .. }
+                    | Inst::Stop { .. }
+                    | Inst::Scan { .. }
+                    | Inst::Order { .. }
+            )
         {
             return None;
         }
         inst.uses(&mut |value| self.need(value));
         Some(match inst {
             &Inst::Store { plane, row, value } => Single::Store { plane: self.plane(plane), row, value },
+            &Inst::StoreIndexed { ref planes, index, row, value } => Single::StoreIndexed {
+                planes: planes.iter().map(|&plane| self.plane(plane)).collect(),
+                index,
+                row,
+                value,
+            },
             &Inst::Stop { condition } => Single::Stop { condition },
             Inst::When { condition, body } => Single::When { condition: *condition, body: self.singles(body) },
             Inst::Loop(repeat) => Single::Loop {
@@ -139,10 +151,12 @@ impl<'a> Compiler<'a> {
         let mut leads = std::collections::BTreeMap::new();
         for inst in &each.body {
             inst.walk(&mut |inst| {
-                let &Inst::Load { plane, row, .. } = inst else { return };
-                let lead = match self.facts.definition(row) {
-                    Some(Inst::Neighbour { row, shift, .. }) if *row == each.row => shift.rows().max(0),
-                    _ if row == each.row => 0,
+                let (plane, lead) = match *inst {
+                    Inst::Load { plane, row, .. } if row == each.row => (plane, 0),
+                    Inst::LoadNeighbour { plane, row, shift, .. } if row == each.row => {
+                        let offset = shift.offset.map(|offset| self.facts.constant(offset).unwrap_or(1));
+                        (plane, shift.fixed(offset).rows().max(0))
+                    }
                     _ => return,
                 };
                 let furthest = leads.entry(self.plane(plane)).or_insert(0);

@@ -1,9 +1,9 @@
 //! Compiles the code that runs for a tile of rows.
 
-use super::{Compiler, cost, fuse, neighbour, screen, table};
+use super::{Compiler, cost, fuse, screen, table};
 use crate::interp::code::{Apply, Each, Loop, Move, Node, Reduce, Screened, Tabulated, When};
 use crate::interp::tile::Kernel;
-use crate::interp::walk::{Stencil, has_shortcuts};
+use crate::interp::walk::{Lattice, has_shortcuts};
 use crate::ir::{self, Carried, Effect, Inst, Number, Reduction, Value, Values};
 use crate::ops::Op;
 use rustc_hash::FxHashSet;
@@ -103,15 +103,12 @@ impl<'a> Compiler<'a> {
 
     /// `None` if the instruction needs no node.
     pub(super) fn node(&mut self, inst: &'a Inst) -> Option<Node> {
-        let mut is_needed = inst.body().is_some() || matches!(inst, Inst::Check { .. });
+        let mut is_needed = inst.body().is_some() || matches!(inst, Inst::Check { .. } | Inst::StoreElement { .. });
         if !is_needed {
             inst.outs(&mut |out| is_needed |= self.needed[out.index()]);
         }
         if !is_needed {
             return None;
-        }
-        if let Some(node) = self.load_neighbour(inst) {
-            return Some(node);
         }
         Some(match inst {
             &Inst::Constant { word, out } => {
@@ -123,9 +120,24 @@ impl<'a> Compiler<'a> {
                 return None;
             }
             Inst::Apply { op, arguments, outs } => Node::Apply(self.apply(*op, arguments, outs)),
-            Inst::Pick { index, options, out } => Node::Pick { index: *index, options: options.clone(), out: *out },
+            &Inst::Pick { index, ref options, out } => {
+                match options.iter().map(|&option| self.facts.constant(option)).collect() {
+                    Some(table) => Node::LookUp { index, table, out },
+                    None => Node::Pick { index, options: options.clone(), out },
+                }
+            }
+            Inst::Array { words, out, .. } => Node::Array { words: words.clone(), out: *out },
+            &Inst::LoadElement { array, index, out } => Node::LoadElement { array, index, out },
+            &Inst::StoreElement { array, index, value } => Node::StoreElement { array, index, value },
             &Inst::Neighbour { row, shift, out } => {
-                Node::Neighbour { row, stencil: Box::new(Stencil::new(shift)), out }
+                Node::Neighbour { row, lattice: Box::new(Lattice::new(shift)), out }
+            }
+            &Inst::LoadNeighbour { plane, row, shift, outside, out } => {
+                let lattice = Box::new(Lattice::new(shift));
+                Node::LoadNeighbour { plane: self.plane(plane), row, lattice, outside, out }
+            }
+            &Inst::LoadIndexed { ref planes, index, row, out } => {
+                Node::LoadIndexed { planes: planes.iter().map(|&plane| self.plane(plane)).collect(), index, row, out }
             }
             &Inst::Load { plane, row, out } => Node::Load { plane: self.plane(plane), row, out },
             Inst::Check { failed, site, operands } => {
@@ -134,25 +146,13 @@ impl<'a> Compiler<'a> {
             Inst::When { condition, body } => Node::When(Box::new(self.when(*condition, body))),
             Inst::Loop(repeat) => Node::Loop(Box::new(self.repeat(repeat))),
             Inst::Each(each) => Node::Each(Box::new(self.each(each, Vec::new()))),
-            Inst::Store { .. } | Inst::Stop { .. } | Inst::Scan { .. } | Inst::Order { .. } => {
+            Inst::Store { .. }
+            | Inst::StoreIndexed { .. }
+            | Inst::Stop { .. }
+            | Inst::Scan { .. }
+            | Inst::Order { .. } => {
                 unreachable!("only single code changes planes or stops")
             }
-        })
-    }
-
-    fn load_neighbour(&self, inst: &Inst) -> Option<Node> {
-        let out = match inst {
-            Inst::Load { out, .. } => *out,
-            Inst::Apply { outs, .. } => outs[0],
-            _ => return None,
-        };
-        let neighbour::Load { plane, row, shift, outside } = neighbour::load(&self.facts, out)?;
-        Some(Node::LoadNeighbour {
-            plane: self.plane(plane),
-            row,
-            stencil: Box::new(Stencil::new(shift)),
-            outside,
-            out,
         })
     }
 
@@ -268,7 +268,14 @@ impl Node {
         let (first, rest): (Option<Value>, &[Value]) = match self {
             Node::Apply(apply) => (None, &apply.inputs),
             Node::Pick { index, options, .. } => (Some(*index), options),
-            Node::Neighbour { row, .. } | Node::Load { row, .. } | Node::LoadNeighbour { row, .. } => (Some(*row), &[]),
+            Node::Neighbour { row, lattice, .. } | Node::LoadNeighbour { row, lattice, .. } => {
+                (Some(*row), &lattice.shift.offset)
+            }
+            Node::Load { row: index, .. } | Node::LookUp { index, .. } => (Some(*index), &[]),
+            Node::LoadIndexed { index, row, .. } => (Some(*index), &[*row]),
+            Node::Array { words, .. } => (None, words),
+            Node::LoadElement { array, index, .. } => (Some(*array), &[*index]),
+            Node::StoreElement { array, index, value } => (Some(*array), &[*index, *value]),
             Node::Check { failed, operands, .. } => (Some(*failed), operands),
             Node::Screened(screened) => (None, &screened.free),
             Node::Tabulated(tabulated) => (None, &tabulated.free),

@@ -25,7 +25,8 @@ pub fn take<'a>(facts: &Facts, needed: &[bool], block: &mut Vec<&'a Inst>) -> Op
     let mut insts = block.split_off(block.len() - length);
     while out.is_some()
         && let Some(longer) = self::kernel(test, inputs.len() + 1, true)
-        && let Some(last) = block.iter().rposition(|inst| !matches!(inst, Inst::Load { .. } | Inst::Neighbour { .. }))
+        && let Some(last) =
+            block.iter().rposition(|inst| !matches!(inst, Inst::Load { .. } | Inst::LoadNeighbour { .. }))
         && let Some(earlier) = find(facts, &block[..=last]).filter(|earlier| earlier.test == test)
         && let Some(place) = inputs[..2].iter().position(|&input| Some(input) == earlier.out)
         && facts.reads(inputs[place]) == 2

@@ -1,7 +1,7 @@
 //! Random passes that mix every kind of node, and whose results are fully specified.
 
 use super::{Builder, Dice};
-use crate::ir::{Carried, Effect, Inst, Loop, Number, Plane, Reduction, Routine, Shift, Site, Value, Values};
+use crate::ir::{Carried, Edge, Effect, Inst, Loop, Number, Plane, Reduction, Routine, Shift, Site, Value, Values};
 use crate::ops::Op;
 
 /// The planes that a pass reads and writes. One more takes its reductions.
@@ -95,6 +95,7 @@ impl Generator {
                 4..7 => self.float(),
                 7..10 => self.load(),
                 10..12 => self.draw(),
+                12 if self.dice.below(2) == 0 => self.element(),
                 12 => self.pick(),
                 13..15 => {
                     let arguments = [self.condition(), self.operand(), self.operand()];
@@ -207,15 +208,38 @@ impl Generator {
     fn load(&mut self) -> Value {
         let row = match self.dice.below(8) {
             0 => self.below(self.rows),
-            1..4 => {
-                let offset = self.extent.map(|extent| self.dice.pick(&[0, 0, 1, -1, 3, -20]) % extent as i32);
-                let shift = Shift { extent: self.extent, offset, wraps: [0; 3].map(|_| self.dice.below(2) == 0) };
+            1 => {
+                let shift = self.shift().closed();
                 self.builder.push(|out| Inst::Neighbour { row: self.row, shift, out })
+            }
+            2..4 => {
+                let (plane, shift) = (Plane::State(self.dice.below(2)), self.shift());
+                return self.builder.push(|out| Inst::LoadNeighbour { plane, row: self.row, shift, outside: 7, out });
+            }
+            4 => {
+                let (planes, index) = ((0..PLANES).map(Plane::State).collect(), self.below(PLANES));
+                return self.builder.push(|out| Inst::LoadIndexed { planes, index, row: self.row, out });
             }
             _ => self.row,
         };
         // The last planes are only read in place.
         self.builder.load(self.dice.below(if row == self.row { PLANES } else { 2 }), row)
+    }
+
+    fn shift(&mut self) -> Shift {
+        let offset = [0; 3].map(|_| self.builder.constant(self.dice.pick(&[0, 0, 0, 1, -1, 3, -20]) as u32));
+        let edges = [0; 3].map(|_| self.dice.pick(&[Edge::Wrap, Edge::Clamp, Edge::Open]));
+        Shift { extent: self.extent, offset, edges }
+    }
+
+    /// An element of a new array, after a store that only some rows make.
+    fn element(&mut self) -> Value {
+        let words = (0..3).map(|_| self.operand()).collect();
+        let array = self.builder.push(|out| Inst::Array { words, is_variable: true, out });
+        let (condition, index, value) = (self.condition(), self.below(3), self.operand());
+        self.builder.block.push(Inst::When { condition, body: vec![Inst::StoreElement { array, index, value }] });
+        let index = self.below(3);
+        self.builder.push(|out| Inst::LoadElement { array, index, out })
     }
 
     fn draw(&mut self) -> Value {

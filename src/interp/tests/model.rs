@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 /// Runs steps `0..steps` of a routine that has no scratch planes.
 pub fn run(routine: &Routine, planes: &mut [Vec<u32>], steps: u32) -> Outcome {
-    let mut model = Model { words: vec![0; routine.values as usize], planes, step: 0 };
+    let mut model = Model { words: vec![0; routine.values as usize], arrays: BTreeMap::new(), planes, step: 0 };
     for step in 0..steps {
         model.step = step;
         if let Err(check) = model.block(&routine.body) {
@@ -19,6 +19,7 @@ pub fn run(routine: &Routine, planes: &mut [Vec<u32>], steps: u32) -> Outcome {
 
 struct Model<'a> {
     words: Vec<u32>,
+    arrays: BTreeMap<Value, Vec<u32>>,
     planes: &'a mut [Vec<u32>],
     step: u32,
 }
@@ -41,6 +42,10 @@ impl Model<'_> {
         &mut self.planes[*number as usize]
     }
 
+    fn neighbour(&self, row: &Value, shift: &Shift) -> Option<u32> {
+        shift.fixed(shift.offset.map(|offset| self.get(&offset))).neighbour(self.get(row))
+    }
+
     fn block(&mut self, block: &[Inst]) -> Result<(), FailedCheck> {
         for inst in block {
             match inst {
@@ -50,7 +55,23 @@ impl Model<'_> {
                 Inst::Pick { index, options, out } => {
                     self.set(&[*out], &[self.get(&options[self.get(index) as usize])])
                 }
-                Inst::Neighbour { row, shift, out } => self.set(&[*out], &[neighbour(self.get(row), shift)]),
+                Inst::Array { words, out, .. } => drop(self.arrays.insert(*out, self.get_all(words))),
+                Inst::LoadElement { array, index, out } => {
+                    self.set(&[*out], &[self.arrays[array][self.get(index) as usize]]);
+                }
+                Inst::StoreElement { array, index, value } => {
+                    let (index, word) = (self.get(index) as usize, self.get(value));
+                    self.arrays.get_mut(array).unwrap()[index] = word;
+                }
+                Inst::Neighbour { row, shift, out } => self.set(&[*out], &[self.neighbour(row, shift).unwrap()]),
+                Inst::LoadNeighbour { plane, row, shift, outside, out } => {
+                    let neighbour = self.neighbour(row, shift);
+                    self.words[out.index()] = neighbour.map_or(*outside, |row| self.plane(plane)[row as usize]);
+                }
+                Inst::LoadIndexed { planes, index, row, out } => {
+                    let (plane, row) = (&planes[self.get(index) as usize], self.get(row) as usize);
+                    self.words[out.index()] = self.plane(plane)[row];
+                }
                 Inst::Load { plane, row, out } => {
                     let row = self.get(row) as usize;
                     self.words[out.index()] = self.plane(plane)[row];
@@ -66,7 +87,9 @@ impl Model<'_> {
                 Inst::Check { .. } | Inst::When { .. } => {}
                 Inst::Loop(repeat) => self.repeat(repeat)?,
                 Inst::Each(each) => self.each(each)?,
-                Inst::Stop { .. } | Inst::Scan { .. } | Inst::Order { .. } => panic!("the model has no {inst:?}"),
+                Inst::StoreIndexed { .. } | Inst::Stop { .. } | Inst::Scan { .. } | Inst::Order { .. } => {
+                    panic!("the model has no {inst:?}")
+                }
             }
         }
         Ok(())
@@ -139,14 +162,4 @@ impl Model<'_> {
 
 fn pair(words: &[u32]) -> [u32; 2] {
     [words[0], words[words.len() - 1]]
-}
-
-fn neighbour(row: u32, shift: &Shift) -> u32 {
-    let [width, height, _] = shift.extent;
-    let cell = [row % width, row / width % height, row / width / height];
-    let [x, y, z] = [0, 1, 2].map(|axis| {
-        let (moved, extent) = (cell[axis] as i32 + shift.offset[axis], shift.extent[axis] as i32);
-        (if shift.wraps[axis] { moved.rem_euclid(extent) } else { moved.clamp(0, extent - 1) }) as u32
-    });
-    x + width * (y + height * z)
 }

@@ -1,10 +1,10 @@
 //! Reads planes: row after row, shifted by a stencil, or gathered.
 
 use super::Walker;
-use super::stencil::Stencil;
-use crate::interp::planes::Window;
+use super::stencil::{Lattice, OUTSIDE, Stencil};
+use crate::interp::planes::{Planes, Window};
 use crate::interp::tile::{Column, Form, Formula, Ramp, Tile};
-use crate::ir::Value;
+use crate::ir::{Edge, Value};
 use crate::ops::function;
 
 impl Walker {
@@ -30,33 +30,77 @@ impl Walker {
         tile.into()
     }
 
+    /// The stencil of a shift, if all the tile's rows are seen to have the same offset.
+    fn stencil(&self, lattice: &Lattice) -> Option<Stencil> {
+        let [x, y, z] = lattice.shift.offset.map(|offset| self[offset].same());
+        Some(lattice.stencil([x?, y?, z?]))
+    }
+
+    /// The row of each row's neighbour, or [`OUTSIDE`].
     #[inline(never)]
-    pub(super) fn load_neighbour(
-        &self,
-        window: Window,
-        row: &Column,
-        stencil: &Stencil,
-        outside: Option<u32>,
-    ) -> Column {
+    pub(super) fn neighbours(&self, row: &Column, lattice: &Lattice) -> Column {
+        match self.stencil(lattice) {
+            Some(stencil) => stencil.rows(&self.frame, row),
+            None => self.row_by_row(|lane| {
+                let shift = lattice.shift.fixed(lattice.shift.offset.map(|offset| self[offset].at(lane)));
+                shift.neighbour(row.at(lane)).unwrap_or(OUTSIDE)
+            }),
+        }
+    }
+
+    #[inline(never)]
+    pub(super) fn load_neighbour(&self, window: Window, row: &Column, lattice: &Lattice, outside: u32) -> Column {
         let (rows, plane) = (self.frame.rows, window.words);
         if let Form::Ramp(Ramp { first, stride: 1 }) = row.form()
+            && let Some(stencil) = self.stencil(lattice)
             && stencil.covers(first as usize + rows, plane)
         {
-            let (source, length) = stencil.run(first);
-            if length >= rows {
-                let outside = outside.filter(|_| stencil.meets_edge(first as usize, source));
-                return outside.map_or_else(|| self.load_consecutive(&plane[source..]), Column::word);
+            if let (source, length) = stencil.run(first)
+                && length >= rows
+            {
+                return source.map_or(Column::word(outside), |source| self.load_consecutive(&plane[source..]));
             }
             if let Some(words) = stencil.copy(plane, first as usize, rows, outside) {
                 return words.into();
             }
         }
-        let neighbours = stencil.rows(&self.frame, row);
+        let neighbours = self.neighbours(row, lattice);
         let words = self.load(window, &neighbours);
-        let Some(outside) = outside else { return words };
-        let arguments = [row, &Column::word(stencil.distance as u32), &neighbours, &words, &Column::word(outside)];
-        let [words] = self.frame.apply::<5, 1, UnlessAtEdge>(arguments);
+        if !lattice.shift.edges.contains(&Edge::Open) {
+            return words;
+        }
+        let [words] = self.frame.apply::<3, 1, UnlessOutside>([&neighbours, &words, &Column::word(outside)]);
         words
+    }
+
+    #[inline(never)]
+    pub(super) fn load_indexed(&self, planes: &Planes, choices: &[usize], index: Value, row: Value) -> Column {
+        let window = |index: u32| planes.window(choices[(index as usize).min(choices.len() - 1)]);
+        let word = |index: u32, row: u32| {
+            let Window { first_row, words } = window(index);
+            words.get((row as usize).wrapping_sub(first_row)).copied().unwrap_or(0)
+        };
+        match (self[index].same(), self[row].same()) {
+            (Some(index), _) => self.load(window(index), &self[row]),
+            (_, Some(row)) if choices.len() < self.frame.count => {
+                let table: Vec<u32> = (0..choices.len() as u32).map(|index| word(index, row)).collect();
+                self.look_up(index, &table)
+            }
+            _ => self.row_by_row(|lane| word(self[index].at(lane), self[row].at(lane))),
+        }
+    }
+
+    pub(super) fn look_up(&self, index: Value, table: &[u32]) -> Column {
+        match self[index].same() {
+            Some(index) => Column::word(table.get(index as usize).copied().unwrap_or(0)),
+            None => self.frame.look_up(table, &self[index]),
+        }
+    }
+
+    fn row_by_row(&self, word: impl Fn(usize) -> u32) -> Column {
+        let mut tile = Tile::new();
+        tile[..self.frame.rows].iter_mut().enumerate().for_each(|(lane, place)| *place = word(lane));
+        tile.into()
     }
 
     #[inline(never)]
@@ -76,19 +120,15 @@ impl Walker {
                 self.frame.comparing(&indices, number, true).blend(picked, &self[option])
             });
         }
-        let mut tile = Tile::new();
-        for (lane, word) in tile[..self.frame.rows].iter_mut().enumerate() {
-            *word = option(indices[lane]).map_or(0, |option| option.at(lane));
-        }
-        tile.into()
+        self.row_by_row(|lane| option(indices[lane]).map_or(0, |option| option.at(lane)))
     }
 }
 
-struct UnlessAtEdge;
+struct UnlessOutside;
 
-impl Formula<5, 1> for UnlessAtEdge {
+impl Formula<3, 1> for UnlessOutside {
     #[inline(always)]
-    fn of([row, distance, neighbour, word, outside]: [u32; 5]) -> [u32; 1] {
-        [if row.wrapping_add(distance) == neighbour { word } else { outside }]
+    fn of([neighbour, word, outside]: [u32; 3]) -> [u32; 1] {
+        [if neighbour == OUTSIDE { outside } else { word }]
     }
 }

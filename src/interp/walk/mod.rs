@@ -1,6 +1,7 @@
 //! Runs nodes for one tile of rows.
 
 mod apply;
+mod array;
 mod control;
 mod divide;
 mod load;
@@ -12,7 +13,7 @@ mod stencil;
 mod tabulate;
 
 pub use apply::has_shortcuts;
-pub use stencil::Stencil;
+pub use stencil::Lattice;
 
 use super::Observer;
 use super::code::{Each, Node};
@@ -36,6 +37,7 @@ pub struct Walker {
     /// The check at which the observer asked for the run to end.
     last_observed: Option<FailedCheck>,
     draws: random::Memory,
+    arrays: array::Arrays,
 }
 
 /// This many unused columns follow a walker's own, to keep the next thread's out of their cache lines.
@@ -71,6 +73,7 @@ impl Walker {
             observer: None,
             last_observed: None,
             draws: random::Memory::default(),
+            arrays: array::Arrays::default(),
         }
     }
 
@@ -85,10 +88,17 @@ impl Walker {
             match node {
                 Node::Apply(apply) => self.apply(apply),
                 Node::Pick { index, options, out } => self[*out] = self.pick(*index, options),
-                Node::Neighbour { row, stencil, out } => self[*out] = stencil.rows(&self.frame, &self[*row]),
+                Node::LookUp { index, table, out } => self[*out] = self.look_up(*index, table),
+                Node::Array { words, out } => self.make_array(words, *out),
+                Node::LoadElement { array, index, out } => self[*out] = self.load_element(*array, *index),
+                Node::StoreElement { array, index, value } => self.store_element(*array, *index, *value),
+                Node::LoadIndexed { planes: choices, index, row, out } => {
+                    self[*out] = self.load_indexed(planes, choices, *index, *row);
+                }
+                Node::Neighbour { row, lattice, out } => self[*out] = self.neighbours(&self[*row], lattice),
                 Node::Load { plane, row, out } => self[*out] = self.load(planes.window(*plane), &self[*row]),
-                Node::LoadNeighbour { plane, row, stencil, outside, out } => {
-                    self[*out] = self.load_neighbour(planes.window(*plane), &self[*row], stencil, *outside);
+                Node::LoadNeighbour { plane, row, lattice, outside, out } => {
+                    self[*out] = self.load_neighbour(planes.window(*plane), &self[*row], lattice, *outside);
                 }
                 Node::Check { failed, site, operands } => self.check(*failed, *site, operands)?,
                 Node::Screened(screened) if self.passes_screen(&screened.quick) => {}

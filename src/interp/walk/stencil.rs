@@ -3,33 +3,49 @@
 use super::divide::Divisor;
 use crate::interp::simd::vectorised;
 use crate::interp::tile::{Column, Frame, Tile};
-use crate::ir::Shift;
+use crate::ir::{Edge, FixedShift, Shift};
+
+/// Stands for the row of a neighbour that is past an open edge. No table has so many rows.
+pub const OUTSIDE: u32 = u32::MAX;
 
 /// A [`Shift`], prepared for finding cells without dividing.
+pub struct Lattice {
+    pub shift: Shift,
+    width: Divisor,
+    height: Divisor,
+}
+
+/// A [`Lattice`] whose offset is known.
 pub struct Stencil {
-    shift: Shift,
+    shift: FixedShift,
     width: Divisor,
     height: Divisor,
     cells: usize,
     /// The first axis along which it moves, and how many rows apart its cells are.
     axis: usize,
     stride: u32,
-    /// As [`Shift::rows`].
-    pub distance: i32,
 }
 
 type Cell = [u32; 3];
 
-impl Stencil {
-    pub fn new(shift: Shift) -> Stencil {
+impl Lattice {
+    pub fn new(shift: Shift) -> Lattice {
         let [width, height, _] = shift.extent.map(|extent| Divisor::new(extent.max(1)));
+        Lattice { shift, width, height }
+    }
+
+    #[inline]
+    pub fn stencil(&self, offset: [u32; 3]) -> Stencil {
+        let shift = self.shift.fixed(offset);
         let axis = shift.offset.iter().position(|&offset| offset != 0).unwrap_or(2);
         let cells = shift.extent.iter().map(|&extent| extent as usize).product();
         let stride = shift.extent[..axis].iter().product();
-        Stencil { shift, width, height, cells, axis, stride, distance: shift.rows() }
+        Stencil { shift, width: self.width, height: self.height, cells, axis, stride }
     }
+}
 
-    /// The row of each row's neighbour.
+impl Stencil {
+    /// The row of each row's neighbour, or [`OUTSIDE`].
     pub fn rows(&self, frame: &Frame, row: &Column) -> Column {
         if let Some(row) = row.same() {
             return Column::word(self.neighbour(self.cell(row)));
@@ -62,7 +78,7 @@ impl Stencil {
         let moved = coordinate.wrapping_add_signed(offset);
         let wrapped = if offset < 0 { moved.wrapping_add(extent) } else { moved.wrapping_sub(extent) };
         let nearest = if offset < 0 { 0 } else { extent.wrapping_sub(1) };
-        let outside = if self.shift.wraps[axis] { wrapped } else { nearest };
+        let outside = if self.shift.edges[axis] == Edge::Wrap { wrapped } else { nearest };
         if moved < extent { moved } else { outside }
     }
 
@@ -75,7 +91,11 @@ impl Stencil {
 
     #[inline(always)]
     fn neighbour(&self, cell: Cell) -> u32 {
-        self.line_start(cell).wrapping_add(self.moved(0, cell[0]))
+        let FixedShift { extent, offset, edges } = self.shift;
+        let leaves =
+            |axis: usize| (edges[axis] == Edge::Open) & (cell[axis].wrapping_add_signed(offset[axis]) >= extent[axis]);
+        let row = self.line_start(cell).wrapping_add(self.moved(0, cell[0]));
+        if leaves(0) | leaves(1) | leaves(2) { OUTSIDE } else { row }
     }
 
     /// Whether the rows before `end` are cells, all of which the plane has.
@@ -84,28 +104,23 @@ impl Stencil {
         end <= self.cells && self.cells <= plane.len()
     }
 
-    /// Whether a row's neighbour is not where it would be in a lattice with no edges.
+    /// A row's neighbour, and how many rows from it on are known to have consecutive neighbours, or none.
     #[inline(always)]
-    pub fn meets_edge(&self, row: usize, neighbour: usize) -> bool {
-        row.wrapping_add_signed(self.distance as isize) != neighbour
-    }
-
-    /// A row's neighbour, and how many rows from it on are known to have consecutive neighbours.
-    #[inline(always)]
-    pub fn run(&self, row: u32) -> (usize, usize) {
+    pub fn run(&self, row: u32) -> (Option<usize>, usize) {
         let (cell, axis) = (self.cell(row), self.axis);
         let (extent, offset, at) = (self.shift.extent[axis], self.shift.offset[axis], cell[axis]);
         // The layers before `edge` are on one side of the lattice's edge, once moved.
         let edge = if offset < 0 { offset.unsigned_abs() } else { extent - offset as u32 };
-        let is_held = !self.shift.wraps[axis] && (at < edge) == (offset < 0);
+        let is_held = self.shift.edges[axis] == Edge::Clamp && (at < edge) == (offset < 0);
         let layers = if is_held { 1 } else { (if at < edge { edge } else { extent }) - at };
         let into_layer = [0, cell[0], cell[0] + self.shift.extent[0] * cell[1]][axis];
-        (self.neighbour(cell) as usize, (layers * self.stride - into_layer) as usize)
+        let neighbour = self.neighbour(cell);
+        ((neighbour != OUTSIDE).then_some(neighbour as usize), (layers * self.stride - into_layer) as usize)
     }
 
     /// The words of the neighbours of `rows` rows from `first`, unless gathering them would be quicker.
-    /// With `outside`, that is the word of each row that meets an edge.
-    pub fn copy(&self, plane: &[u32], first: usize, rows: usize, outside: Option<u32>) -> Option<Tile> {
+    /// `outside` is the word of each neighbour that is past an open edge.
+    pub fn copy(&self, plane: &[u32], first: usize, rows: usize, outside: u32) -> Option<Tile> {
         const SHORTEST_RUN: u32 = 16;
         let mut tile = Tile::new();
         match self.shift.offset {
@@ -115,10 +130,11 @@ impl Stencil {
                 let mut done = 0;
                 while done < rows {
                     let (source, length) = self.run((first + done) as u32);
-                    match (length.min(rows - done), outside.filter(|_| self.meets_edge(first + done, source))) {
-                        (length, Some(word)) => tile[done..][..length].fill(word),
-                        (1, None) => tile[done] = plane[source],
-                        (length, None) => tile[done..][..length].copy_from_slice(&plane[source..][..length]),
+                    let length = length.min(rows - done);
+                    match (length, source) {
+                        (_, None) => tile[done..][..length].fill(outside),
+                        (1, Some(source)) => tile[done] = plane[source],
+                        (_, Some(source)) => tile[done..][..length].copy_from_slice(&plane[source..][..length]),
                     }
                     done += length;
                 }
@@ -128,13 +144,14 @@ impl Stencil {
     }
 
     /// Copies as if there were one long line, and then corrects the few cells at each edge.
-    fn copy_along_lines(&self, plane: &[u32], first: usize, words: &mut [u32], outside: Option<u32>) {
+    fn copy_along_lines(&self, plane: &[u32], first: usize, words: &mut [u32], outside: u32) {
         let (width, dx) = (self.shift.extent[0], self.shift.offset[0] as isize);
         let (start, end) = (first as isize + dx, (first + words.len()) as isize + dx);
         if let Some(source) = plane.get(start.max(0) as usize..(end.max(0) as usize).min(plane.len())) {
             let skipped = (start.min(0).unsigned_abs()).min(words.len());
             words[skipped..][..source.len()].copy_from_slice(source);
         }
+        let outside = (self.shift.edges[0] == Edge::Open).then_some(outside);
         let first_x = self.cell(first as u32)[0];
         for x in if dx < 0 { 0..dx.unsigned_abs() as u32 } else { width - dx as u32..width } {
             let distance = self.moved(0, x) as isize - x as isize;
@@ -150,6 +167,9 @@ impl Stencil {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ir::Value;
+
+    const EDGES: [Edge; 3] = [Edge::Wrap, Edge::Clamp, Edge::Open];
 
     #[test]
     fn copying_gives_each_cell_its_neighbour() {
@@ -157,26 +177,16 @@ mod tests {
         for extent in [[1, 1, 1], [3, 5, 2], [7, 1, 1], [5, 4, 9], [40, 3, 4], [1100, 2, 1]] {
             let cells = extent.iter().product::<u32>();
             let plane: Vec<u32> = (0..cells).collect();
-            for code in 0..6 * 6 * 6 * 8 {
-                let reach = |axis: usize| extent[axis] as i32 - 1;
-                let offset = [0, 1, 2].map(|axis| [0, 1, -1, 3, -4, 6][code / 6usize.pow(axis) % 6]);
-                let offset = [0, 1, 2].map(|axis| offset[axis].clamp(-reach(axis), reach(axis)));
-                let stencil =
-                    Stencil::new(Shift { extent, offset, wraps: [1, 2, 4].map(|bit| (code / 216) & bit != 0) });
+            for code in 0..6 * 6 * 6 * 9 {
+                let offset = [0, 1, 2].map(|axis| [0, 1, -1, 3, -4, 6][code / 6usize.pow(axis) % 6] as u32);
+                let edges = [code / 216, code / 648, code / 216 + code / 648].map(|digit| EDGES[digit % 3]);
+                let stencil = Lattice::new(Shift { extent, offset: [Value(0); 3], edges }).stencil(offset);
                 for (first, rows) in [(0, 2), (0, 1024), (cells / 3, 1024), (cells - 1, 1)] {
                     let rows = first..cells.min(first + rows);
-                    for outside in
-                        [None].into_iter().chain((stencil.shift.wraps == [false; 3]).then_some(Some(u32::MAX)))
-                    {
-                        let Some(words) = stencil.copy(&plane, first as usize, rows.len(), outside) else { continue };
-                        let expected = rows.clone().map(|row| {
-                            let cell = stencil.cell(row);
-                            let leaves = |axis: usize| cell[axis].wrapping_add_signed(offset[axis]) >= extent[axis];
-                            outside.filter(|_| (0..3).any(leaves)).unwrap_or(stencil.neighbour(cell))
-                        });
-                        assert!(expected.zip(words.iter()).all(|(row, word)| row == *word), "{:?}", stencil.shift);
-                        copied += u32::from(outside.is_none());
-                    }
+                    let Some(words) = stencil.copy(&plane, first as usize, rows.len(), OUTSIDE) else { continue };
+                    let expected = rows.map(|row| stencil.shift.neighbour(row).unwrap_or(OUTSIDE));
+                    assert!(expected.zip(words.iter()).all(|(row, word)| row == *word), "{:?}", stencil.shift);
+                    copied += 1;
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! Builds existing IR again, in another place or with other values, so that it is simplified anew.
 
 use super::{Builder, Emit};
-use crate::ir::{Each, Effect, Inst, Loop, Reduction, Scatter, Value, Values};
+use crate::ir::{Each, Effect, Inst, Loop, Reduction, Scatter, Shift, Value, Values};
 use crate::ops::Op;
 use rustc_hash::FxHashMap;
 
@@ -55,6 +55,10 @@ impl<'a> Copier<'a> {
         *self.copies.get(&value).unwrap_or(&value)
     }
 
+    fn shift(&self, shift: &Shift) -> Shift {
+        Shift { offset: shift.offset.map(|offset| self.value(offset)), ..*shift }
+    }
+
     pub fn block(&mut self, block: &[Inst]) -> Value {
         let mut failed = self.builder.constant(0);
         for group in (self.arrange)(block) {
@@ -81,10 +85,13 @@ impl<'a> Copier<'a> {
             Inst::Loop(repeat) => self.repeat(group[0], repeat),
             Inst::Each(first) => self.pass(first, group),
             Inst::Check { failed, site, operands } => {
-                if self.checks == Checks::Keep {
-                    self.builder.check(self.value(*failed), *site, self.values(operands).to_vec());
+                let failed = self.value(*failed);
+                match self.checks {
+                    Checks::Keep => self.builder.check_lazily(failed, *site, self.values(operands).to_vec()),
+                    Checks::Drop if !site.is_observed() => self.builder.assume_checked(failed),
+                    Checks::Drop | Checks::Collect => {}
                 }
-                (self.checks == Checks::Collect).then(|| self.value(*failed))
+                (self.checks == Checks::Collect).then_some(failed)
             }
             inst => {
                 self.plain(inst);
@@ -100,7 +107,29 @@ impl<'a> Copier<'a> {
             Inst::Pick { index, options, out } => {
                 (out, self.builder.pick(self.value(*index), self.values(options).to_vec()))
             }
-            Inst::Neighbour { row, shift, out } => (out, self.builder.neighbour(self.value(*row), *shift)),
+            Inst::Neighbour { row, shift, out } => (out, self.builder.neighbour(self.value(*row), self.shift(shift))),
+            Inst::LoadNeighbour { plane, row, shift, outside, out } => {
+                (out, self.builder.load_neighbour(*plane, self.value(*row), self.shift(shift), *outside))
+            }
+            Inst::Array { words, is_variable, out } => {
+                (out, self.builder.array(self.values(words).to_vec(), *is_variable))
+            }
+            Inst::LoadElement { array, index, out } => {
+                (out, self.builder.load_element(self.value(*array), self.value(*index)))
+            }
+            Inst::StoreElement { array, index, value } => {
+                return self.builder.store_element(self.value(*array), self.value(*index), self.value(*value));
+            }
+            // In a fused pass, some of the planes may now have words that are not yet written.
+            Inst::LoadIndexed { planes, index, row, out } => {
+                let row = self.value(*row);
+                let options = planes.iter().map(|plane| self.builder.load(*plane, row)).collect();
+                (out, self.builder.pick(self.value(*index), options))
+            }
+            Inst::StoreIndexed { planes, index, row, value } => {
+                let [index, row, value] = [index, row, value].map(|value| self.value(*value));
+                return self.builder.command(Inst::StoreIndexed { planes: planes.clone(), index, row, value });
+            }
             Inst::Load { plane, row, out } => (out, self.builder.load(*plane, self.value(*row))),
             Inst::Apply { op, arguments, outs } => {
                 let copies = self.builder.apply(*op, &self.values(arguments));
@@ -130,12 +159,19 @@ impl<'a> Copier<'a> {
     fn repeat(&mut self, inst: &Inst, repeat: &Loop) -> Option<Value> {
         let collects = self.collects(inst);
         let mut first: Values = repeat.carried.iter().map(|word| self.value(word.first)).collect();
-        first.extend(collects.then(|| self.builder.constant(0)));
+        if collects {
+            first.push(self.builder.constant(0));
+        }
         let mut copy = self.detached_loop(&first, inst.has_writes(), |copier, current| {
             copier.copies.extend(repeat.carried.iter().map(|word| word.current).zip(current.iter().copied()));
+            if copier.counts_turns(repeat) {
+                copier.builder.assume_counts_from(current[0], first[0]);
+            }
             let failed = copier.block(&repeat.body);
             let mut next: Values = repeat.carried.iter().map(|word| copier.value(word.next)).collect();
-            next.extend(collects.then_some(failed));
+            if collects {
+                next.push(failed);
+            }
             let (again, sound) = (copier.value(repeat.again), copier.builder.not(failed));
             (next, if collects { copier.builder.op(Op::And, [sound, again]) } else { again })
         });
@@ -143,6 +179,19 @@ impl<'a> Copier<'a> {
         let outs = self.builder.add_loop(copy);
         self.copies.extend(repeat.carried.iter().map(|word| word.out).zip(outs.iter().copied()));
         outs.get(repeat.carried.len()).copied()
+    }
+
+    /// Whether the loop's first carried word goes up by a constant in each turn.
+    fn counts_turns(&self, repeat: &Loop) -> bool {
+        let Some(word) = repeat.carried.first() else { return false };
+        repeat.body.iter().any(|inst| {
+            matches!(inst, Inst::Apply { op: Op::Add, arguments, outs }
+                if outs[0] == word.next && arguments[0] == word.current && self.is_constant(arguments[1]))
+        })
+    }
+
+    fn is_constant(&self, original: Value) -> bool {
+        self.copies.get(&original).is_some_and(|copy| self.builder.as_constant(*copy).is_some())
     }
 
     fn pass(&mut self, first: &Each, group: &[&Inst]) -> Option<Value> {

@@ -1,7 +1,7 @@
 //! What is known about each value: where it comes from, and the range it lies in.
 
 use super::{Builder, Kind};
-use crate::ir::{Plane, Value};
+use crate::ir::{Plane, Shift, Value};
 use crate::ops::Op;
 
 pub(super) struct Fact {
@@ -11,6 +11,8 @@ pub(super) struct Fact {
     pub range: Range,
     /// Whether, as a float, it is known not to be a NaN other than the canonical one.
     pub canonical: bool,
+    /// Whether it is known to be the same for every row, even if it is defined inside an `Each`.
+    pub uniform: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,6 +21,16 @@ pub(super) enum Origin {
     Constant(u32),
     Binary(Op, Value, Value),
     Load(Plane, Value),
+    Neighbour(Value, Shift),
+    Array {
+        is_variable: bool,
+    },
+    /// A word at a constant place in a variable array.
+    Element {
+        array: Value,
+        place: u32,
+        version: u32,
+    },
 }
 
 /// Inclusive bounds on a word read as signed. They are wide enough to hold a result that overflows.
@@ -30,7 +42,7 @@ pub(super) struct Range {
 
 impl Fact {
     pub fn unknown(depth: usize) -> Self {
-        Self { depth, origin: Origin::Other, range: Range::ANY, canonical: false }
+        Self { depth, origin: Origin::Other, range: Range::ANY, canonical: false, uniform: false }
     }
 
     pub fn constant(word: u32) -> Self {
@@ -40,6 +52,7 @@ impl Fact {
             origin: Origin::Constant(word),
             range,
             canonical: Op::FloatCanonical.apply(&[word])[0] == word,
+            uniform: true,
         }
     }
 }
@@ -120,14 +133,15 @@ impl Builder {
         }
     }
 
-    /// The constant by which `value` differs from `base`, if that is plain to see.
-    pub fn offset_from(&self, value: Value, base: Value) -> Option<i32> {
-        match self.origin(value) {
-            _ if value == base => Some(0),
-            Origin::Binary(Op::Add, left, right) if left == base => self.as_constant(right).map(|word| word as i32),
-            Origin::Constant(word) => self.as_constant(base).map(|base| word.wrapping_sub(base) as i32),
-            _ => None,
-        }
+    /// Whether `value` is known to be the same for every row of every open `Each`.
+    pub fn is_uniform(&self, value: Value) -> bool {
+        let Fact { uniform, depth, .. } = self.facts[value.index()];
+        uniform || !self.frames.iter().take(depth + 1).any(|frame| matches!(frame.kind, Kind::Each { .. }))
+    }
+
+    /// Promises that `counter` goes up from `start` by the same amount in each turn of its loop.
+    pub fn assume_counts_from(&mut self, counter: Value, start: Value) {
+        self.facts[counter.index()].uniform = self.is_uniform(start);
     }
 
     /// The value of a condition, if it is constant or an open `When` has tested it.

@@ -4,10 +4,12 @@
 //! otherwise placed outside every loop and `Each` that it does not depend on. Checks and writes stay
 //! where they are asked for, so faults keep their order.
 
+mod arrays;
 mod copy;
 mod effects;
 mod facts;
 mod fold;
+mod lattice;
 mod nest;
 
 pub(super) use copy::{Checks, Copier};
@@ -32,6 +34,8 @@ pub(super) struct Builder {
     /// When each plane was last written, and when all of them last may have been, by `clock`.
     written: FxHashMap<Plane, u32>,
     all_written: u32,
+    /// When each variable array was last stored to.
+    stored: FxHashMap<Value, u32>,
     clock: u32,
     /// Whether a fault must be reported by the very check that a plain reading would fail first.
     exact_faults: bool,
@@ -73,7 +77,12 @@ enum Key {
     Apply(Op, Values),
     Pick(Value, Vec<Value>),
     Neighbour(Value, Shift),
+    Array(Vec<Value>),
+    /// The last field of each kind of load is the version of what it reads.
     Load(Plane, Value, u32),
+    LoadNeighbour(Plane, Value, Shift, u32, u32),
+    LoadIndexed(Vec<Plane>, Value, Value, u32),
+    LoadElement(Value, Value, u32),
     Check(Value),
 }
 
@@ -97,6 +106,7 @@ impl Builder {
             step: None,
             written: FxHashMap::default(),
             all_written: 0,
+            stored: FxHashMap::default(),
             clock: 0,
             exact_faults,
             steps: 0,
@@ -193,29 +203,14 @@ impl Builder {
         then.iter().zip(otherwise).map(|(a, b)| self.op(Op::Select, [condition, *a, *b])).collect()
     }
 
-    pub fn pick(&mut self, index: Value, options: Vec<Value>) -> Value {
-        if let Some(index) = self.as_constant(index) {
-            return *options.get(index as usize).unwrap_or(&options[0]);
-        }
-        if options.iter().all(|option| *option == options[0]) {
-            return options[0];
-        }
-        let operands = [&[index], options.as_slice()].concat();
-        self.share(Key::Pick(index, options.clone()), &operands, 1, |outs| Inst::Pick { index, options, out: outs[0] })
-            [0]
-    }
-
-    pub fn neighbour(&mut self, row: Value, shift: Shift) -> Value {
-        if shift.offset == [0; 3] {
-            return row;
-        }
-        self.share(Key::Neighbour(row, shift), &[row], 1, |outs| Inst::Neighbour { row, shift, out: outs[0] })[0]
-    }
-
     pub fn load(&mut self, plane: Plane, row: Value) -> Value {
         let first_new = self.size();
-        let key = Key::Load(plane, row, self.version(plane));
-        let out = self.share(key, &[row], 1, |outs| Inst::Load { plane, row, out: outs[0] })[0];
+        let out = if let Origin::Neighbour(own, shift) = self.origin(row) {
+            self.load_neighbour(plane, own, shift, 0)
+        } else {
+            let key = Key::Load(plane, row, self.version(plane));
+            self.share(key, &[row], 1, |outs| Inst::Load { plane, row, out: outs[0] })[0]
+        };
         if out.index() >= first_new {
             self.facts[out.index()].origin = Origin::Load(plane, row);
         }
@@ -231,12 +226,19 @@ impl Builder {
 
     pub fn check(&mut self, failed: Value, site: Site, operands: Vec<Value>) {
         if self.truth(failed) != Some(false) && (site.is_observed() || self.find(&Key::Check(failed), 0).is_none()) {
-            self.top().known.results.extend((!site.is_observed()).then(|| (Key::Check(failed), Values::new())));
+            if !site.is_observed() {
+                self.assume_checked(failed);
+            }
             self.top().body.push(Inst::Check { failed, site, operands });
         }
     }
 
-    /// Adds a `Stop`, a `Scan` or an `Order`.
+    /// Promises that the run has faulted if `failed` is not 0 here.
+    fn assume_checked(&mut self, failed: Value) {
+        self.top().known.results.insert(Key::Check(failed), Values::new());
+    }
+
+    /// Adds a `StoreIndexed`, a `Stop`, a `Scan` or an `Order`.
     pub fn command(&mut self, inst: Inst) {
         inst.writes(&mut |plane| self.touch(plane));
         self.top().body.push(inst);
@@ -274,7 +276,11 @@ impl Builder {
     }
 
     fn depth(&self, values: &[Value]) -> usize {
-        values.iter().map(|value| self.facts[value.index()].depth).max().unwrap_or(0)
+        let depth = |value: &Value| match self.origin(*value) {
+            Origin::Array { is_variable: true } => self.variable_depth(*value),
+            _ => self.facts[value.index()].depth,
+        };
+        values.iter().map(depth).max().unwrap_or(0)
     }
 
     /// The frame for something that depends on `values` alone: the innermost one that is outside all
@@ -286,6 +292,11 @@ impl Builder {
         repeating.unwrap_or(self.frames.len()) - 1
     }
 
+    /// Whether code that depends on `values` alone would leave some repetition.
+    pub fn can_hoist(&self, values: &[Value]) -> bool {
+        self.home(values) + 1 < self.frames.len()
+    }
+
     fn find(&self, key: &Key, from: usize) -> Option<&Values> {
         self.frames[from..].iter().rev().find_map(|frame| frame.known.results.get(key))
     }
@@ -295,8 +306,13 @@ impl Builder {
         if let Some(outs) = self.find(&key, self.depth(operands)) {
             return outs.clone();
         }
-        let home = self.home(operands);
-        let outs: Values = (0..results).map(|_| self.define(Fact::unknown(home))).collect();
+        self.append(key, operands, results, make)
+    }
+
+    /// Adds an instruction that has no effect, whether or not an equal one is visible.
+    fn append(&mut self, key: Key, operands: &[Value], results: usize, make: impl FnOnce(Values) -> Inst) -> Values {
+        let (home, uniform) = (self.home(operands), operands.iter().all(|value| self.is_uniform(*value)));
+        let outs: Values = (0..results).map(|_| self.define(Fact { uniform, ..Fact::unknown(home) })).collect();
         self.frames[home].body.push(make(outs.clone()));
         self.frames[home].known.results.insert(key, outs.clone());
         outs

@@ -192,7 +192,10 @@ impl Builder {
         let Frame { body, mut known, .. } = self.close();
         let depth = self.frames.len() - 1;
         body.iter().for_each(|inst| inst.outs(&mut |value| self.facts[value.index()].depth = depth));
-        if body.len() <= CHEAP_BODY && body.iter().all(is_cheap) {
+        // A branch that all rows take alike costs nothing, and may spare each of them a check.
+        let spares_checks =
+            self.is_uniform(condition) && !self.open_rows().is_empty() && body.iter().any(Inst::has_checks);
+        if body.len() <= CHEAP_BODY && body.iter().all(is_cheap) && !spares_checks {
             self.flatten(condition, body, &mut known.results);
         } else {
             self.top().body.push(Inst::When { condition, body });
@@ -229,7 +232,7 @@ fn is_cheap(inst: &Inst) -> bool {
                 || matches!(op, Eq | Ne | LtSigned | LeSigned | LtUnsigned | LeUnsigned | FloatEq | FloatLt | FloatLe)
                 || matches!(op, AddOverflows | SubOverflows | MinSigned | MaxSigned | FloatNeg | FloatAbs)
         }
-        Inst::Load { .. } | Inst::Neighbour { .. } | Inst::Check { .. } => true,
+        Inst::Load { .. } | Inst::LoadNeighbour { .. } | Inst::Neighbour { .. } | Inst::Check { .. } => true,
         _ => false,
     }
 }

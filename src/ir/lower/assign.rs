@@ -28,6 +28,9 @@ struct RowPart<'a> {
 impl Lowerer<'_> {
     pub(super) fn assign(&mut self, assign: &Assign, span: Span) {
         match &assign.target {
+            Target::Local(local) if let Binding::Array { array, length } = *self.scope.binding(*local) => {
+                self.assign_in_memory(assign, array, length, span);
+            }
             Target::Local(local) => {
                 let old = self.scope.single(*local).clone();
                 let new = self.assigned(assign, &old, span);
@@ -35,7 +38,7 @@ impl Lowerer<'_> {
             }
             Target::Record(table) => {
                 let (row, inside) = (self.builder.constant(0), self.builder.constant(1));
-                self.assign_row(assign, *table, Location { row, inside }, span);
+                self.assign_row(assign, *table, Location { row, inside, neighbour: None }, span);
             }
             Target::Row(table, index) => {
                 let location = self.locate(*table, index, index.span);
@@ -62,7 +65,10 @@ impl Lowerer<'_> {
         RowPart { table, words: self.reached(table, &path[..fields]), path: &path[fields..] }
     }
 
-    fn assign_row(&mut self, assign: &Assign, table: TableId, Location { row, inside }: Location, span: Span) {
+    fn assign_row(&mut self, assign: &Assign, table: TableId, Location { row, inside, .. }: Location, span: Span) {
+        if self.builder.as_constant(inside) == Some(1) && self.assign_in_long_field(assign, table, row, span) {
+            return;
+        }
         let (part, default) = (self.row_part(table, &assign.path), &self.layout(table).default);
         let old = self.at(Some(row), |lowerer| lowerer.state(table, part.words.iter().copied()));
         let outside: Values = part.words.iter().map(|word| self.builder.constant(default[*word])).collect();
@@ -98,7 +104,7 @@ impl Lowerer<'_> {
         self.update(old, &assign.path, &mut |lowerer, old| lowerer.new_value(assign, old, span))
     }
 
-    fn new_value(&mut self, assign: &Assign, old: &[Value], span: Span) -> Values {
+    pub(super) fn new_value(&mut self, assign: &Assign, old: &[Value], span: Span) -> Values {
         let Some(operator) = assign.operator else { return self.value(&assign.value) };
         let old = Operand { scalar: assign.ty.component().expect("only numbers have operators"), words: old.into() };
         let combine = |lowerer: &mut Self| {
@@ -170,7 +176,9 @@ impl Lowerer<'_> {
             let keep = lowerer.kept(&assign.filter);
             let evaluate =
                 |lowerer: &mut Self| (lowerer.locate(table, index, index.span), lowerer.operand(&assign.value));
-            let Some((Location { row, inside }, terms)) = lowerer.when(keep, evaluate) else { return Values::new() };
+            let Some((Location { row, inside, .. }, terms)) = lowerer.when(keep, evaluate) else {
+                return Values::new();
+            };
             let keep = lowerer.builder.op(Op::And, [keep, inside]);
             for (component, planes) in planes.chunks(scalar.words()).enumerate() {
                 let (number, arguments) = (number_of(scalar), terms.component(component).into());

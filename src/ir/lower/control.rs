@@ -1,12 +1,14 @@
 //! Calls, statements and branches.
 
 use super::Lowerer;
+use super::arrays::find_long_variables;
 use super::scope::{Binding, FLAGS, LOOPING, RESULT, RUNNING, Scope, assigned};
 use super::tools::NoteKind;
 use crate::check::program::{Callee, Expr, Function, FunctionId, LocalId, Statement, StatementKind};
 use crate::ir::build::Emit;
 use crate::ir::{Value, Values};
 use crate::ops::Op;
+use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
 
 impl Lowerer<'_> {
@@ -23,13 +25,20 @@ impl Lowerer<'_> {
         arguments: Vec<(LocalId, Binding)>,
     ) -> Option<Values> {
         let result_words = function.result.as_ref().map(|ty| ty.words());
-        let caller = std::mem::replace(
-            &mut self.scope,
-            Scope { locals: arguments.into_iter().collect(), function: id, result_words },
-        );
-        self.set_flags(&FLAGS, 1);
-        self.at(None, |lowerer| lowerer.block(&function.body));
-        std::mem::replace(&mut self.scope, caller).save(&[RESULT]).pop().flatten()
+        let mut in_memory = FxHashSet::default();
+        find_long_variables(&function.body, &mut in_memory);
+        let is_hoisted = !in_memory.is_empty() && self.can_hoist_call(&arguments);
+        let scope = Scope { locals: arguments.into_iter().collect(), function: id, result_words, in_memory };
+        let body = |lowerer: &mut Self| {
+            let caller = std::mem::replace(&mut lowerer.scope, scope);
+            lowerer.set_flags(&FLAGS, 1);
+            lowerer.at(None, |lowerer| lowerer.block(&function.body));
+            std::mem::replace(&mut lowerer.scope, caller).save(&[RESULT]).pop().flatten()
+        };
+        match result_words {
+            Some(words) if is_hoisted => Some(self.hoisted_call(words, body)),
+            _ => body(self),
+        }
     }
 
     /// Lowers a statement that is in no function.
@@ -47,10 +56,11 @@ impl Lowerer<'_> {
         flags.iter().for_each(|flag| self.scope.bind(*flag, Binding::Single(value.clone())));
     }
 
-    /// The variables from outside, flags included, that these statements may assign.
+    /// The variables from outside, flags included, that these statements may assign, other than those in memory.
     pub(super) fn variables(&mut self, statements: &[Statement]) -> Vec<LocalId> {
         let mut visited = 1;
-        let variables = assigned(statements, &mut visited);
+        let mut variables = assigned(statements, &mut visited);
+        variables.retain(|local| !self.scope.in_memory.contains(local));
         self.builder.add_steps(visited);
         variables
     }
@@ -116,7 +126,10 @@ impl Lowerer<'_> {
             StatementKind::Define(local, value) => {
                 let binding = match value.rows {
                     Some(_) => Binding::Column(self.column(value, !self.scope.is_function())),
-                    None => Binding::Single(self.value(value)),
+                    None => {
+                        let words = self.value(value);
+                        self.single_binding(*local, words)
+                    }
                 };
                 self.scope.bind(*local, binding);
             }

@@ -36,12 +36,10 @@ impl Lowerer<'_> {
         match &*expr.kind {
             ExprKind::Literal(words) => self.builder.constants(words),
             ExprKind::Constant(constant) => self.builder.constants(&self.settings.layout.constants[*constant]),
-            ExprKind::Local(local) => match self.scope.binding(*local).clone() {
-                Binding::Single(words) => words,
-                Binding::Column(column) => self.read_column(&column, self.current_row()),
-            },
+            ExprKind::Local(local) => self.local(*local),
             ExprKind::State(table) => self.record(*table),
             ExprKind::Build(parts) => self.build(&expr.ty, parts),
+            ExprKind::Words(..) | ExprKind::Element(..) if let Some(words) = self.long_array_part(expr) => words,
             ExprKind::Words(whole, words) => self.words(whole, words),
             ExprKind::Element(whole, index) => {
                 let (words, Type::Array(_, length) | Type::Vector(_, length)) = (self.value(whole), &whole.ty) else {
@@ -99,6 +97,14 @@ impl Lowerer<'_> {
             ExprKind::Seed => self.seed(),
             ExprKind::Step if self.loading => self.zeros(1),
             ExprKind::Step => SmallVec::from([self.builder.step()]),
+        }
+    }
+
+    pub(super) fn local(&mut self, local: LocalId) -> Values {
+        match self.scope.binding(local).clone() {
+            Binding::Single(words) => words,
+            Binding::Array { array, length } => self.variable_words(array, 0..length),
+            Binding::Column(column) => self.read_column(&column, self.current_row()),
         }
     }
 

@@ -4,7 +4,8 @@ use super::Lowerer;
 use super::faults::Piece::{Shown, Text};
 use crate::check::program::{Boundary, Expr, TableId, TableKind};
 use crate::check::types::Scalar::Integer;
-use crate::ir::{Shift, Value, Values};
+use crate::ir::layout::TableLayout;
+use crate::ir::{Edge, Shift, Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
 
@@ -13,6 +14,8 @@ pub(super) struct Location {
     pub row: Value,
     /// False past an open edge, where `row` is the nearest cell.
     pub inside: Value,
+    /// The row of a cell and the offset from it, if the offset is the same for every row.
+    pub neighbour: Option<(Value, Shift)>,
 }
 
 impl<'a> Lowerer<'a> {
@@ -49,12 +52,22 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn gather(&mut self, column: &Expr, index: &Expr, span: Span) -> Values {
         let table = self.table_of(column.rows.expect("only a column is gathered from"));
-        let Location { row, inside } = self.locate(table, index, span);
-        self.choose(
-            inside,
-            |lowerer| lowerer.at(Some(row), |lowerer| lowerer.value(column)),
-            |lowerer| lowerer.builder.constants(&lowerer.outside(column)),
-        )
+        let Location { row, inside, neighbour } = self.locate(table, index, span);
+        let mut within = Values::new();
+        let read = |lowerer: &mut Self| {
+            within = lowerer.at(Some(row), |lowerer| lowerer.value(column));
+            within.clone()
+        };
+        let mut words = self.choose(inside, read, |lowerer| lowerer.builder.constants(&lowerer.outside(column)));
+        // A word that comes straight from a plane needs no branch, since the load itself can see to an open edge.
+        if let Some((own, shift)) = neighbour.filter(|_| self.builder.truth(inside).is_none()) {
+            for ((word, within), outside) in words.iter_mut().zip(within).zip(self.outside(column)) {
+                if let Some(plane) = self.builder.plane_of(within, row) {
+                    *word = self.builder.load_neighbour(plane, own, shift, outside);
+                }
+            }
+        }
+        words
     }
 
     pub(super) fn locate(&mut self, table: TableId, index: &Expr, span: Span) -> Location {
@@ -68,8 +81,17 @@ impl<'a> Lowerer<'a> {
         let (index, rows) = (Shown(index.scalar(), &words), Shown(Integer, std::slice::from_ref(&count)));
         let name = Text(&self.table(table).name);
         let message = [Text("index "), index, Text(" is out of range for the "), rows, Text(" rows of "), name];
-        self.check(failed, span, &message, "rows are numbered from 0, and `argmin` or `argmax` of no rows is -1");
-        Location { row: words[0], inside: self.builder.constant(1) }
+        if self.settings.explain && self.settings.program.uses_argmin {
+            let is_missing = self.builder.with(Op::Eq, words[0], u32::MAX);
+            self.check(
+                is_missing,
+                span,
+                &message,
+                "rows are numbered from 0, and `argmin` or `argmax` of no rows is -1",
+            );
+        }
+        self.check(failed, span, &message, "rows are numbered from 0");
+        Location { row: words[0], inside: self.builder.constant(1), neighbour: None }
     }
 
     /// The coordinates of a lattice's row.
@@ -84,9 +106,6 @@ impl<'a> Lowerer<'a> {
     }
 
     fn locate_cell(&mut self, table: TableId, coordinates: &[Value], index: &Expr) -> Location {
-        if let Some(shift) = self.fixed_shift(table, coordinates, index) {
-            return self.locate_neighbour(table, shift);
-        }
         let axes = coordinates.iter().zip(self.layout(table).extent).zip(self.boundaries(table));
         let axes: Vec<_> = axes.map(|((at, length), boundary)| (*at, length, *boundary)).collect();
         let mut inside = self.builder.constant(1);
@@ -94,28 +113,16 @@ impl<'a> Lowerer<'a> {
             let within = self.builder.with(Op::LtUnsigned, at, length);
             inside = self.builder.op(Op::And, [inside, within]);
         }
+        if let Some((own, shift)) = self.uniform_shift(table, coordinates, index) {
+            return Location { row: self.builder.neighbour(own, shift), inside, neighbour: Some((own, shift)) };
+        }
         let mut row = self.builder.constant(0);
         for &(at, length, boundary) in axes.iter().rev() {
             let (at, before) =
                 (self.within_axis(at, length, boundary, index.span), self.builder.with(Op::Mul, row, length));
             row = self.builder.op(Op::Add, [before, at]);
         }
-        Location { row, inside }
-    }
-
-    /// A neighbour is inside if no open edge holds it back.
-    fn locate_neighbour(&mut self, table: TableId, shift: Shift) -> Location {
-        let (own, mut open) = (self.current_row(), shift);
-        for (offset, _) in open.offset.iter_mut().zip(self.boundaries(table)).filter(|axis| *axis.1 != Boundary::Open) {
-            *offset = 0;
-        }
-        let inside = if open.offset == [0; 3] {
-            self.builder.constant(1)
-        } else {
-            let (held, free) = (self.builder.neighbour(own, open), self.builder.with(Op::Add, own, open.rows() as u32));
-            self.builder.op(Op::Eq, [held, free])
-        };
-        Location { row: self.builder.neighbour(own, shift), inside }
+        Location { row, inside, neighbour: None }
     }
 
     fn within_axis(&mut self, at: Value, length: u32, boundary: Boundary, span: Span) -> Value {
@@ -127,23 +134,28 @@ impl<'a> Lowerer<'a> {
         self.builder.with(Op::MinSigned, at, length - 1)
     }
 
-    /// The offset of `coordinates` from the current row's cell, if it is the same for every row.
-    fn fixed_shift(&mut self, table: TableId, coordinates: &[Value], index: &Expr) -> Option<Shift> {
-        let extent = self.layout(table).extent;
-        let own_table = self.table_of(index.rows?);
-        if self.layout(own_table).extent != extent || self.boundaries(own_table).len() != coordinates.len() {
-            return None;
+    /// A row whose cell is the same offset away from `coordinates` in every row, and that offset. It may be the
+    /// current row, or that of any open `Each`, since a function that is given a cell has no current row.
+    fn uniform_shift(&mut self, table: TableId, coordinates: &[Value], index: &Expr) -> Option<(Value, Shift)> {
+        let TableLayout { extent, rows: cells, .. } = *self.layout(table);
+        let mut rows = self.builder.open_rows();
+        rows.retain(|row| self.builder.bounds(*row) == (0, cells as i32 - 1));
+        let is_alike = |own: TableId| self.layout(own).extent == extent && !self.boundaries(own).is_empty();
+        if index.rows.is_some_and(|rows| is_alike(self.table_of(rows))) {
+            rows.insert(0, self.current_row());
         }
-        let mut shift = Shift { extent, offset: [0; 3], wraps: [false; 3] };
-        for (axis, own) in self.cell(own_table, self.current_row()).into_iter().enumerate() {
-            let (offset, length) = (self.builder.offset_from(coordinates[axis], own)?, extent[axis] as i32);
-            if self.boundaries(table)[axis] == Boundary::Open && offset.unsigned_abs() >= extent[axis] {
-                return None;
+        rows.into_iter().find_map(|row| {
+            let mut shift = Shift { extent, offset: [self.builder.constant(0); 3], edges: [Edge::Clamp; 3] };
+            for (axis, own) in self.cell(table, row).into_iter().enumerate() {
+                shift.offset[axis] = self.builder.offset_from(coordinates[axis], own)?;
+                shift.edges[axis] = match self.boundaries(table)[axis] {
+                    Boundary::Periodic => Edge::Wrap,
+                    Boundary::Wall => Edge::Clamp,
+                    Boundary::Open => Edge::Open,
+                };
             }
-            shift.wraps[axis] = self.boundaries(table)[axis] == Boundary::Periodic;
-            shift.offset[axis] = if shift.wraps[axis] { offset % length } else { offset.clamp(1 - length, length - 1) };
-        }
-        Some(shift)
+            Some((row, shift))
+        })
     }
 
     /// One for each axis of a lattice, and none for a table.

@@ -2,7 +2,7 @@
 
 use super::Lowerer;
 use super::faults::Piece::{Shown, Text};
-use super::scope::{Binding, FLAGS, LOOPING, RESULT, RUNNING, UNRETURNED};
+use super::scope::{Binding, FLAGS, LOOPING, RESULT, RUNNING, UNRETURNED, assigned};
 use super::tools::NoteKind;
 use crate::check::program::{Expr, LocalId, Statement};
 use crate::check::types::Scalar;
@@ -28,6 +28,12 @@ impl Lowerer<'_> {
         if returns && !self.scope.locals.contains_key(&RESULT) {
             let zeros = self.zeros(self.scope.result_words.unwrap_or(0));
             self.scope.bind(RESULT, Binding::Single(zeros));
+        }
+        // From the second turn on, words that were loaded before the loop may no longer be in their array.
+        for local in assigned(std::slice::from_ref(statement), &mut 0) {
+            if let Some(array) = self.scope.array(local) {
+                self.builder.touch_array(array);
+            }
         }
         self.set_flags(&FLAGS, 1);
         body(self, &variables);
@@ -82,6 +88,7 @@ impl Lowerer<'_> {
             let (size, mut breaks) = (lowerer.builder.size(), false);
             let mut repeat = lowerer.turns(start, variables, |lowerer, current| {
                 lowerer.builder.assume(current, lowerer.builder.bounds(start).0, lowerer.builder.bounds(end).1 - 1);
+                lowerer.builder.assume_counts_from(current, start);
                 lowerer.scope.bind(counter, Binding::Single(SmallVec::from([current])));
                 lowerer.turn(current, body);
                 let (next, looping) = (lowerer.builder.with(Op::Add, current, 1), lowerer.flag(LOOPING));

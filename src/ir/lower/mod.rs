@@ -1,6 +1,7 @@
 //! Turns a checked program into IR, inlining every call and splitting every value into words.
 
 mod arithmetic;
+mod arrays;
 mod assign;
 mod budget;
 mod builtin;
@@ -225,6 +226,7 @@ impl Lowerer<'_> {
             tools::drop_implied_screens(&mut routine.body, &self.tools.screens);
             routine = plan(routine);
         }
+        super::arrays::move_to_planes(&mut routine);
         Ok(Lowered { routine, sites: self.sites, points: self.tools.points, notes: self.tools.notes, folded })
     }
 }

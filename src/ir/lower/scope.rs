@@ -5,8 +5,8 @@
 
 use super::column::Column;
 use crate::check::program::{FunctionId, LocalId, Statement, StatementKind, Target};
-use crate::ir::Values;
-use rustc_hash::FxHashMap;
+use crate::ir::{Value, Values};
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
@@ -27,11 +27,18 @@ pub(super) struct Scope {
     pub function: Option<FunctionId>,
     /// The words of the result, or `None` in a procedure.
     pub result_words: Option<usize>,
+    /// The variables that are kept in memory.
+    pub in_memory: FxHashSet<LocalId>,
 }
 
 #[derive(Clone)]
 pub(super) enum Binding {
     Single(Values),
+    /// A variable of `length` words that is kept in memory. Branches and loops store to it in place.
+    Array {
+        array: Value,
+        length: usize,
+    },
     Column(Rc<Column>),
 }
 
@@ -55,6 +62,14 @@ impl Scope {
     pub fn single(&self, local: LocalId) -> &Values {
         let Binding::Single(words) = self.binding(local) else { unreachable!("a `var` is never a column") };
         words
+    }
+
+    /// The array that holds a variable, if it is kept in memory.
+    pub fn array(&self, local: LocalId) -> Option<Value> {
+        match self.locals.get(&local)? {
+            Binding::Array { array, .. } => Some(*array),
+            _ => None,
+        }
     }
 
     pub fn column(&self, local: LocalId) -> &Rc<Column> {

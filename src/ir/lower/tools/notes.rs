@@ -145,7 +145,7 @@ impl Lowerer<'_> {
             StatementKind::Assign(assign) => match &assign.target {
                 Target::Local(assigned) => {
                     let kind = NoteKind::Defines(local(self, *assigned));
-                    let old = self.scope.single(*assigned).clone();
+                    let old = self.local(*assigned);
                     self.root(span, kind, |lowerer| lowerer.assigned(assign, &old, span));
                 }
                 Target::Record(table)
@@ -275,7 +275,7 @@ impl Lowerer<'_> {
     }
 
     fn aims_at(&mut self, subject: &Subject, index: &Expr) -> Value {
-        let Location { row, inside } = self.locate(subject.table, index, index.span);
+        let Location { row, inside, .. } = self.locate(subject.table, index, index.span);
         let hits = self.builder.with(Op::Eq, row, subject.row);
         self.builder.op(Op::And, [inside, hits])
     }
