@@ -1,7 +1,7 @@
 //! Cuts a stream of CSV into blocks of whole records, which threads can parse apart.
 
 use super::records::{Separator, count_lines, is_comment};
-use crate::files::refuse;
+use crate::files::{Format, refuse};
 use std::io::{self, Read};
 
 const BLOCK_BYTES: u64 = 1 << 19;
@@ -9,6 +9,9 @@ const BLOCK_BYTES: u64 = 1 << 19;
 const BLOCK_BYTES_A_COLUMN: usize = 256;
 /// The longest that one record may be.
 const RECORD_BYTES: usize = 1 << 24;
+
+/// A file with a zero among this many first bytes is not text.
+const BYTES_CHECKED: usize = 1 << 12;
 
 /// Some whole records.
 pub struct Block {
@@ -39,6 +42,12 @@ impl<R: Read> Blocks<R> {
         loop {
             blocks.read_more(4 * BLOCK_BYTES)?;
             let text = &blocks.pending.text;
+            if text.iter().take(BYTES_CHECKED).any(|byte| *byte == 0) {
+                let endings = Format::binary_endings();
+                return refuse(format!(
+                    "it is not text; save it as CSV in UTF-8, or end its name in {endings}, whichever it is"
+                ));
+            }
             if blocks.has_ended || count_lines(text) >= LEAST_LINES {
                 return Ok(blocks);
             }

@@ -94,6 +94,7 @@ impl<'a> Grid<'a> {
                 return grid(true, true, cells.len(), None);
             }
             _ if counts_from(1, "V", cells) => return grid(true, false, cells.len(), None),
+            _ if rows.iter().all(|row| has_row_name(row)) => return grid(false, true, cells.len() - 1, None),
             _ if !first.is_values() => return None,
             _ => {}
         }
@@ -128,6 +129,14 @@ impl<'a> Grid<'a> {
             || self.sample.separator != Separator::Byte(b'\t')
             || !self.first.filled().iter().any(String::is_empty)
     }
+}
+
+/// Whether a line is a quoted name and then bare values, as R writes a row.
+fn has_row_name(line: &Line) -> bool {
+    let [name, values @ ..] = line.filled() else { return false };
+    let is_quoted = line.starts_with_quote() && memchr::memchr_iter(b'"', line.text).count() == 2;
+    // A number with a decimal comma is quoted too.
+    is_quoted && !name.contains(',') && !values.is_empty() && values.iter().all(|cell| is_value(cell.as_bytes()))
 }
 
 /// Whether some cells are two or more numbers that only rise or only fall.

@@ -8,12 +8,9 @@ use super::sample::{Line, Sample, counts_from};
 use crate::files::columns::Column;
 use crate::files::import::{Import, Wanted};
 use crate::files::names::Names;
-use crate::files::{Format, refuse};
+use crate::files::refuse;
 use rustc_hash::FxHashSet;
 use std::io;
-
-/// A file with a zero among its first bytes is not text.
-const BYTES_CHECKED: usize = 256;
 
 /// How to read the rows of a file.
 pub struct Layout<'a> {
@@ -45,12 +42,6 @@ pub enum HashLines {
 impl<'a> Layout<'a> {
     /// `text` is the first whole lines of the file.
     pub fn find(text: &[u8], wanted: &'a Wanted) -> io::Result<(Self, Import)> {
-        if text.iter().take(BYTES_CHECKED).any(|byte| *byte == 0) {
-            let endings = Format::binary_endings();
-            return refuse(format!(
-                "it is not text; save it as CSV in UTF-8, or if it is a {endings} file, name it so"
-            ));
-        }
         let (known, samples) = (wanted.scalar_names(), Separator::ALL.map(|separator| Sample::new(text, separator)));
         match Header::find(&samples, &known) {
             Some(header) => Self::below(&header, wanted, &known),
