@@ -33,6 +33,12 @@ fn a_size_that_is_zero_for_want_of_a_file_names_load() {
 }
 
 #[test]
+fn an_index_into_a_table_that_starts_empty_names_load() {
+    let program = "table<float> t(capacity = 4); struct { float first; } s; void main() { s.first = t[0]; }";
+    Folder::with_program(program).run_line("").ends(1, &["the 0 rows of t", "`--load`"]);
+}
+
+#[test]
 fn a_field_under_another_name_is_refused_until_it_is_renamed() {
     let folder = with_file(EDGES, "source,dest\n1,2\n");
     let run = |options: &str| folder.run_line(&format!("--load edges=in.csv --print edges {options}"));

@@ -90,7 +90,11 @@ impl<'a> Lowerer<'a> {
                 "rows are numbered from 0, and `argmin` or `argmax` of no rows is -1",
             );
         }
-        self.check(failed, span, &message, "rows are numbered from 0");
+        let hint = match self.layout(table).rows {
+            0 => "rows are numbered from 0, and this table starts with none unless `--load` gives it some",
+            _ => "rows are numbered from 0",
+        };
+        self.check(failed, span, &message, hint);
         Location { row: words[0], inside: self.builder.constant(1), neighbour: None }
     }
 
