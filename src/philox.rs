@@ -1,7 +1,5 @@
 //! Philox4x32-10 (Salmon, Moraes, Dror and Shaw, 2011) on the host, and the uniform made from a draw.
 
-use crate::ops::{Function, function};
-
 pub const ROUNDS: usize = 10;
 /// What a round multiplies words 0 and 2 by.
 pub const MULTIPLIERS: [u32; 2] = [0xd251_1f53, 0xcd9e_8d57];
@@ -37,5 +35,5 @@ pub fn next_key(key: [u32; 2]) -> [u32; 2] {
 /// `lusine.error.uniform`: the top 24 bits of a draw as an exact fraction in [0, 1).
 #[inline(always)]
 pub fn uniform(drawn: u32) -> f32 {
-    f32::from_bits(function::Uniform::apply([drawn])[0])
+    (drawn >> 8) as i32 as f32 / (1 << 24) as f32
 }

@@ -7,7 +7,7 @@ use super::literal;
 use super::program::{Builtin, Expr, ExprKind, Reduction};
 use super::type_names::XORWOW;
 use super::types::{Scalar, Type};
-use crate::ops::Op;
+use crate::ops::{MathsFunction, Op};
 use crate::source::Span;
 use crate::syntax::tree::{self, Item};
 
@@ -69,10 +69,6 @@ use Rule::{ByComponent, Exact, Extreme, Geometric, Reduce, Shared};
 use Scalar::{Bits, Double, Float, Half, Integer, Long};
 use Shape::{Of, Xorwow};
 
-const fn maths(op: Op) -> Rule {
-    Shared(Builtin::Map(op), FLOATING, Gives::Same)
-}
-
 const X: &[&str] = &["x"];
 const PAIR: &[&str] = &["a", "b"];
 const COLUMN: &[&str] = &["column"];
@@ -91,35 +87,6 @@ const LIBRARY: &[(&str, &[&str], Rule)] = &[
     ("sqrt", X, Shared(Builtin::Sqrt, FLOATING, Gives::Same)),
     ("is_nan", X, Shared(Builtin::IsNan, FLOATING, Gives::Bool)),
     ("is_finite", X, Shared(Builtin::IsFinite, FLOATING, Gives::Bool)),
-    ("floor", X, maths(Op::Floor)),
-    ("ceil", X, maths(Op::Ceil)),
-    ("trunc", X, maths(Op::Trunc)),
-    ("round", X, maths(Op::Round)),
-    ("log", X, maths(Op::Log)),
-    ("log2", X, maths(Op::Log2)),
-    ("log1p", X, maths(Op::Log1p)),
-    ("exp", X, maths(Op::Exp)),
-    ("exp2", X, maths(Op::Exp2)),
-    ("expm1", X, maths(Op::Expm1)),
-    ("sin", X, maths(Op::Sin)),
-    ("cos", X, maths(Op::Cos)),
-    ("tan", X, maths(Op::Tan)),
-    ("asin", X, maths(Op::Asin)),
-    ("acos", X, maths(Op::Acos)),
-    ("atan", X, maths(Op::Atan)),
-    ("tanh", X, maths(Op::Tanh)),
-    ("erf", X, maths(Op::Erf)),
-    ("log10", X, maths(Op::Log10)),
-    ("sinh", X, maths(Op::Sinh)),
-    ("cosh", X, maths(Op::Cosh)),
-    ("cbrt", X, maths(Op::Cbrt)),
-    ("erfc", X, maths(Op::Erfc)),
-    ("lgamma", X, maths(Op::Lgamma)),
-    ("normal_cdf", X, maths(Op::NormalCdf)),
-    ("normal_quantile", &["p"], maths(Op::NormalQuantile)),
-    ("hypot", &["x", "y"], maths(Op::Hypot)),
-    ("atan2", &["y", "x"], maths(Op::Atan2)),
-    ("pow", &["x", "y"], maths(Op::Pow)),
     ("float_bits", X, ByComponent(Builtin::FloatBits, &[Float], Bits)),
     ("bits_float", X, ByComponent(Builtin::BitsFloat, &[Bits], Float)),
     ("mulhi", PAIR, ByComponent(Builtin::MulHigh, &[Bits, Bits], Bits)),
@@ -160,8 +127,16 @@ const LIBRARY: &[(&str, &[&str], Rule)] = &[
     ("lusine.random.xorwow_value", &["state"], Exact(Builtin::Whole(Op::XorwowValue), &[Xorwow], WORD)),
 ];
 
+/// The functions above, and the maths functions that the table of operations names.
+fn functions() -> impl Iterator<Item = (&'static str, &'static [&'static str], Rule)> {
+    let maths = |function: &MathsFunction| {
+        (function.name, function.parameters, Shared(Builtin::Map(function.for_floats), FLOATING, Gives::Same))
+    };
+    LIBRARY.iter().copied().chain(MathsFunction::ALL.iter().map(maths))
+}
+
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
-    LIBRARY.iter().map(|(name, ..)| *name)
+    functions().map(|(name, ..)| name)
 }
 
 /// Whether a program's own type of this name hides the library's function. Version 0.1 left them free for that.
@@ -190,7 +165,7 @@ type Arguments<'a> = [(usize, &'a tree::Expr)];
 impl Checker {
     /// `None` if the library has no such function.
     pub(super) fn library_call(&mut self, name: &str, items: &[Item], span: Span) -> Option<Outcome<Expr>> {
-        let &(_, parameters, rule) = LIBRARY.iter().find(|(other, ..)| *other == name)?;
+        let (_, parameters, rule) = functions().find(|(other, ..)| *other == name)?;
         let optional = |place: usize| match rule {
             Extreme(..) | Rule::Neighbour => place > 0,
             _ => parameters[place] == "part",

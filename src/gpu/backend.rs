@@ -1,6 +1,6 @@
 //! The [`Backend`] whose state lives on a device.
 
-use super::compile::{Layout, compile};
+use super::compile::{Buffers, compile};
 use super::device::Device;
 use super::pipelines::Pipelines;
 use super::plan::Span;
@@ -17,7 +17,7 @@ use std::sync::Arc;
 pub struct Gpu {
     device: Device,
     plane_lengths: Vec<u32>,
-    layout: Layout,
+    places: Buffers,
     buffers: Vec<wgpu::Buffer>,
     routines: Vec<Option<Runner>>,
 }
@@ -25,9 +25,9 @@ pub struct Gpu {
 impl Gpu {
     /// State planes of the given lengths, all zeros.
     pub fn new(device: &Device, plane_lengths: &[u32]) -> Result<Self, BackendError> {
-        let layout = Layout::new(plane_lengths, device.target());
-        let buffers = device.allocate(layout.buffers())?;
-        Ok(Self { device: device.clone(), plane_lengths: plane_lengths.into(), layout, buffers, routines: Vec::new() })
+        let places = Buffers::new(plane_lengths, device.target());
+        let buffers = device.allocate(places.lengths())?;
+        Ok(Self { device: device.clone(), plane_lengths: plane_lengths.into(), places, buffers, routines: Vec::new() })
     }
 
     fn compile(&self, routine: &Routine) -> Result<Pipelines, BackendError> {
@@ -55,7 +55,7 @@ impl Gpu {
             first += span.length;
             part
         };
-        self.layout.spans(Plane::State(plane)).iter().filter_map(clip).collect()
+        self.places.spans(Plane::State(plane)).iter().filter_map(clip).collect()
     }
 
     /// Reads several lists of spans at once.
@@ -79,7 +79,7 @@ impl Backend for Gpu {
     }
 
     fn fill(&mut self, plane: u32, word: u32) -> Result<(), BackendError> {
-        let (queue, spans) = (self.device.queue(), self.layout.spans(Plane::State(plane)));
+        let (queue, spans) = (self.device.queue(), self.places.spans(Plane::State(plane)));
         queue.guarded(|| spans.iter().try_for_each(|&span| queue.fill(&self.buffers[span.buffer], span, word)))
     }
 

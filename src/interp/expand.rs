@@ -1,13 +1,13 @@
 //! Writes out the recipes of the operations that have no SIMD kernel of their own.
 
-use crate::ir::{Block, Inst, Routine, Value, Values};
-use crate::ops::{Op, Step};
+use crate::ir::{Block, Draft, Inst, Value, Values};
+use crate::ops::{Op, Property, Step};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
 
-/// The routine with no operation that [`Op::is_expanded`].
-pub fn expand(routine: &Routine) -> Cow<'_, Routine> {
-    let is_expanded = |inst: &Inst| matches!(inst, Inst::Apply { op, .. } if op.is_expanded());
+/// The routine with no operation that is [`Property::Expanded`].
+pub fn expand(routine: &Draft) -> Cow<'_, Draft> {
+    let is_expanded = |inst: &Inst| matches!(inst, Inst::Apply { op, .. } if op.is(Property::Expanded));
     if !routine.body.iter().any(|inst| inst.any(&is_expanded)) {
         return Cow::Borrowed(routine);
     }
@@ -29,7 +29,9 @@ impl Expander {
     fn block(&mut self, block: &mut Block) {
         for mut inst in std::mem::take(block) {
             match inst {
-                Inst::Apply { op, arguments, outs } if op.is_expanded() => self.apply(op, &arguments, &outs, block),
+                Inst::Apply { op, arguments, outs } if op.is(Property::Expanded) => {
+                    self.apply(op, &arguments, &outs, block)
+                }
                 _ => {
                     inst.body_mut().into_iter().for_each(|body| self.block(body));
                     block.push(inst);

@@ -1,10 +1,10 @@
 //! Moves the arrays of single code into scratch planes, where every thread and every dispatch can reach them.
 
-use super::{Block, Each, Effect, Inst, Plane, Routine, SHORT_ARRAY, Value};
+use super::{Block, Draft, Each, Effect, Inst, Plane, SHORT_ARRAY, Value};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
-pub(super) fn move_to_planes(routine: &mut Routine) {
+pub(super) fn move_to_planes(routine: &mut Draft) {
     let body = std::mem::take(&mut routine.body);
     let mut mover = Mover { routine, planes: FxHashMap::default(), constants: FxHashMap::default() };
     let mut body = mover.block(body, true);
@@ -21,7 +21,7 @@ pub fn commonest(words: &[Value]) -> Option<Value> {
 
 struct Mover<'a> {
     /// Its body holds only the new constants until the end.
-    routine: &'a mut Routine,
+    routine: &'a mut Draft,
     planes: FxHashMap<Value, Plane>,
     constants: FxHashMap<u32, Value>,
 }

@@ -15,17 +15,23 @@
 //! is already planned: it runs the passes as they stand.
 
 mod arrays;
-mod build;
+pub(crate) mod build;
 pub mod layout;
 pub mod lower;
+mod per_turn;
 mod plan;
 mod print;
 mod prune;
+mod scratch;
 mod shift;
+mod validate;
+mod varying;
 mod visit;
 
-pub use arrays::commonest;
+pub(crate) use arrays::commonest;
+pub(crate) use prune::prune_pass;
 pub use shift::{Edge, FixedShift, Shift};
+pub use validate::{Invalid, Routine};
 
 use crate::ops::Op;
 use smallvec::SmallVec;
@@ -35,7 +41,7 @@ use smallvec::SmallVec;
 pub struct Value(pub u32);
 
 impl Value {
-    /// Its place in a list with an entry for each of [`Routine::values`].
+    /// Its place in a list with an entry for each of [`Draft::values`].
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -49,7 +55,7 @@ pub type Values = SmallVec<Value, 4>;
 pub enum Plane {
     /// Lasts from run to run, and is shared by all routines.
     State(u32),
-    /// Belongs to one routine, and holds arbitrary words until the routine writes it.
+    /// Belongs to one routine, and holds arbitrary words until the same run of the routine writes it.
     Scratch(u32),
 }
 
@@ -75,9 +81,9 @@ impl Site {
     }
 }
 
-/// Code that a backend can run: `init`, one step, or a question about the state.
+/// The code of `init`, one step, or a question about the state. [`Draft::validate`] makes it a [`Routine`].
 #[derive(Clone, Debug, Default)]
-pub struct Routine {
+pub struct Draft {
     pub body: Block,
     /// Every [`Value`] is below this.
     pub values: u32,
@@ -300,6 +306,20 @@ pub enum Number {
     Float,
     Half,
     Double,
+}
+
+impl Number {
+    /// How many words a term has.
+    pub fn words(self) -> usize {
+        if matches!(self, Number::Long | Number::Double) { 2 } else { 1 }
+    }
+}
+
+impl Reduction {
+    /// How many results it gives for terms of `words` words.
+    pub fn results(self, words: usize) -> usize {
+        words + usize::from(matches!(self, Reduction::Sum(Number::Integer | Number::Long)))
+    }
 }
 
 /// Makes each target its old value plus all its contributions, summed as by [`Reduction::Sum`].

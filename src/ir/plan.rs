@@ -5,8 +5,9 @@
 //! notices that a step has one.
 
 use super::build::{Builder, Checks, Copier};
+use super::per_turn::share_reductions;
 use super::prune::prune;
-use super::{Effect, Inst, Plane, Routine, Value};
+use super::{Draft, Effect, Inst, Plane, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The second round fuses the reductions that the first brought into one pass.
@@ -16,8 +17,10 @@ const ROUNDS: usize = 2;
 /// takes to compile a shader grows faster than its length.
 const FULL_PASS: usize = 1024;
 
-pub(super) fn plan(routine: Routine) -> Routine {
-    (0..ROUNDS).fold(prune(routine), |routine, _| {
+pub(super) fn plan(routine: Draft) -> Draft {
+    let mut routine = prune(routine);
+    share_reductions(&mut routine);
+    (0..ROUNDS).fold(routine, |routine, _| {
         let mut builder = Builder::new(false);
         Copier::new(&mut builder, Checks::Keep).arranged(arrange).block(&routine.body);
         prune(builder.finish(routine.scratch, routine.outputs))
@@ -55,6 +58,9 @@ struct Schedule<'a> {
     history: FxHashMap<(Memory, Touch), Time>,
     /// Nothing moves before the last `Stop`.
     floor: Time,
+    /// No pass that fills a scratch plane moves before the last `Scan` or `Order`. Otherwise the inputs of them all
+    /// would be made at the start, and be live at once.
+    scratch_floor: Time,
 }
 
 /// Something that instructions read and write, and whose accesses must keep their order.
@@ -110,6 +116,9 @@ impl<'a> Schedule<'a> {
             let latest = self.history.entry(touch).or_default();
             *latest = time.max(*latest);
         }
+        if inst.any(&|inst| matches!(inst, Inst::Scan { .. } | Inst::Order { .. })) {
+            self.scratch_floor = after(time);
+        }
         if stops {
             self.floor = after(time);
         }
@@ -120,6 +129,9 @@ impl<'a> Schedule<'a> {
         let values = inst.free_values().into_iter().filter_map(|value| self.ready.get(&value).copied());
         let mut earliest = values.fold(self.floor, Time::max);
         for &(plane, touch) in touches {
+            if matches!((plane, touch), (Memory::Plane(Plane::Scratch(_)), WriteOwn)) {
+                earliest = earliest.max(self.scratch_floor);
+            }
             for before in [ReadOwn, ReadAny, WriteOwn, WriteAny] {
                 let Some(&time) = self.history.get(&(plane, before)) else { continue };
                 earliest = earliest.max(match (before, touch) {

@@ -1,9 +1,15 @@
 //! The IR as text, for `emit`.
 
-use super::{Block, Effect, Inst, Plane, Routine, Shift, Value};
+use super::{Block, Draft, Effect, Inst, Plane, Routine, Shift, Value};
 use std::fmt::{self, Display, Formatter};
 
 impl Display for Routine {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        Draft::fmt(self, f)
+    }
+}
+
+impl Display for Draft {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         for (index, length) in self.scratch.iter().enumerate() {
             writeln!(f, "scratch{index}: {length} words")?;

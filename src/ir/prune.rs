@@ -1,20 +1,27 @@
 //! Removes whatever neither the state, the outputs nor a fault depends on.
 
-use super::{Block, Effect, Inst, Plane, Routine, Value};
+use super::{Block, Draft, Each, Effect, Inst, Plane, Value};
 use crate::ops::Op;
 
-pub(super) fn prune(mut routine: Routine) -> Routine {
-    let first_plane = ROOT + 1 + routine.values as usize;
-    let first_inst = first_plane + routine.scratch.len();
-    let mut graph = Graph { needs: vec![Vec::new(); first_inst], first_plane };
-    graph.needs[ROOT].extend(first_plane..first_plane + routine.outputs as usize);
-    graph.block(&routine.body, ROOT);
-    let mut sweep = Sweep { live: graph.reachable(), graph, next_inst: first_inst };
-    sweep.block(&mut routine.body);
-    for (length, live) in routine.scratch.iter_mut().zip(&sweep.live[first_plane..]) {
+pub(super) fn prune(mut draft: Draft) -> Draft {
+    let mut graph = Graph::new(draft.values as usize, draft.scratch.len());
+    let first_plane = graph.first_plane;
+    graph.needs[ROOT].extend(first_plane..first_plane + draft.outputs as usize);
+    let live = graph.sweep(&mut draft.body);
+    for (length, live) in draft.scratch.iter_mut().zip(&live[first_plane..]) {
         *length *= u32::from(*live);
     }
-    routine
+    draft
+}
+
+/// Removes from a pass whatever neither its effects nor a fault depends on. Gives `None` if nothing is left.
+/// Its values are all below `values`.
+pub fn prune_pass(pass: Each, values: usize) -> Option<Each> {
+    let (mut graph, mut block) = (Graph::new(values, 0), vec![Inst::from(pass)]);
+    block[0].outs(&mut |out| graph.needs[ROOT].push(value_node(out)));
+    graph.sweep(&mut block);
+    let Some(Inst::Each(pass)) = block.pop() else { return None };
+    Some(*pass)
 }
 
 /// The node that is live from the start.
@@ -24,6 +31,8 @@ const ROOT: usize = 0;
 struct Graph {
     needs: Vec<Vec<usize>>,
     first_plane: usize,
+    /// How many scratch planes have nodes. Any other plane is always live.
+    planes: usize,
 }
 
 fn value_node(value: Value) -> usize {
@@ -36,10 +45,24 @@ fn ends_with_checked_arithmetic(block: &[Inst]) -> bool {
 }
 
 impl Graph {
+    fn new(values: usize, planes: usize) -> Self {
+        let first_plane = ROOT + 1 + values;
+        Self { needs: vec![Vec::new(); first_plane + planes], first_plane, planes }
+    }
+
+    /// Removes what the root does not need, and says which nodes it does.
+    fn sweep(mut self, block: &mut Block) -> Vec<bool> {
+        let next_inst = self.needs.len();
+        self.block(block, ROOT);
+        let mut sweep = Sweep { live: self.reachable(), graph: self, next_inst };
+        sweep.block(block);
+        sweep.live
+    }
+
     fn plane_node(&self, plane: Plane) -> usize {
         match plane {
-            Plane::State(_) => ROOT,
-            Plane::Scratch(index) => self.first_plane + index as usize,
+            Plane::Scratch(index) if (index as usize) < self.planes => self.first_plane + index as usize,
+            _ => ROOT,
         }
     }
 
@@ -55,7 +78,8 @@ impl Graph {
         for (place, inst) in block.iter().enumerate() {
             let node = self.needs.len();
             self.needs.push(vec![parent]);
-            // It costs nothing beside its check, and a pass that is fused with this one may use it.
+            // The result of checked arithmetic is kept even if it is unused. It costs little beside its check, and a
+            // pass that is later fused with this one may use it.
             if ends_with_checked_arithmetic(&block[..=place]) {
                 self.needs[ROOT].push(node);
             }

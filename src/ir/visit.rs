@@ -129,7 +129,8 @@ impl Inst {
             inst.outs(&mut |value| seen.extend([value]));
         });
         let mut free = Vec::new();
-        self.walk(&mut |inst| inst.uses(&mut |value| free.extend(seen.insert(value).then_some(value))));
+        self.walk(&mut |inst| inst.uses(&mut |value| free.push(value)));
+        free.retain(|value| seen.insert(*value));
         free
     }
 
@@ -156,6 +157,29 @@ impl Inst {
             }
             _ => {}
         }
+    }
+
+    /// Visits every mention of a plane in the instruction or in one nested in it, to change it.
+    pub fn for_each_plane_mut(&mut self, visit: &mut impl FnMut(&mut Plane)) {
+        match self {
+            Inst::Load { plane, .. } | Inst::LoadNeighbour { plane, .. } | Inst::Store { plane, .. } => visit(plane),
+            Inst::LoadIndexed { planes, .. } | Inst::StoreIndexed { planes, .. } => {
+                planes.iter_mut().for_each(&mut *visit)
+            }
+            Inst::Scan { input, low, high, .. } => [input, low].into_iter().chain(high).for_each(&mut *visit),
+            Inst::Order { keys, order, .. } => keys.iter_mut().chain([order]).for_each(&mut *visit),
+            Inst::Each(each) => {
+                for effect in &mut each.effects {
+                    match effect {
+                        Effect::Write { plane, .. } | Effect::Place { plane, .. } => visit(plane),
+                        Effect::Scatter(scatter) => scatter.planes.iter_mut().for_each(&mut *visit),
+                        Effect::Reduce { .. } => {}
+                    }
+                }
+            }
+            _ => {}
+        }
+        self.body_mut().into_iter().flatten().for_each(|inst| inst.for_each_plane_mut(visit));
     }
 
     /// Whether it is a load that reads its planes at `row` and nowhere else.

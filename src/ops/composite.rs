@@ -4,7 +4,7 @@ use super::maths::{distribution, exp, inverse, log, pow, sigmoid, trig};
 use super::rare::{Flag, Take};
 use super::trace::Tracer;
 use super::word::{ABREAST, Abreast, Bits, Host};
-use super::{Function, Op, Recipe, function, long, random};
+use super::{Function, Op, Property, Recipe, function, long, random};
 
 /// Each line reads `Name[input words] = output words`.
 macro_rules! composites {
@@ -18,7 +18,7 @@ macro_rules! composites {
                 Bits::<Host>::unwrap($results)
             }
 
-            const IS_LONG: bool = is_long(Op::$name);
+            const IS_LONG: bool = Op::$name.is(Property::Chain);
 
             #[inline(always)]
             fn abreast(arguments: [[u32; ABREAST]; Op::$name.inputs()]) -> [[u32; ABREAST]; Op::$name.outputs()] {
@@ -31,12 +31,6 @@ macro_rules! composites {
             }
         }
     )*};
-}
-
-const fn is_long(op: Op) -> bool {
-    use Op::*;
-    matches!(op, Log | Log2 | Log1p | Exp | Exp2 | Expm1 | Asin | Acos | Atan | Tanh | Erf | Atan2 | Pow)
-        || matches!(op, Normals | Exponential)
 }
 
 composites! {

@@ -41,7 +41,7 @@ impl Routines {
 
     pub fn step(&self, model: &Model, has_quick_trap: bool) -> Result<Arc<Compiled>, Error> {
         let lowering = model.lowering();
-        let lowering = Lowering { tools: Tools { screen: has_quick_trap, ..lowering.tools }, ..lowering };
+        let lowering = Lowering { tools: Tools { has_quick_trap, ..lowering.tools }, ..lowering };
         self.get(Key::Step { has_quick_trap }, model, lowering, model.step_job())
     }
 

@@ -2,10 +2,12 @@
 //! the `lusine` blocks of the docs. [`lusine_interp::conform::case`] describes the comments.
 //!
 //! A test's name starts with where it runs: `cpu::` at each SIMD level that the machine has, `gpu::`,
-//! `worst::` on a GPU made as bad as WGSL allows, and, for the examples, `both::`.
+//! `worst::` on a GPU made as bad as WGSL allows, and, for the examples, `both::`. Those under `plans::` and
+//! `shaders::` read the code that programs compile to.
 
-#[path = "../common/cases.rs"]
 mod cases;
+mod plans;
+mod shaders;
 
 use libtest_mimic::{Arguments, Failed, Trial};
 use lusine_interp::backend::BackendError;
@@ -34,6 +36,17 @@ fn main() {
         if name.starts_with("programs/") {
             add("both", |case| Ok(case.check(Engine::Both(CpuOptions::default(), DEVICE.clone()?))?));
         }
+    }
+    trials.extend(plans::trials());
+    let audits: [(&str, fn()); 2] = [
+        ("shaders::every_native_float_operation_is_guarded", shaders::every_native_float_operation_is_guarded),
+        ("shaders::the_audit_finds_what_it_looks_for", shaders::the_audit_finds_what_it_looks_for),
+    ];
+    for (name, audit) in audits {
+        trials.push(Trial::test(name, move || {
+            audit();
+            Ok(())
+        }));
     }
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }

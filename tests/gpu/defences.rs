@@ -13,7 +13,7 @@ pub fn sabotaged(replacements: &str, worst_legal: bool) -> Device {
     open(GpuOptions { replacements: replacements.into(), worst_legal, ignore_self_test: true, ..Default::default() })
 }
 
-pub const NO_BARRIER: &str = "fn opaque(x: u32) -> f32 { return bitcast<f32>(x); }";
+const NO_BARRIER: &str = "fn opaque(x: u32) -> f32 { return bitcast<f32>(x); }";
 
 /// Whether `a * b + a * c`, `(a * 0.1) * 3` and `c * 0` come out as written.
 fn keeps_the_order_of_operations(device: &Device) -> bool {

@@ -1,8 +1,5 @@
 //! The GPU backend, on whatever adapter wgpu finds. With none, these tests fail.
 
-mod audit;
-#[path = "../common/cases.rs"]
-mod cases;
 mod defences;
 mod operations;
 mod passes;

@@ -3,7 +3,7 @@
 use crate::support::{PLAIN, SOFT, Sketch, WORST, random};
 use lusine_interp::gpu::Device;
 use lusine_interp::ir::{Effect, Value};
-use lusine_interp::ops::Op;
+use lusine_interp::ops::{Kind, Op, Property};
 
 #[test]
 fn every_operation_is_exact_with_native_floats() {
@@ -26,8 +26,8 @@ fn every_operation_is_exact_on_the_worst_legal_device() {
 #[test]
 fn expanded_maths_functions_are_exact() {
     let slow_paths = [Op::LgammaPoles, Op::DoubleLgammaPoles, Op::DoubleLongRemainder, Op::DoubleReduceAngle];
-    for &op in Op::ALL.iter().filter(|op| op.is_expanded() && !slow_paths.contains(op)) {
-        let devices: &[&Device] = if op >= Op::DoubleFloor { &[&PLAIN] } else { &[&PLAIN, &WORST] };
+    for &op in Op::ALL.iter().filter(|op| op.is(Property::Expanded) && !slow_paths.contains(op)) {
+        let devices: &[&Device] = if op.kind() == Kind::Double { &[&PLAIN] } else { &[&PLAIN, &WORST] };
         devices.iter().for_each(|device| assert_eq!(first_difference(device, op), None));
     }
 }
@@ -67,7 +67,7 @@ fn a_subnormal_product_is_rounded_once() {
 
 fn assert_exact(device: &Device) {
     let wrong: Vec<String> =
-        Op::ALL.iter().filter(|op| !op.is_expanded()).filter_map(|&op| first_difference(device, op)).collect();
+        Op::ALL.iter().filter(|op| !op.is(Property::Expanded)).filter_map(|&op| first_difference(device, op)).collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
@@ -111,7 +111,7 @@ fn one_nan(op: Op, words: &[u32]) -> Vec<u32> {
         DoubleAdd | DoubleSub | DoubleMul | DoubleDiv | DoubleSqrt | DoubleMin | DoubleMax | FloatToDouble => {
             DoubleCanonical.apply(words).to_vec()
         }
-        _ if op.is_expanded() && op.outputs() == 2 => DoubleCanonical.apply(words).to_vec(),
+        _ if op.is(Property::Expanded) && op.outputs() == 2 => DoubleCanonical.apply(words).to_vec(),
         _ if (FloatAdd..=Round).contains(&op)
             || (Log10..=LgammaPoles).contains(&op)
             || (Log..=Pow).contains(&op)
@@ -145,7 +145,7 @@ const PAIRS: [u64; 26] = [
 /// The first rows hold all pairs of edge values. In the rest, operands often have few digits or near
 /// exponents, so that ties and cancellation are common.
 pub fn operands(op: Op, row: u32) -> Vec<u32> {
-    let wide = (Op::LongAdd..=Op::DoubleToLong).contains(&op) && op != Op::FloatToDouble || op >= Op::DoubleFloor;
+    let wide = matches!(op.kind(), Kind::Long | Kind::Double) || op.kind() == Kind::Conversion && op.inputs() == 2;
     let (edges, bits, fraction) = if wide { (2 * PAIRS.len(), 64, 52) } else { (2 * WORDS.len(), 32, 23) };
     let number = |index: u32| {
         let [low, high, style, _] = random(index, row);

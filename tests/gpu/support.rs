@@ -2,7 +2,7 @@
 
 use lusine_interp::backend::{Backend, BackendError, Outcome, Part};
 use lusine_interp::gpu::{Device, Gpu, GpuOptions};
-use lusine_interp::ir::{Block, Carried, Each, Effect, Inst, Loop, Plane, Routine, Value, Values};
+use lusine_interp::ir::{Block, Carried, Draft, Each, Effect, Inst, Loop, Plane, Value, Values};
 use lusine_interp::ops::Op;
 use std::sync::LazyLock;
 
@@ -27,7 +27,7 @@ pub fn random(stream: u32, index: u32) -> [u32; 4] {
 /// A routine being written, with its first state.
 #[derive(Default)]
 pub struct Sketch {
-    pub routine: Routine,
+    pub routine: Draft,
     pub state: Vec<Vec<u32>>,
     constants: Block,
 }
@@ -115,7 +115,7 @@ impl Sketch {
         let mut gpu = Gpu::new(device, &lengths)?;
         (0..).zip(&self.state).try_for_each(|(plane, words)| gpu.write(plane, 0, words))?;
         let body = [&self.constants[..], &self.routine.body].concat();
-        let prepared = gpu.prepare(&Routine { body, ..self.routine.clone() })?;
+        let prepared = gpu.prepare(&Draft { body, ..self.routine.clone() }.validate(&lengths).unwrap())?;
         let outcome = gpu.run(prepared, 1..steps + 1)?;
         let parts: Vec<Part> = (0..).zip(lengths).map(|(plane, length)| Part { plane, rows: 0..length }).collect();
         Ok((outcome, gpu.read(&parts)?.into_iter().map(|words| words.into_owned()).collect()))

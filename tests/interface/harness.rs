@@ -1,7 +1,7 @@
 //! `--backend both` finds an error of one bit, planted in the GPU's code.
 
 use lusine_interp::backend::{Backend, BackendError, Outcome, Part, Prepared};
-use lusine_interp::ir::{Effect, Inst, Plane, Routine, Value};
+use lusine_interp::ir::{Draft, Effect, Inst, Plane, Routine, Value};
 use lusine_interp::ops::Op;
 use lusine_interp::{CpuOptions, Device, Engine, GpuOptions, Model, Program, Setup, Simulation};
 use std::borrow::Cow;
@@ -23,13 +23,14 @@ void main()
 /// A backend that flips the lowest bit that a pass writes to one row of one plane, in one step.
 struct Planted {
     backend: Box<dyn Backend>,
+    lengths: Vec<u32>,
     plane: u32,
     row: u32,
     step: u32,
 }
 
 impl Planted {
-    fn plant(&self, routine: &mut Routine) {
+    fn plant(&self, routine: &mut Draft) {
         let [step, at_step, at_row] = [0, 1, 2].map(|index| Value(routine.values + index));
         routine.values += 3;
         let constants = [(self.step, at_step), (self.row, at_row)].map(|(word, out)| Inst::Constant { word, out });
@@ -56,9 +57,9 @@ impl Planted {
 
 impl Backend for Planted {
     fn prepare(&mut self, routine: &Routine) -> Result<Prepared, BackendError> {
-        let mut routine = routine.clone();
+        let mut routine = Draft::clone(routine);
         self.plant(&mut routine);
-        self.backend.prepare(&routine)
+        self.backend.prepare(&routine.validate(&self.lengths).unwrap())
     }
 
     fn describe(&self) -> String {
@@ -97,7 +98,7 @@ fn a_planted_bit_is_reported_with_its_step_statement_column_and_row() {
     let backends = |planes: &[u32]| {
         let mut backends = engine.backends(planes)?;
         let (backend, plane) = (backends.remove(1), planes.iter().rposition(|length| *length == 3000).unwrap() as u32);
-        backends.push(Box::new(Planted { backend, plane, row: 2017, step: 5 }));
+        backends.push(Box::new(Planted { backend, lengths: planes.to_vec(), plane, row: 2017, step: 5 }));
         Ok(backends)
     };
     let mut simulation = Simulation::start(model, backends).unwrap();

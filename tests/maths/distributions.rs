@@ -20,6 +20,7 @@ fn log_u(drawn: u32) -> f32 {
 fn uniform_is_the_top_24_bits() {
     for drawn in draws() {
         assert_eq!(f64::from(uniform(drawn)), f64::from(drawn >> 8) / 16_777_216.0);
+        assert_eq!(Op::Uniform.apply(&[drawn])[0], uniform(drawn).to_bits());
     }
 }
 

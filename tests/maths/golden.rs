@@ -1,7 +1,7 @@
 //! Digests that pin the bits of the maths functions and the distributions. They are part of version 1
 //! of the language: if one changes, undo the change rather than update the digest.
 
-use lusine_interp::ops::Op;
+use lusine_interp::ops::{Kind, Op};
 
 use crate::inputs::{between, call_double, random_doubles, random_words};
 
@@ -91,6 +91,6 @@ fn hash(words: impl Iterator<Item = u32>) -> u64 {
 
 #[test]
 fn bits_are_frozen() {
-    let digest = |op| if op >= Op::DoubleFloor { double_digest(op) } else { digest(op) };
+    let digest = |op: Op| if op.kind() == Kind::Double { double_digest(op) } else { digest(op) };
     assert_eq!(DIGESTS.map(|(op, _)| (op, digest(op))), DIGESTS);
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use lusine_interp::ops::{Function, Op, Recipe, Step, Visitor};
+use lusine_interp::ops::{Function, Op, Property, Recipe, Step, Visitor};
 
 use crate::inputs::{arguments, between, random_words};
 
@@ -42,10 +42,10 @@ impl Interpreter {
 
 /// The results, with the NaNs of the maths functions made alike.
 fn canonical(op: Op, results: &[u32]) -> Vec<u32> {
-    if op.is_expanded() && op.outputs() == 2 {
+    if op.is(Property::Expanded) && op.outputs() == 2 {
         return Op::DoubleCanonical.apply(results).to_vec();
     }
-    let gives_floats = (Op::Log..=Op::Pow).contains(&op) || (op.is_expanded() && op.outputs() == 1);
+    let gives_floats = (Op::Log..=Op::Pow).contains(&op) || (op.is(Property::Expanded) && op.outputs() == 1);
     results.iter().map(|&word| if gives_floats { Op::FloatCanonical.apply(&[word])[0] } else { word }).collect()
 }
 
@@ -60,7 +60,7 @@ fn recipes_give_what_apply_gives_whichever_nan_arises() {
     // The results of these slow paths are not used where an argument is NaN, and may then hold a NaN's bits.
     let unused = [Op::LgammaPoles, Op::DoubleLgammaPoles, Op::DoubleLongRemainder];
     for &op in interpreter.recipes.keys().filter(|op| !unused.contains(op)) {
-        for inputs in arguments(op, if op.is_expanded() { 100 } else { 1500 }) {
+        for inputs in arguments(op, if op.is(Property::Expanded) { 100 } else { 1500 }) {
             let expected = canonical(op, &op.apply(&inputs));
             for nan in [0x7fc0_0000, u32::MAX, 0x7f80_0001] {
                 let results = interpreter.run(op, &inputs, &mut |primitive, _, results| {

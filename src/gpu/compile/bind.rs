@@ -4,8 +4,8 @@
 //! needs just that window bound. If the buffers are still too many, planes are *staged*: copied
 //! side by side into a few buffers for the dispatch.
 
-use super::layout::Packer;
-use super::{Layout, Target};
+use super::buffers::Packer;
+use super::{Buffers, Target};
 use crate::backend::BackendError;
 use crate::gpu::plan::{Span, Transfer};
 use crate::gpu::shader::WORKGROUP;
@@ -58,7 +58,7 @@ pub struct Views(BTreeMap<Plane, View>);
 
 impl Views {
     /// For a pass, apart from the targets of its scatters.
-    pub fn of_pass(each: &Each, layout: &Layout) -> Self {
+    pub fn of_pass(each: &Each, buffers: &Buffers) -> Self {
         let mut views = Self::default();
         each.body.iter().for_each(|inst| views.add_within(inst, Some(each.row)));
         for effect in &each.effects {
@@ -68,7 +68,7 @@ impl Views {
                 Effect::Reduce { .. } | Effect::Scatter(_) => {}
             }
         }
-        views.0.iter_mut().for_each(|(plane, view)| view.whole |= layout.length(*plane) < each.capacity);
+        views.0.iter_mut().for_each(|(plane, view)| view.whole |= buffers.length(*plane) < each.capacity);
         views
     }
 
@@ -94,9 +94,9 @@ impl Views {
 
 impl Bindings {
     /// The cheapest bindings that fit.
-    pub fn new(views: &Views, layout: &Layout, target: &Target) -> Result<Self, BackendError> {
+    pub fn new(views: &Views, buffers: &Buffers, target: &Target) -> Result<Self, BackendError> {
         let mut attempts = [(false, false), (true, false), (true, true)].into_iter();
-        let fitting = attempts.find_map(|(windows, wholes)| Self::attempt(views, layout, target, windows, wholes));
+        let fitting = attempts.find_map(|(windows, wholes)| Self::attempt(views, buffers, target, windows, wholes));
         fitting.ok_or_else(|| {
             BackendError::Limit(format!(
                 "one statement reads or writes, at rows other than its own, more than this adapter can bind at once \
@@ -108,18 +108,18 @@ impl Bindings {
     }
 
     /// Whether the shader can run with nothing staged.
-    pub fn fit_directly(views: &Views, layout: &Layout, target: &Target) -> bool {
-        Self::attempt(views, layout, target, false, false).is_some()
+    pub fn fit_directly(views: &Views, buffers: &Buffers, target: &Target) -> bool {
+        Self::attempt(views, buffers, target, false, false).is_some()
     }
 
-    fn attempt(views: &Views, layout: &Layout, target: &Target, windows: bool, wholes: bool) -> Option<Self> {
+    fn attempt(views: &Views, buffers: &Buffers, target: &Target, windows: bool, wholes: bool) -> Option<Self> {
         let piece = target.binding_words;
-        let window = if windows { staged_window(views, layout, piece)? } else { piece };
+        let window = if windows { staged_window(views, buffers, piece)? } else { piece };
         let mut bindings =
             Self { slots: vec![], addresses: BTreeMap::new(), staged: vec![], stages: vec![], window, piece };
         let mut packer = Packer::new(piece);
         for (&plane, &view) in &views.0 {
-            let (spans, length) = (layout.spans(plane), layout.length(plane));
+            let (spans, length) = (buffers.spans(plane), buffers.length(plane));
             let address = if spans.is_empty() {
                 Address::Whole(Vec::new())
             } else if if view.whole { wholes && spans.len() == 1 } else { windows } {
@@ -157,30 +157,32 @@ impl Bindings {
         (address, *length)
     }
 
-    /// The buffers for a window that starts at `first_row`. Staging buffers follow the layout's.
-    pub fn buffers(&self, layout: &Layout, first_row: u32) -> Vec<usize> {
+    /// The buffers for a window that starts at `first_row`. Staging buffers follow the others.
+    pub fn buffers(&self, buffers: &Buffers, first_row: u32) -> Vec<usize> {
         let buffer = |slot: &Slot| match *slot {
             Slot::Buffer(buffer) => buffer,
-            Slot::Piece(plane) => layout.spans(plane)[(first_row / self.piece) as usize].buffer,
-            Slot::Stage(stage) => layout.buffers().len() + stage,
+            Slot::Piece(plane) => buffers.spans(plane)[(first_row / self.piece) as usize].buffer,
+            Slot::Stage(stage) => buffers.lengths().len() + stage,
         };
         self.slots.iter().map(buffer).collect()
     }
 
     /// The copies before and after a window's dispatch. A written plane is copied in too, so that a
     /// dispatch which does nothing changes nothing.
-    pub fn transfers(&self, layout: &Layout, rows: &Range<u32>) -> (Vec<Transfer>, Vec<Transfer>) {
+    pub fn transfers(&self, buffers: &Buffers, rows: &Range<u32>) -> (Vec<Transfer>, Vec<Transfer>) {
         let (mut before, mut after) = (Vec::new(), Vec::new());
         for &(plane, view, stage) in &self.staged {
             let home = if view.whole {
-                layout.spans(plane)[0]
+                buffers.spans(plane)[0]
             } else {
-                let piece = layout.spans(plane)[(rows.start / self.piece) as usize];
+                let piece = buffers.spans(plane)[(rows.start / self.piece) as usize];
                 Span { start: piece.start + rows.start % self.piece, length: rows.end - rows.start, ..piece }
             };
-            let stage = Span { buffer: layout.buffers().len() + stage.buffer, length: home.length, ..stage };
+            let stage = Span { buffer: buffers.lengths().len() + stage.buffer, length: home.length, ..stage };
             before.push(Transfer { from: home, to: stage });
-            after.extend(view.written.then_some(Transfer { from: stage, to: home }));
+            if view.written {
+                after.push(Transfer { from: stage, to: home });
+            }
         }
         (before, after)
     }
@@ -190,8 +192,8 @@ impl Bindings {
 const SHORTEST_WINDOW: u32 = 4 * WORKGROUP;
 
 /// The longest window with which every windowed plane fits in one staging buffer.
-fn staged_window(views: &Views, layout: &Layout, limit: u32) -> Option<u32> {
-    let lengths: Vec<u32> = views.0.iter().filter(|(_, view)| !view.whole).map(|(p, _)| layout.length(*p)).collect();
+fn staged_window(views: &Views, buffers: &Buffers, limit: u32) -> Option<u32> {
+    let lengths: Vec<u32> = views.0.iter().filter(|(_, view)| !view.whole).map(|(p, _)| buffers.length(*p)).collect();
     let Some(&shortest) = lengths.iter().min() else { return Some(limit) };
     let share = limit / (lengths.len() as u32).next_power_of_two();
     (share >= SHORTEST_WINDOW).then(|| share.min(shortest.clamp(SHORTEST_WINDOW, limit).next_power_of_two()))

@@ -2,9 +2,9 @@
 
 use super::Target;
 use crate::gpu::plan::SUBMISSION_COST;
-use crate::gpu::shader::{ARRAY_STRIDE, sum_words};
-use crate::ir::{Effect, Inst, Reduction, commonest};
-use crate::ops::{Op, Repeat, Step};
+use crate::gpu::shader::sum_words;
+use crate::ir::{Effect, Inst, Reduction};
+use crate::ops::{Kind, Op, Repeat, Step};
 use std::iter::Sum;
 use std::ops::Add;
 use std::sync::LazyLock;
@@ -48,12 +48,7 @@ impl Cost {
             Inst::Load { .. } | Inst::Store { .. } | Inst::LoadElement { .. } | Inst::StoreElement { .. } => {
                 Self::plain(8)
             }
-            Inst::Array { words, .. } => {
-                let filler = commonest(words);
-                let fill =
-                    Self::plain(ARRAY_STRIDE.into()).repeated((words.len() as u64).div_ceil(ARRAY_STRIDE.into()));
-                fill + Self::plain(words.iter().filter(|word| Some(**word) != filler).count() as u64)
-            }
+            Inst::Array { words, .. } => Self::plain(8).repeated(words.len() as u64),
             Inst::When { body, .. } => Self::of_block(body, target),
             Inst::Loop(repeat) => {
                 let turn = Self::of_block(&repeat.body, target) + Self::plain(repeat.carried.len() as u64);
@@ -127,8 +122,9 @@ impl Cost {
             Philox | DoubleAdd | DoubleSub | DoubleMul => Self::plain(250),
             FloatDiv | FloatSqrt | LongToFloat | LongToDouble | DoubleToFloat | DoubleToHalf => Self::plain(90),
             FloatAdd | FloatSub | FloatMul => Self::plain(55),
-            _ if op >= FloatMin || (MulHigh..=RemUnsigned).contains(&op) || op == MulOverflows => Self::plain(15),
-            _ => Self::plain(1),
+            FloatNeg | FloatAbs => Self::plain(1),
+            _ if op.kind() == Kind::Word && op.cost() == 1 => Self::plain(1),
+            _ => Self::plain(15),
         }
     }
 

@@ -1,14 +1,15 @@
 //! Rewrites single instructions until every pass can run as one shader.
 //!
-//! Afterwards there is no `Scan` or `Order`, no pass writes a plane that it gathers, and a pass's
-//! scatters fit the work buffer together unless there is just one. A pass with no float arithmetic may
-//! now hold a `Store`, to a row that no other touches.
+//! Afterwards there is no `Scan`, `Order` or `Array`, no pass writes a plane that it gathers, and a pass's
+//! scatters fit the work buffer together unless there is just one. A pass may now hold a `Store`, to a
+//! row that no other row of its dispatch touches.
 
 use super::bind::{Bindings, Views};
-use super::builder::Builder;
+use super::expander::Expander;
 use super::kernel::scatter_room;
 use crate::gpu::shader::sum_words;
-use crate::ir::{Block, Each, Effect, Inst, Plane, SHORT_ARRAY, Value};
+use crate::ir::build::{Checks, Copier, Emit};
+use crate::ir::{Block, Each, Effect, Inst, Plane, Value, Values, prune_pass};
 use crate::ops::Op;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -16,71 +17,40 @@ use rustc_hash::{FxHashMap, FxHashSet};
 const FEW_OUTER: u32 = 128;
 const LONG_INNER: u32 = 1 << 14;
 
-impl Builder<'_> {
-    /// Pushes instructions with the same effect as a single one.
-    pub fn expand(&mut self, mut inst: Inst) {
-        match inst {
+impl Expander<'_> {
+    /// Adds to `block` instructions with the same effect as a single one.
+    pub fn expand(&mut self, mut inst: Inst, block: &mut Block) {
+        self.lending_planes(|expander| match inst {
             Inst::Scan { rows, input, low, high } => {
                 let sums: Vec<Plane> = [low].into_iter().chain(high).collect();
-                self.expand_built(|builder| builder.scan(rows, &[input], &sums));
+                expander.expand_built(block, |expander| expander.scan(rows, &[input], &sums));
             }
-            Inst::Order { rows, keys, order } => self.expand_built(|builder| builder.order(rows, &keys, order)),
-            Inst::Each(each) => self.expand_pass(*each),
-            Inst::When { ref mut body, .. } => {
-                self.expand_in_place(body);
-                self.push(inst);
+            Inst::Order { rows, keys, order } => {
+                expander.expand_built(block, |expander| expander.order(rows, &keys, order))
             }
-            Inst::Loop(ref mut repeat) => {
-                self.expand_in_place(&mut repeat.body);
-                self.push(inst);
+            Inst::Each(each) => expander.expand_pass(*each, block),
+            _ => {
+                if let Some(body) = inst.body_mut() {
+                    std::mem::take(body).into_iter().for_each(|inst| expander.expand(inst, body));
+                }
+                block.push(inst);
             }
-            _ => self.push(inst),
-        }
+        });
     }
 
-    /// Puts each long list of constants in a plane, which the routine begins by filling.
-    pub fn store_long_tables(&mut self, body: &mut Block) {
-        let mut tables = FxHashMap::default();
-        let (stores, ()) = self.nested(|builder| builder.load_from_tables(body, &mut tables));
-        body.splice(..0, stores);
+    fn expand_built(&mut self, block: &mut Block, build: impl FnOnce(&mut Self)) {
+        self.built(build).0.into_iter().for_each(|inst| self.expand(inst, block));
     }
 
-    fn load_from_tables(&mut self, block: &mut Block, tables: &mut FxHashMap<Vec<Value>, Plane>) {
-        for inst in block {
-            if let Inst::Pick { index, options, out } = inst
-                && options.len() > SHORT_ARRAY
-            {
-                let plane = *tables.entry(options.clone()).or_insert_with(|| {
-                    let plane = self.layout.add_scratch(options.len() as u32);
-                    for (row, &value) in (0..).zip(options.iter()) {
-                        let row = self.constant(row);
-                        self.push(Inst::Store { plane, row, value });
-                    }
-                    plane
-                });
-                *inst = Inst::Load { plane, row: *index, out: *out };
-            } else if let Some(body) = inst.body_mut() {
-                self.load_from_tables(body, tables);
-            }
-        }
-    }
-
-    fn expand_in_place(&mut self, body: &mut Block) {
-        (*body, ()) = self.nested(|builder| body.drain(..).for_each(|inst| builder.expand(inst)));
-    }
-
-    fn expand_built(&mut self, build: impl FnOnce(&mut Self)) {
-        self.nested(build).0.into_iter().for_each(|inst| self.expand(inst));
-    }
-
-    fn expand_pass(&mut self, each: Each) {
+    fn expand_pass(&mut self, mut each: Each, block: &mut Block) {
         let long_inner = |inst: &Inst| matches!(inst, Inst::Each(inner) if inner.capacity >= LONG_INNER);
         let holds = |test: fn(&Inst) -> bool| each.body.iter().any(|inst| inst.any(&test));
-        // An array lasts only as long as its shader, so it could not pass from one inner pass to the next.
+        // Arrays are given memory only as part of a pass.
         let is_array = |inst: &Inst| matches!(inst, Inst::Array { .. });
         if (1..=FEW_OUTER).contains(&each.capacity) && holds(long_inner) && !holds(is_array) {
-            return self.expand_built(|builder| builder.row_by_row(each));
+            return self.expand_built(block, |expander| expander.row_by_row(each));
         }
+        self.move_arrays(&mut each);
         let gathered = each.gathered();
         let crowded = self.scatters_are_crowded(&each);
         let must_wait = |effect: &Effect| match effect {
@@ -90,17 +60,17 @@ impl Builder<'_> {
         };
         let (each, later) = self.postpone(each, must_wait);
         if self.binds(&each) {
-            self.push(Inst::Each(Box::new(each)));
+            block.push(each.into());
         } else {
-            self.split(each);
+            self.split(each, block);
         }
-        later.into_iter().for_each(|inst| self.push(inst));
+        block.extend(later);
     }
 
     fn scatters_are_crowded(&self, each: &Each) -> bool {
         let words = |effect: &Effect| match effect {
             Effect::Scatter(scatter) => {
-                u64::from(self.layout.length(scatter.planes[0])) * u64::from(sum_words(scatter.number) + 1)
+                u64::from(self.buffers.length(scatter.planes[0])) * u64::from(sum_words(scatter.number) + 1)
             }
             _ => 0,
         };
@@ -108,7 +78,7 @@ impl Builder<'_> {
     }
 
     pub fn binds(&self, each: &Each) -> bool {
-        Bindings::new(&Views::of_pass(each, &self.layout), &self.layout, self.target).is_ok()
+        Bindings::new(&Views::of_pass(each, &self.buffers), &self.buffers, self.target).is_ok()
     }
 
     /// Replaces the chosen effects by writes of their operands, and gives the passes that then do them.
@@ -120,8 +90,8 @@ impl Builder<'_> {
         let (scatters, others): (Vec<Effect>, Vec<Effect>) =
             postponed.into_iter().partition(|effect| matches!(effect, Effect::Scatter(_)));
         let groups = scatters.into_iter().map(|scatter| vec![scatter]).chain([others]);
-        let (later, ()) = self.nested(|builder| {
-            groups.filter(|group| !group.is_empty()).for_each(|group| builder.do_effects(&each, group, &operands));
+        let (later, ()) = self.built(|expander| {
+            groups.filter(|group| !group.is_empty()).for_each(|group| expander.do_effects(&each, group, &operands));
         });
         (each, later)
     }
@@ -136,54 +106,56 @@ impl Builder<'_> {
         values.into_iter().map(|value| (value, self.borrow_plane(each.capacity))).collect()
     }
 
-    /// Pushes a pass over the rows of `each` that does effects whose operands are in planes.
+    /// Builds a pass over the rows of `each` that does effects whose operands are in planes.
     fn do_effects(&mut self, each: &Each, mut effects: Vec<Effect>, operands: &[(Value, Plane)]) {
         let planes: FxHashMap<Value, Plane> = operands.iter().copied().collect();
-        self.each(each.rows, each.capacity, |builder, row| {
+        self.each(each.rows, each.capacity, |expander, row| {
             for value in effects.iter_mut().flat_map(operands_mut) {
-                *value = planes.get(value).map_or(*value, |&plane| builder.load(plane, row));
+                *value = planes.get(value).map_or(*value, |&plane| expander.builder.load(plane, row));
             }
-            effects
+            effects.into_iter().for_each(|effect| expander.builder.effect(effect));
+            Values::new()
         });
     }
 
     /// Takes the rows one at a time as single code, which makes each inner `Each` a pass.
     fn row_by_row(&mut self, mut each: Each) {
         let operands = self.operand_planes(&each.effects, &each);
-        self.repeat(each.capacity, &[], |builder, turn, _| {
-            let (row, zero) = (each.row, builder.constant(0));
-            builder.push(Inst::Apply { op: Op::Add, arguments: [turn, zero][..].into(), outs: [row][..].into() });
-            let present = builder.apply(Op::LtUnsigned, &[row, each.rows]);
-            builder.when(present, |builder| {
-                each.body.drain(..).for_each(|inst| builder.push(inst));
-                operands.iter().for_each(|&(value, plane)| builder.push(Inst::Store { plane, row, value }));
+        self.counted_loop(each.capacity, &[], |expander, row, _| {
+            let is_present = expander.builder.op(Op::LtUnsigned, [row, each.rows]);
+            let mut copier = Copier::new(&mut expander.builder, Checks::Keep);
+            copier.replace(&[each.row], &[row]);
+            copier.when(is_present, |copier| {
+                copier.block(&each.body);
+                for &(value, plane) in &operands {
+                    let value = copier.value(value);
+                    copier.builder().store(plane, row, value);
+                }
             });
-            Vec::new()
+            Values::new()
         });
         let effects = std::mem::take(&mut each.effects);
         self.do_effects(&each, effects, &operands);
     }
 
     /// Shares a pass's effects among passes that each need fewer bindings.
-    fn split(&mut self, each: Each) {
+    fn split(&mut self, each: Each, block: &mut Block) {
         let mut read = FxHashSet::default();
         each.body.iter().for_each(|inst| inst.walk(&mut |inst| inst.reads(&mut |plane| _ = read.insert(plane))));
         let (each, later) = self.postpone(each, |effect| effect.planes().iter().any(|plane| read.contains(plane)));
-        self.halve(each);
-        later.into_iter().for_each(|inst| self.push(inst));
+        self.halve(each, block);
+        block.extend(later);
     }
 
-    fn halve(&mut self, mut each: Each) {
-        let mut needed = FxHashSet::default();
-        each.effects.iter().for_each(|effect| effect.uses(&mut |value| _ = needed.insert(value)));
-        prune(&mut each.body, &mut needed);
+    fn halve(&mut self, each: Each, block: &mut Block) {
+        let Some(mut each) = prune_pass(each, self.builder.size()) else { return };
         if each.effects.len() < 2 || self.binds(&each) {
-            return self.push(Inst::Each(Box::new(each)));
+            return block.push(each.into());
         }
         let effects = each.effects.split_off(each.effects.len() / 2);
         let second = Each { effects, ..each.clone() };
-        self.halve(each);
-        self.halve(second);
+        self.halve(each, block);
+        self.halve(second, block);
     }
 }
 
@@ -194,24 +166,4 @@ fn operands_mut(effect: &mut Effect) -> Vec<&mut Value> {
         Effect::Reduce { arguments, keep, .. } => arguments.iter_mut().chain([keep]).collect(),
         Effect::Scatter(scatter) => scatter.arguments.iter_mut().chain([&mut scatter.row, &mut scatter.keep]).collect(),
     }
-}
-
-/// Drops the instructions that have no effect and define nothing `needed`.
-fn prune(block: &mut Block, needed: &mut FxHashSet<Value>) {
-    block.reverse();
-    block.retain_mut(|inst| {
-        if let Inst::When { condition, body } = inst {
-            prune(body, needed);
-            needed.extend((!body.is_empty()).then_some(*condition));
-            return !body.is_empty();
-        }
-        let mut kept =
-            inst.any(&|inst| matches!(inst, Inst::Check { .. } | Inst::Store { .. } | Inst::StoreElement { .. }));
-        inst.outs(&mut |value| kept |= needed.contains(&value));
-        if kept {
-            needed.extend(inst.free_values());
-        }
-        kept
-    });
-    block.reverse();
 }

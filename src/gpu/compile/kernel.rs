@@ -1,12 +1,12 @@
-//! Gives each job its shaders, its threads, and its share of the work buffer.
+//! Gives each task its shaders, its threads, and its share of the work buffer.
 //!
-//! The work buffer holds the status, then the single values that pass between jobs, then a region
-//! that each job lays out for itself and leaves all zeros: sums, least keys, marks and saved variables.
+//! The work buffer holds the status, then the single values that pass between tasks, then a region
+//! that each task lays out for itself and leaves all zeros: sums, least keys, marks and saved variables.
 
 use super::bind::{Bindings, Views};
-use super::builder::Builder;
-use super::schedule::{Job, Pass, Serial};
-use super::{Cost, Layout, Target};
+use super::expander::Expander;
+use super::schedule::{Pass, Serial, Task};
+use super::{Buffers, Cost, Target};
 use crate::backend::BackendError;
 use crate::gpu::plan::{Dispatch, SUBMISSION_COST, Status};
 use crate::gpu::shader::{self, Accumulator, Context, FOLD_THREADS, Floats, Geometry, Shader, WORKGROUP, sum_words};
@@ -15,13 +15,13 @@ use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 pub struct Kernels<'a> {
-    builder: Builder<'a>,
-    /// The address of each value that one job defines and another uses.
+    expander: Expander<'a>,
+    /// The address of each value that one task defines and another uses.
     slots: FxHashMap<Value, u32>,
     shaders: Vec<String>,
     stages: Vec<u32>,
     work_words: u32,
-    /// The last pass's reductions, for the next serial job.
+    /// The last pass's reductions, for the next serial task.
     uncollected: Vec<(Effect, Accumulator)>,
 }
 
@@ -35,23 +35,23 @@ const BUSY_THREADS: u32 = 1 << 16;
 const MOST_THREADS: u32 = 1 << 21;
 
 impl<'a> Kernels<'a> {
-    pub fn new(jobs: &[Job], builder: Builder<'a>) -> Self {
+    pub fn new(tasks: &[Task], expander: Expander<'a>) -> Self {
         let mut slots = FxHashMap::default();
-        for value in jobs.iter().flat_map(imports).filter(|&value| !builder.leaves.contains(value)) {
+        for value in tasks.iter().flat_map(imports).filter(|&value| !expander.leaves.contains(value)) {
             let address = Status::WORDS + slots.len() as u32;
             slots.entry(value).or_insert(address);
         }
         let work_words = Status::WORDS + slots.len() as u32;
-        Self { builder, slots, shaders: vec![], stages: vec![], work_words, uncollected: vec![] }
+        Self { expander, slots, shaders: vec![], stages: vec![], work_words, uncollected: vec![] }
     }
 
-    pub fn layout(&mut self) -> &mut Layout {
-        &mut self.builder.layout
+    pub fn buffers(&mut self) -> &mut Buffers {
+        &mut self.expander.buffers
     }
 
     /// The length of every buffer, with the work buffer last, and the shaders.
     pub fn finish(self) -> (Vec<u32>, Vec<String>) {
-        ([self.builder.layout.buffers(), &self.stages, &[self.work_words]].concat(), self.shaders)
+        ([self.expander.buffers.lengths(), &self.stages, &[self.work_words]].concat(), self.shaders)
     }
 
     pub fn serial(&mut self, serial: &Serial) -> Result<Dispatch, BackendError> {
@@ -61,17 +61,17 @@ impl<'a> Kernels<'a> {
         let shader = shader::serial(&self.context(&bindings), &serial.body, &collected, serial.cost.is_long());
         let shader = self.add(&shader, &geometry)?;
         let cost = serial.cost.work.min(Cost::INVOCATION_WORK).saturating_mul(IDLE_THREADS);
-        let homeward = self.builder.layout.homeward();
+        let homeward = self.expander.buffers.homeward();
         Ok(Dispatch { workgroups: 1, cost, homeward, ..self.dispatch(shader, &bindings, 0..1) })
     }
 
     /// A scatter with too many targets to hold at once takes them a window at a time.
     pub fn pass(&mut self, pass: &Pass) -> Result<Vec<Dispatch>, BackendError> {
         let [Effect::Scatter(scatter)] = &pass.each.effects[..] else { return self.pass_into(pass, 0..u32::MAX) };
-        let window = floor_to_power(scatter_room(self.builder.target) / (sum_words(scatter.number) + 1));
-        let length = self.builder.layout.length(scatter.planes[0]);
+        let window = floor_to_power(scatter_room(self.expander.target) / (sum_words(scatter.number) + 1));
+        let length = self.expander.buffers.length(scatter.planes[0]);
         let fits =
-            u64::from(length) * u64::from(sum_words(scatter.number) + 1) <= scatter_room(self.builder.target).into();
+            u64::from(length) * u64::from(sum_words(scatter.number) + 1) <= scatter_room(self.expander.target).into();
         if fits {
             return self.pass_into(pass, 0..u32::MAX);
         }
@@ -82,8 +82,11 @@ impl<'a> Kernels<'a> {
 
     /// The dispatches of a pass whose scatters reach only `targets`.
     fn pass_into(&mut self, pass: &Pass, targets: Range<u32>) -> Result<Vec<Dispatch>, BackendError> {
-        let (each, target) = (&pass.each, self.builder.target);
-        let bindings = self.bind(&pass.views(&self.builder.layout))?;
+        let (each, target) = (&pass.each, self.expander.target);
+        let mut bindings = self.bind(&pass.views(&self.expander.buffers))?;
+        if let Some(&rows) = self.expander.windows.get(&each.row) {
+            bindings.window = bindings.window.min(rows);
+        }
         let row = Cost::of_row(&each.body, &each.effects, target);
         let long = (row.repeated(fewest_rows(each).into()) + Cost::of_totals(&each.effects)).is_long();
         let (mut accumulators, key_words) = self.accumulators(each, &targets);
@@ -133,7 +136,7 @@ impl<'a> Kernels<'a> {
     /// Threads share several copies of a sum, so that few of them wait for the same word.
     fn accumulators(&self, each: &Each, targets: &Range<u32>) -> (Vec<Option<Accumulator>>, u32) {
         let (mut address, mut key_words) = (self.free_start(), 0);
-        let spare = (self.builder.target.binding_words / 64 / each.effects.len().max(1) as u32).min(1 << 18);
+        let spare = (self.expander.target.binding_words / 64 / each.effects.len().max(1) as u32).min(1 << 18);
         let mut place = |effect: &Effect| {
             let (number, targets, most) = match effect {
                 Effect::Write { .. } | Effect::Place { .. } => return None,
@@ -143,7 +146,7 @@ impl<'a> Kernels<'a> {
                 }
                 Effect::Reduce { reduction: Reduction::Sum(number), .. } => (*number, 0..1, each.capacity >> 14),
                 Effect::Scatter(scatter) => {
-                    let end = targets.end.min(self.builder.layout.length(scatter.planes[0]));
+                    let end = targets.end.min(self.expander.buffers.length(scatter.planes[0]));
                     (scatter.number, targets.start..end, each.capacity / end.max(1) / 256)
                 }
             };
@@ -191,11 +194,11 @@ impl<'a> Kernels<'a> {
     }
 
     fn context<'b>(&'b self, bindings: &'b Bindings) -> Context<'b> {
-        Context { target: self.builder.target, leaves: &self.builder.leaves, slots: &self.slots, bindings }
+        Context { target: self.expander.target, leaves: &self.expander.leaves, slots: &self.slots, bindings }
     }
 
     fn bind(&mut self, views: &Views) -> Result<Bindings, BackendError> {
-        let bindings = Bindings::new(views, &self.builder.layout, self.builder.target)?;
+        let bindings = Bindings::new(views, &self.expander.buffers, self.expander.target)?;
         self.stages.resize(self.stages.len().max(bindings.stages.len()), 0);
         self.stages.iter_mut().zip(&bindings.stages).for_each(|(length, &needed)| *length = needed.max(*length));
         Ok(bindings)
@@ -204,13 +207,13 @@ impl<'a> Kernels<'a> {
     /// Gives a shader its number, and its room in the work buffer.
     fn add(&mut self, shader: &Shader, geometry: &Geometry) -> Result<usize, BackendError> {
         let end = u64::from(geometry.marks) + u64::from(geometry.threads) * u64::from(1 + shader.saved_words);
-        if end > self.builder.target.binding_words.into() {
+        if end > self.expander.target.binding_words.into() {
             return Err(BackendError::Limit(
                 "one statement needs more working memory than this adapter can bind".into(),
             ));
         }
         self.work_words = self.work_words.max(end as u32);
-        let source = shader.link(geometry, self.builder.target);
+        let source = shader.link(geometry, self.expander.target);
         Ok(self.shaders.iter().position(|other| *other == source).unwrap_or_else(|| {
             self.shaders.push(source);
             self.shaders.len() - 1
@@ -218,11 +221,11 @@ impl<'a> Kernels<'a> {
     }
 
     fn dispatch(&self, shader: usize, bindings: &Bindings, rows: Range<u32>) -> Dispatch {
-        let (before, after) = bindings.transfers(&self.builder.layout, &rows);
+        let (before, after) = bindings.transfers(&self.expander.buffers, &rows);
         Dispatch {
             shader,
             replay: None,
-            buffers: bindings.buffers(&self.builder.layout, rows.start),
+            buffers: bindings.buffers(&self.expander.buffers, rows.start),
             workgroups: 0,
             first_row: rows.start,
             end_row: rows.end,
@@ -237,11 +240,13 @@ impl<'a> Kernels<'a> {
 /// A dispatch of fewer threads than this takes as long as one of this many.
 const IDLE_THREADS: u64 = 1024;
 
-/// The values from other jobs that a job reads.
-fn imports(job: &Job) -> Vec<Value> {
-    match job {
-        Job::Pass(Pass { prelude, each }) => shader::free_values(&[&prelude[..], &[Inst::from(each.clone())]].concat()),
-        Job::Serial(serial) => shader::free_values(&serial.body),
+/// The values from other tasks that a task reads.
+fn imports(task: &Task) -> Vec<Value> {
+    match task {
+        Task::Pass(Pass { prelude, each }) => {
+            shader::free_values(&[&prelude[..], &[Inst::from(each.clone())]].concat())
+        }
+        Task::Serial(serial) => shader::free_values(&serial.body),
         _ => Vec::new(),
     }
 }

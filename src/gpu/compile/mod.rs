@@ -1,47 +1,48 @@
 //! Turns a routine into a [`Plan`], with no device needed.
 //!
-//! `expand` rewrites the IR until every pass can be run as it stands, `schedule` cuts it into jobs,
-//! and each job then gets a shader, bindings and dispatches.
+//! `expand` rewrites the IR until every pass can be run as it stands, `schedule` cuts it into tasks,
+//! and each task then gets a shader, bindings and dispatches.
 
+mod arrays;
 mod bind;
-mod builder;
+mod buffers;
 mod cost;
 mod expand;
+mod expander;
 mod kernel;
-mod layout;
 mod prelude;
 mod scan;
 mod schedule;
 mod sort;
 
 pub(super) use bind::{Address, Bindings};
-pub(super) use builder::Leaves;
+pub(super) use buffers::Buffers;
 pub(super) use cost::Cost;
-pub(super) use layout::Layout;
+pub(super) use expander::Leaves;
 pub(super) use schedule::Pass;
 
 use super::plan::{Command, Phase, Plan};
 use super::shader::WORKGROUP;
 use crate::backend::BackendError;
 use crate::ir::{Plane, Routine};
-use builder::Builder;
+use expander::Expander;
 use kernel::Kernels;
-use schedule::Job;
+use schedule::Task;
 
 /// Compiles a routine over state planes of the given lengths.
 pub fn compile(routine: &Routine, plane_lengths: &[u32], target: &Target) -> Result<Plan, BackendError> {
-    let mut layout = Layout::new(plane_lengths, target);
-    let state = (0..plane_lengths.len() as u32).map(|plane| layout.spans(Plane::State(plane)).to_vec()).collect();
-    let state_buffers = layout.buffers().len();
-    let scratch: Vec<Plane> = routine.scratch.iter().map(|&length| layout.add_scratch(length)).collect();
-    let outputs = scratch[..routine.outputs as usize].iter().map(|&plane| layout.spans(plane).to_vec()).collect();
+    let mut buffers = Buffers::new(plane_lengths, target);
+    let state = (0..plane_lengths.len() as u32).map(|plane| buffers.spans(Plane::State(plane)).to_vec()).collect();
+    let state_buffers = buffers.lengths().len();
+    let scratch: Vec<Plane> = routine.scratch.iter().map(|&length| buffers.add_scratch(length)).collect();
+    let outputs = scratch[..routine.outputs as usize].iter().map(|&plane| buffers.spans(plane).to_vec()).collect();
 
-    let mut builder = Builder::new(routine.values, layout, target);
-    let jobs = schedule::schedule(routine.body.clone(), &mut builder);
-    let mut kernels = Kernels::new(&jobs, builder);
-    let mut phases = vec![phase(&jobs, &mut kernels)?];
+    let mut expander = Expander::new(routine.values, buffers, target);
+    let tasks = schedule::schedule(routine.body.clone(), &mut expander);
+    let mut kernels = Kernels::new(&tasks, expander);
+    let mut phases = vec![phase(&tasks, &mut kernels)?];
     if !phases[0].homeward.is_empty() {
-        phases.push(phase(&jobs, &mut kernels)?);
+        phases.push(phase(&tasks, &mut kernels)?);
     }
     let (buffers, shaders) = kernels.finish();
     shaders.iter().try_for_each(|shader| check_nesting(shader))?;
@@ -106,23 +107,23 @@ impl Default for Target {
 }
 
 /// The commands of one step, from wherever the planes now are.
-fn phase(jobs: &[Job], kernels: &mut Kernels) -> Result<Phase, BackendError> {
+fn phase(tasks: &[Task], kernels: &mut Kernels) -> Result<Phase, BackendError> {
     let mut commands = Vec::new();
     let mut starts = Vec::new();
-    for job in jobs {
-        match job {
-            Job::Serial(serial) => commands.push(Command::Dispatch(kernels.serial(serial)?)),
-            Job::Pass(pass) => commands.extend(kernels.pass(pass)?.into_iter().map(Command::Dispatch)),
-            Job::Swap(plane, shadow) => kernels.layout().swap(*plane, *shadow),
-            Job::LoopStart => starts.push(commands.len()),
-            Job::LoopEnd { turns, flag } => {
+    for task in tasks {
+        match task {
+            Task::Serial(serial) => commands.push(Command::Dispatch(kernels.serial(serial)?)),
+            Task::Pass(pass) => commands.extend(kernels.pass(pass)?.into_iter().map(Command::Dispatch)),
+            Task::Swap(plane, shadow) => kernels.buffers().swap(*plane, *shadow),
+            Task::LoopStart => starts.push(commands.len()),
+            Task::LoopEnd { turns, flag } => {
                 let start = starts.pop().expect("a loop's end follows its start");
                 commands.push(match *turns {
                     Some(turns) => Command::Repeat { start, turns },
-                    None => Command::RepeatIf { start, flag: kernels.layout().spans(*flag)[0] },
+                    None => Command::RepeatIf { start, flag: kernels.buffers().spans(*flag)[0] },
                 });
             }
         }
     }
-    Ok(Phase { commands, homeward: kernels.layout().homeward() })
+    Ok(Phase { commands, homeward: kernels.buffers().homeward() })
 }

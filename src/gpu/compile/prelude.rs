@@ -5,7 +5,7 @@
 
 use super::Cost;
 use super::bind::Bindings;
-use super::builder::Builder;
+use super::expander::Expander;
 use super::schedule::{Pass, Serial};
 use crate::ir::{Block, Effect, Inst, Value};
 use rustc_hash::FxHashSet;
@@ -13,8 +13,8 @@ use rustc_hash::FxHashSet;
 /// The most work that every thread repeats, beyond fetching the values that it would fetch anyway.
 const SPARE_WORK: u64 = 32;
 
-/// Whether a pass can run ahead of a serial job. If so, gives it the prelude that it needs.
-pub fn overtake(pass: &mut Pass, serial: &Serial, builder: &Builder) -> bool {
+/// Whether a pass can run ahead of a serial task. If so, gives it the prelude that it needs.
+pub fn overtake(pass: &mut Pass, serial: &Serial, expander: &Expander) -> bool {
     if serial.collects || serial.body.is_empty() {
         return false;
     }
@@ -28,10 +28,12 @@ pub fn overtake(pass: &mut Pass, serial: &Serial, builder: &Builder) -> bool {
     if serial.body.iter().any(|inst| inst.any(&guards)) {
         return false;
     }
-    let Some(prelude) = slice(&serial.body, Inst::from(pass.each.clone()).free_values(), builder) else { return false };
+    let Some(prelude) = slice(&serial.body, Inst::from(pass.each.clone()).free_values(), expander) else {
+        return false;
+    };
     pass.prelude = prelude;
-    let mut views = pass.views(&builder.layout);
-    let binds = Bindings::fit_directly(&views, &builder.layout, builder.target);
+    let mut views = pass.views(&expander.buffers);
+    let binds = Bindings::fit_directly(&views, &expander.buffers, expander.target);
     pass.each.effects.iter().flat_map(Effect::planes).for_each(|&plane| views.add(plane, true, true));
     let ahead = binds && !views.conflict(&serial.views);
     if !ahead {
@@ -41,17 +43,17 @@ pub fn overtake(pass: &mut Pass, serial: &Serial, builder: &Builder) -> bool {
 }
 
 /// The instructions of a block that some values rest on, if they are few and have no effect.
-fn slice(block: &[Inst], values: Vec<Value>, builder: &Builder) -> Option<Block> {
+fn slice(block: &[Inst], values: Vec<Value>, expander: &Expander) -> Option<Block> {
     let wanted: FxHashSet<Value> = values.into_iter().collect();
     let (mut needed, mut slice, mut allowed) = (wanted.clone(), Block::new(), SPARE_WORK);
     for inst in block.iter().rev() {
-        let mut outs = Vec::new();
-        inst.outs(&mut |value| outs.extend(needed.contains(&value).then_some(value)));
-        if outs.is_empty() {
+        let mut is_needed = false;
+        inst.outs(&mut |value| is_needed |= needed.contains(&value));
+        if !is_needed {
             continue;
         }
         match inst {
-            Inst::Load { out, .. } if wanted.contains(out) => allowed += Cost::of(inst, builder.target).work,
+            Inst::Load { out, .. } if wanted.contains(out) => allowed += Cost::of(inst, expander.target).work,
             Inst::Load { .. } | Inst::Apply { .. } => {}
             _ => return None,
         }
@@ -59,5 +61,5 @@ fn slice(block: &[Inst], values: Vec<Value>, builder: &Builder) -> Option<Block>
         slice.push(inst.clone());
     }
     slice.reverse();
-    (Cost::of_block(&slice, builder.target).work <= allowed).then_some(slice)
+    (Cost::of_block(&slice, expander.target).work <= allowed).then_some(slice)
 }

@@ -1,18 +1,18 @@
-//! Cuts a routine into the jobs that become dispatches.
+//! Cuts a routine into the tasks that become dispatches.
 //!
-//! Single code and small passes merge into *serial* jobs, which one invocation runs. A `When` around a
+//! Single code and small passes merge into *serial* tasks, which one invocation runs. A `When` around a
 //! larger pass becomes a guard that the device tests, and a `Loop` around one is left to the host.
 
 use super::bind::{Bindings, Views};
-use super::builder::Builder;
+use super::expander::Expander;
 use super::prelude::overtake;
-use super::{Cost, Layout};
+use super::{Buffers, Cost};
 use crate::ir::{Block, Each, Effect, Inst, Loop, Plane, Value};
 use crate::ops::Op;
 use rustc_hash::FxHashMap;
 
 #[derive(Debug)]
-pub enum Job {
+pub enum Task {
     Serial(Serial),
     Pass(Pass),
     /// A state plane and its shadow change places.
@@ -33,8 +33,8 @@ pub struct Pass {
 }
 
 impl Pass {
-    pub fn views(&self, layout: &Layout) -> Views {
-        let mut views = Views::of_pass(&self.each, layout);
+    pub fn views(&self, buffers: &Buffers) -> Views {
+        let mut views = Views::of_pass(&self.each, buffers);
         self.prelude.iter().for_each(|inst| views.add_within(inst, None));
         views
     }
@@ -57,24 +57,18 @@ const SMALL_SIZE: u64 = 2_000;
 /// Drivers take more than proportionally longer to compile a longer shader.
 const SERIAL_SIZE: u64 = 8_000;
 
-pub fn schedule(mut body: Block, builder: &mut Builder) -> Vec<Job> {
-    for inst in &body {
-        inst.walk(&mut |inst| match *inst {
-            Inst::Constant { word, out } => _ = builder.leaves.constants.insert(out, word),
-            Inst::Step { out } => _ = builder.leaves.steps.insert(out),
-            _ => {}
-        });
-    }
-    builder.store_long_tables(&mut body);
-    let mut scheduler = Scheduler { builder, jobs: vec![], serial: Serial::default(), shadows: FxHashMap::default() };
+pub fn schedule(mut body: Block, expander: &mut Expander) -> Vec<Task> {
+    expander.leaves.add(&body);
+    expander.store_long_tables(&mut body);
+    let mut scheduler = Scheduler { expander, tasks: vec![], serial: Serial::default(), shadows: FxHashMap::default() };
     body.into_iter().for_each(|inst| scheduler.outermost(inst));
     scheduler.end_serial();
-    scheduler.jobs
+    scheduler.tasks
 }
 
 struct Scheduler<'a, 'b> {
-    builder: &'a mut Builder<'b>,
-    jobs: Vec<Job>,
+    expander: &'a mut Expander<'b>,
+    tasks: Vec<Task>,
     serial: Serial,
     shadows: FxHashMap<Plane, Plane>,
 }
@@ -82,22 +76,22 @@ struct Scheduler<'a, 'b> {
 impl Scheduler<'_, '_> {
     fn outermost(&mut self, mut inst: Inst) {
         let swaps = self.double_buffer(&mut inst);
-        let (expanded, ()) = self.builder.nested(|builder| builder.expand(inst));
+        let mut expanded = Block::new();
+        self.expander.expand(inst, &mut expanded);
         self.block(expanded, None);
-        self.builder.release_planes();
-        swaps.into_iter().for_each(|job| self.push(job));
+        swaps.into_iter().for_each(|task| self.push(task));
     }
 
     /// Makes a pass that always runs write the state it gathers to shadows, which saves a copy.
-    fn double_buffer(&mut self, inst: &mut Inst) -> Vec<Job> {
+    fn double_buffer(&mut self, inst: &mut Inst) -> Vec<Task> {
         let small = self.is_small(inst);
         let (Inst::Each(each), false) = (inst, small) else { return Vec::new() };
         let gathered = each.gathered();
-        let layout = &mut self.builder.layout;
+        let buffers = &mut self.expander.buffers;
         let redirect = |effect: &mut Effect| match effect {
             Effect::Write { plane: plane @ Plane::State(_), .. } if gathered.contains(plane) => {
-                let shadow = *self.shadows.entry(*plane).or_insert_with(|| layout.add_scratch(layout.length(*plane)));
-                Some(Job::Swap(std::mem::replace(plane, shadow), shadow))
+                let shadow = *self.shadows.entry(*plane).or_insert_with(|| buffers.add_scratch(buffers.length(*plane)));
+                Some(Task::Swap(std::mem::replace(plane, shadow), shadow))
             }
             _ => None,
         };
@@ -124,20 +118,20 @@ impl Scheduler<'_, '_> {
     /// Whether every pass in the instruction is better run by one invocation.
     fn is_small(&self, inst: &Inst) -> bool {
         let Inst::Each(each) = inst else { return inst.body().into_iter().flatten().all(|inst| self.is_small(inst)) };
-        let cost = Cost::of(inst, self.builder.target);
+        let cost = Cost::of(inst, self.expander.target);
         let scatters = each.effects.iter().any(|effect| matches!(effect, Effect::Scatter(_)));
         !scatters && cost.work <= SMALL_WORK && cost.size <= SMALL_SIZE
     }
 
-    /// Whether a serial job has bindings enough for another instruction.
+    /// Whether a serial task has bindings enough for another instruction.
     fn fits(&self, serial: &Serial, inst: &Inst) -> bool {
         let mut views = serial.views.clone();
         views.add_within(inst, None);
-        Bindings::fit_directly(&views, &self.builder.layout, self.builder.target)
+        Bindings::fit_directly(&views, &self.expander.buffers, self.expander.target)
     }
 
     fn single(&mut self, inst: Inst, guard: Option<Value>) {
-        let cost = Cost::of(&inst, self.builder.target);
+        let cost = Cost::of(&inst, self.expander.target);
         let mut touches_planes = inst.has_writes();
         inst.walk(&mut |inst| inst.reads(&mut |_| touches_planes = true));
         let full = self.serial.cost.size + cost.size > SERIAL_SIZE;
@@ -156,7 +150,7 @@ impl Scheduler<'_, '_> {
     /// `value` if the guard holds, else 0.
     fn guarded(&mut self, value: Value, guard: Option<Value>) -> Value {
         let Some(guard) = guard else { return value };
-        let (zero, out) = (self.builder.constant(0), self.builder.value());
+        let (zero, out) = (self.expander.constant(0), self.expander.builder.fresh());
         let arguments = [guard, value, zero][..].into();
         self.single(Inst::Apply { op: Op::Select, arguments, outs: [out][..].into() }, None);
         out
@@ -166,39 +160,39 @@ impl Scheduler<'_, '_> {
         each.rows = self.guarded(each.rows, guard);
         let collects = each.effects.iter().any(|effect| matches!(effect, Effect::Reduce { .. }));
         let mut pass = Pass { prelude: Vec::new(), each };
-        if !overtake(&mut pass, &self.serial, self.builder) {
+        if !overtake(&mut pass, &self.serial, self.expander) {
             self.end_serial();
         }
-        self.jobs.push(Job::Pass(pass));
+        self.tasks.push(Task::Pass(pass));
         self.serial.collects = collects;
     }
 
     /// The loop's words are carried in a plane, after its flag.
     fn host_loop(&mut self, repeat: Loop, guard: Option<Value>) {
-        let flag = self.builder.layout.add_scratch(1);
-        let plane = self.builder.layout.add_scratch(repeat.carried.len() as u32);
-        let words: Vec<_> = (0..).zip(&repeat.carried).map(|(row, word)| (self.builder.constant(row), word)).collect();
+        let flag = self.expander.buffers.add_scratch(1);
+        let plane = self.expander.buffers.add_scratch(repeat.carried.len() as u32);
+        let words: Vec<_> = (0..).zip(&repeat.carried).map(|(row, word)| (self.expander.constant(row), word)).collect();
         words.iter().for_each(|&(row, word)| self.single(Inst::Store { plane, row, value: word.first }, None));
-        self.push(Job::LoopStart);
+        self.push(Task::LoopStart);
         words.iter().for_each(|&(row, word)| self.single(Inst::Load { plane, row, out: word.current }, None));
         self.block(repeat.body, guard);
         words.iter().for_each(|&(row, word)| self.single(Inst::Store { plane, row, value: word.next }, None));
         if repeat.turns.is_none() {
-            let (row, value) = (self.builder.constant(0), self.guarded(repeat.again, guard));
+            let (row, value) = (self.expander.constant(0), self.guarded(repeat.again, guard));
             self.single(Inst::Store { plane: flag, row, value }, None);
         }
-        self.push(Job::LoopEnd { turns: repeat.turns, flag });
+        self.push(Task::LoopEnd { turns: repeat.turns, flag });
         words.iter().for_each(|&(row, word)| self.single(Inst::Load { plane, row, out: word.out }, None));
     }
 
-    fn push(&mut self, job: Job) {
+    fn push(&mut self, task: Task) {
         self.end_serial();
-        self.jobs.push(job);
+        self.tasks.push(task);
     }
 
     fn end_serial(&mut self) {
         if self.serial.collects || !self.serial.body.is_empty() {
-            self.jobs.push(Job::Serial(std::mem::take(&mut self.serial)));
+            self.tasks.push(Task::Serial(std::mem::take(&mut self.serial)));
         }
     }
 }

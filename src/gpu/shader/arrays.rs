@@ -1,18 +1,8 @@
-//! Computed indices: among values, into a thread's own array, and among planes.
+//! Computed indices: among values, and among planes.
 
 use super::code::Code;
 use crate::gpu::compile::Address;
-use crate::ir::{Plane, Value, commonest};
-
-/// A loop over a whole array takes this many elements a turn, since a driver may cap the turns. Arrays are
-/// padded to a multiple of it.
-pub const ARRAY_STRIDE: u32 = 16;
-
-/// A loop that does `statement` for each index of an array.
-pub fn for_elements(length: u32, statement: impl Fn(&str) -> String) -> String {
-    let body: Vec<String> = (0..ARRAY_STRIDE).map(|offset| statement(&format!("element + {offset}u"))).collect();
-    format!("for (var element = 0u; element < {length}u; element += {ARRAY_STRIDE}u) {{ {} }}", body.join(" "))
-}
+use crate::ir::{Plane, Value};
 
 impl Code<'_> {
     /// Chooses by one bit of the index at a time, so that the options stay in registers.
@@ -30,29 +20,6 @@ impl Code<'_> {
             bit *= 2;
         }
         self.define(out, names.pop().unwrap_or_else(|| "word(0u)".into()));
-    }
-
-    pub fn array(&mut self, words: &[Value], array: Value) {
-        let (length, filler) = ((words.len() as u32).next_multiple_of(ARRAY_STRIDE), commonest(words));
-        self.arrays.insert(array, length);
-        if let Some(filler) = filler {
-            let filler = self.name(filler);
-            self.line(for_elements(length, |at| format!("{array}[{at}] = {filler};")));
-        }
-        for (index, &word) in words.iter().enumerate().filter(|(_, word)| Some(**word) != filler) {
-            let word = self.name(word);
-            self.line(format!("{array}[{index}] = {word};"));
-        }
-    }
-
-    pub fn load_element(&mut self, array: Value, index: Value, out: Value) {
-        let index = self.name(index);
-        self.define(out, format!("{array}[min({index}, {}u)]", self.arrays[&array] - 1));
-    }
-
-    pub fn store_element(&mut self, array: Value, index: Value, value: Value) {
-        let (index, value) = (self.name(index), self.name(value));
-        self.line(format!("if {index} < {}u {{ {array}[{index}] = {value}; }}", self.arrays[&array]));
     }
 
     pub fn load_indexed(&mut self, planes: &[Plane], index: Value, row: Value, out: Value) {

@@ -1,7 +1,7 @@
 //! The text of one WGSL function, and the scopes of its values.
 
 use super::bounds::Bounds;
-use super::facts::Fact;
+use super::guards::Known;
 use super::{Context, Floats};
 use crate::ir::Value;
 use crate::ops::Op;
@@ -34,13 +34,11 @@ pub struct Code<'a> {
     names: u32,
     defined: FxHashMap<Value, u32>,
     /// Each fact holds within the scope that it was noted in.
-    facts: FxHashMap<Value, Vec<(u32, Fact)>>,
+    facts: FxHashMap<Value, Vec<(u32, Known)>>,
     imported: BTreeSet<Value>,
     variables: BTreeSet<Value>,
     /// Other variables that last across turns: name, type, and words if it is an array or a vector.
     lasting: Vec<(String, String, u32)>,
-    /// The length of each array, whose variable has the name of its value.
-    pub arrays: BTreeMap<Value, u32>,
     /// A number above each value that is known to be a row.
     pub row_ends: FxHashMap<Value, u64>,
 }
@@ -69,7 +67,6 @@ impl<'a> Code<'a> {
             imported: BTreeSet::new(),
             variables: BTreeSet::new(),
             lasting: Vec::new(),
-            arrays: BTreeMap::new(),
             row_ends: FxHashMap::default(),
         }
     }
@@ -140,15 +137,15 @@ impl<'a> Code<'a> {
         values.iter().map(|&value| self.name(value)).collect()
     }
 
-    pub fn note(&mut self, value: Value, fact: Fact) {
+    pub fn note(&mut self, value: Value, fact: Known) {
         let (scope, facts) = (self.scope(), self.facts.entry(value).or_default());
         facts.retain(|(scope, _)| self.scopes.contains(scope));
         facts.push((scope, fact));
     }
 
     /// The latest that is known of a value on every path here.
-    pub fn fact(&self, value: Value) -> Option<Fact> {
-        let constant = self.context.leaves.constants.get(&value).map(|&word| Fact::Words([word; 2]));
+    pub fn known(&self, value: Value) -> Option<Known> {
+        let constant = self.context.leaves.constants.get(&value).map(|&word| Known::Words([word; 2]));
         constant.or_else(|| Some(self.facts.get(&value)?.iter().rfind(|(scope, _)| self.scopes.contains(scope))?.1))
     }
 
@@ -156,7 +153,7 @@ impl<'a> Code<'a> {
         self.scopes[self.scopes.len() - 1]
     }
 
-    /// Every word that a suspended thread must keep, apart from its arrays.
+    /// Every word that a suspended thread must keep.
     pub fn saved(&self) -> Vec<String> {
         let elements =
             self.lasting.iter().flat_map(|(name, _, words)| (0..*words).map(move |i| format!("{name}[{i}]")));
@@ -176,7 +173,6 @@ impl<'a> Code<'a> {
             };
         }
         self.variables.iter().for_each(|value| _ = writeln!(text, "  var {value}: u32;"));
-        self.arrays.iter().for_each(|(array, length)| _ = writeln!(text, "  var {array}: array<u32, {length}>;"));
         self.lasting.iter().for_each(|(name, kind, _)| _ = writeln!(text, "  var {name}: {kind};"));
         text
     }

@@ -59,9 +59,6 @@ impl Code<'_> {
             Inst::Apply { op, arguments, outs } => self.apply(*op, arguments, outs),
             Inst::Pick { index, options, out } => self.pick(*index, options, *out),
             Inst::Neighbour { row, shift, out } => self.neighbour(*row, shift, *out),
-            Inst::Array { words, out, .. } => self.array(words, *out),
-            Inst::LoadElement { array, index, out } => self.load_element(*array, *index, *out),
-            Inst::StoreElement { array, index, value } => self.store_element(*array, *index, *value),
             Inst::LoadNeighbour { plane, row, shift, outside, out } => {
                 self.load_neighbour(*plane, *row, shift, *outside, *out);
             }
@@ -87,6 +84,9 @@ impl Code<'_> {
             Inst::Loop(repeat) => self.repeat(repeat, self.points_in(inst)),
             Inst::Each(each) => self.each(each, self.points_in(inst)),
             Inst::Scan { .. } | Inst::Order { .. } => unreachable!("expanded into passes"),
+            Inst::Array { .. } | Inst::LoadElement { .. } | Inst::StoreElement { .. } => {
+                unreachable!("moved to planes")
+            }
         }
     }
 

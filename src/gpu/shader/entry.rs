@@ -1,6 +1,5 @@
 //! The entry point of each kind of shader.
 
-use super::arrays::for_elements;
 use super::code::Code;
 use super::sums::{result, term};
 use super::{Accumulator, Context, Floats, Shader, WORKGROUP, sum_words};
@@ -147,13 +146,6 @@ pub fn fold(context: &Context, keys: u32, key_words: u32, threads: u32) -> Shade
 /// Puts a body in `main`, with the code that starts, suspends, resumes and ends a thread.
 fn finish(code: Code, workgroup: u32) -> Shader {
     let saved = if code.resumable { [vec!["paused".into()], code.saved()].concat() } else { Vec::new() };
-    let (mut saved_words, mut save_arrays, mut restore_arrays) = (saved.len() as u32, String::new(), String::new());
-    for (array, &length) in code.arrays.iter().filter(|_| code.resumable) {
-        let address = format!("saves + {saved_words}u");
-        save_arrays += &for_elements(length, |at| format!("atomicStore(&work[{address} + {at}], {array}[{at}]);"));
-        restore_arrays += &for_elements(length, |at| format!("{array}[{at}] = take({address} + {at});"));
-        saved_words += length;
-    }
     let mut text = String::new();
     for slot in 0..code.context.bindings.slots() {
         _ = writeln!(text, "@group(0) @binding({}) var<storage, read_write> memory{slot}: array<u32>;", slot + 2);
@@ -168,10 +160,10 @@ fn finish(code: Code, workgroup: u32) -> Shader {
     text += &code.declarations();
     if code.resumable {
         text += "  var paused = 0u;\n  var budget = vec2i(vec2u(TURN_BUDGET, WORK_BUDGET));\n";
-        _ = writeln!(text, "  let saves = SAVES + thread * {saved_words}u;\n  if flagged(FLAG_RESUMING) {{");
+        _ = writeln!(text, "  let saves = SAVES + thread * {}u;\n  if flagged(FLAG_RESUMING) {{", saved.len());
         text += "    if atomicLoad(&work[saves]) == 0u { return; }\n";
         saved.iter().enumerate().for_each(|(index, word)| _ = writeln!(text, "    {word} = take(saves + {index}u);"));
-        _ = writeln!(text, "{restore_arrays}  }}");
+        text += "  }\n";
     }
     text += &code.body();
     if code.resumable {
@@ -179,9 +171,9 @@ fn finish(code: Code, workgroup: u32) -> Shader {
         for (index, word) in saved.iter().enumerate() {
             _ = writeln!(text, "    atomicStore(&work[saves + {index}u], {word});");
         }
-        _ = writeln!(text, "{save_arrays}  }}");
+        text += "  }\n";
     }
     text += "  finish(reasons, failed);\n}\n";
     text.extend(code.recipes.values().map(|(function, _)| function.as_str()));
-    Shader { text, saved_words, may_defer: code.watches }
+    Shader { text, saved_words: saved.len() as u32, may_defer: code.watches }
 }

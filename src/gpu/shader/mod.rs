@@ -1,11 +1,11 @@
-//! Writes the WGSL of one job.
+//! Writes the WGSL of one task.
 
 mod arrays;
 mod bounds;
 mod code;
 mod control;
 mod entry;
-mod facts;
+mod guards;
 mod lattice;
 mod library;
 mod memory;
@@ -13,7 +13,6 @@ mod ops;
 mod recipe;
 mod sums;
 
-pub(super) use arrays::ARRAY_STRIDE;
 pub(super) use entry::{FOLD_THREADS, fold, free_values, pass, serial, settle, shared_draws};
 pub(super) use library::link;
 pub(super) use sums::{Accumulator, sum_words};
@@ -25,7 +24,7 @@ use rustc_hash::FxHashMap;
 /// The threads in a workgroup of a pass. No shader uses workgroup memory or barriers.
 pub const WORKGROUP: u32 = 64;
 
-/// A job's WGSL, short of the library and of its [`Geometry`].
+/// A task's WGSL, short of the library and of its [`Geometry`].
 #[derive(Debug)]
 pub struct Shader {
     text: String,
@@ -52,7 +51,7 @@ impl Shader {
     }
 }
 
-/// How a job's rows are shared among threads.
+/// How a task's rows are shared among threads.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Geometry {
     /// The most threads in one dispatch.
@@ -67,7 +66,7 @@ pub struct Geometry {
 pub struct Context<'a> {
     pub target: &'a Target,
     pub leaves: &'a Leaves,
-    /// The address of each value that passes between jobs.
+    /// The address of each value that passes between tasks.
     pub slots: &'a FxHashMap<Value, u32>,
     pub bindings: &'a Bindings,
 }

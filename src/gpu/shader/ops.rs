@@ -2,7 +2,7 @@
 
 use super::Context;
 use super::code::Code;
-use super::facts::Fact;
+use super::guards::Known;
 use super::recipe::instructions;
 use crate::ir::{Value, Values};
 use crate::ops::Op;
@@ -20,7 +20,7 @@ impl Code<'_> {
         self.write_recipe(op);
         self.define_all(outs, format!("op_{op:?}({})", names.join(", ")));
         for (&out, bounds) in outs.iter().zip(self.recipes[&op].1.clone()) {
-            bounds.into_iter().for_each(|bounds| self.note(out, Fact::Float(bounds)));
+            bounds.into_iter().for_each(|bounds| self.note(out, Known::Float(bounds)));
         }
     }
 

@@ -1,6 +1,6 @@
 //! What the compiler knows about each value of a routine.
 
-use crate::ir::{Inst, Routine, Value};
+use crate::ir::{Draft, Inst, Value};
 use crate::ops::Op;
 
 pub struct Facts<'a>(Vec<Fact<'a>>);
@@ -30,7 +30,7 @@ struct Place {
 }
 
 impl<'a> Facts<'a> {
-    pub fn new(routine: &'a Routine) -> Facts<'a> {
+    pub fn new(routine: &'a Draft) -> Facts<'a> {
         let mut facts = Facts(vec![Fact::default(); routine.values as usize]);
         // A loop's words learn their levels from the end of the body, and pass them on next time.
         for _ in 0..2 {

@@ -13,11 +13,11 @@ mod table;
 
 use super::code::{Pass, Place, Program, Scatter, Single, Write};
 use super::tile::INNER_TILE;
-use crate::ir::{self, Effect, Inst, Plane, Routine, Value};
+use crate::ir::{self, Draft, Effect, Inst, Plane, Value};
 use facts::Facts;
 
 /// `state_planes` is how many planes come before the routine's scratch planes.
-pub fn compile(routine: &Routine, state_planes: usize) -> Program {
+pub fn compile(routine: &Draft, state_planes: usize) -> Program {
     let values = routine.values as usize;
     let program = Program { body: Vec::new(), values, constants: Vec::new(), steps: Vec::new(), passes: 0 };
     let mut compiler = Compiler { facts: Facts::new(routine), needed: vec![false; values], state_planes, program };

@@ -1,14 +1,14 @@
 //! Random passes that mix every kind of node, and whose results are fully specified.
 
 use super::{Builder, Dice};
-use crate::ir::{Carried, Edge, Effect, Inst, Loop, Number, Plane, Reduction, Routine, Shift, Site, Value, Values};
+use crate::ir::{Carried, Draft, Edge, Effect, Inst, Loop, Number, Plane, Reduction, Shift, Site, Value, Values};
 use crate::ops::Op;
 
 /// The planes that a pass reads and writes. One more takes its reductions.
 const PLANES: u32 = 5;
 
 /// A routine of one pass, and planes to run it on.
-pub fn generate(seed: u32) -> (Routine, Vec<Vec<u32>>) {
+pub fn generate(seed: u32) -> (Draft, Vec<Vec<u32>>) {
     let mut dice = Dice(seed.wrapping_mul(0x0101_0107));
     let extents = [[1, 1, 1], [7, 3, 2], [16, 5, 3], [300, 1, 1], [40, 9, 4], [1100, 3, 1], [2048, 2, 1], [64, 33, 1]];
     let extent = dice.pick(&extents);

@@ -3,7 +3,7 @@
 use super::{Builder, Dice, assert_agrees, big};
 use crate::backend::{Backend, Outcome};
 use crate::interp::{Cpu, CpuOptions};
-use crate::ir::{Effect, Inst, Number, Plane, Reduction, Routine, Scatter, Site, Value, Values};
+use crate::ir::{Draft, Effect, Inst, Number, Plane, Reduction, Scatter, Site, Value, Values};
 
 const NUMBERS: [Number; 6] = [Number::Integer, Number::Long, Number::Bits, Number::Float, Number::Half, Number::Double];
 
@@ -181,7 +181,9 @@ fn run_on_scratch(inputs: &[Vec<u32>], threads: usize, inst: impl FnOnce(Value) 
     builder.block.push(inst);
     let mut cpu = Cpu::new(&[rows; 2], &CpuOptions { threads: Some(threads), simd: None }).unwrap();
     inputs.iter().zip(0..).for_each(|(words, plane)| cpu.write(plane, 0, words).unwrap());
-    let prepared = cpu.prepare(&Routine { scratch: vec![rows; 3], outputs: 3, ..builder.finish() }).unwrap();
+    let prepared = cpu
+        .prepare(&Draft { scratch: vec![rows; 3], outputs: 3, ..builder.finish() }.validate(&[rows; 2]).unwrap())
+        .unwrap();
     assert_eq!(cpu.run(prepared, 0..2).unwrap(), Outcome::Finished);
     cpu.finish(prepared).unwrap()
 }

@@ -7,11 +7,11 @@ mod model;
 
 use super::{Cpu, CpuOptions, SimdLevel};
 use crate::backend::{Backend, BackendError, Outcome, Part};
-use crate::ir::{Block, Each, Effect, Inst, Plane, Routine, Value, Values};
+use crate::ir::{Block, Draft, Each, Effect, Inst, Plane, Value, Values};
 use crate::ops::{Function, Op, function};
 
 /// Asserts that every SIMD level, on one thread and on three, does to `planes` what the model does.
-fn assert_agrees(routine: &Routine, planes: &[Vec<u32>], name: &str) -> Outcome {
+fn assert_agrees(routine: &Draft, planes: &[Vec<u32>], name: &str) -> Outcome {
     const STEPS: u32 = 2;
     let mut expected = planes.to_vec();
     let outcome = model::run(routine, &mut expected, STEPS);
@@ -20,7 +20,7 @@ fn assert_agrees(routine: &Routine, planes: &[Vec<u32>], name: &str) -> Outcome 
     for (simd, threads) in SimdLevel::available().into_iter().flat_map(|simd| [(simd, 1), (simd, 3)]) {
         let mut cpu = Cpu::new(&lengths, &CpuOptions { threads: Some(threads), simd: Some(simd) }).unwrap();
         planes.iter().zip(0..).for_each(|(words, plane)| cpu.write(plane, 0, words).unwrap());
-        let prepared = cpu.prepare(routine).unwrap();
+        let prepared = cpu.prepare(&routine.clone().validate(&lengths).unwrap()).unwrap();
         assert_eq!(cpu.run(prepared, 0..STEPS).unwrap(), outcome, "{name}, {simd}, {threads} threads");
         if outcome != Outcome::Finished {
             continue;
@@ -113,8 +113,8 @@ impl Builder {
         self.block.push(Inst::Each(Box::new(Each { rows, capacity, row, body, effects })));
     }
 
-    fn finish(self) -> Routine {
-        Routine { body: [self.constants, self.block].concat(), values: self.values, ..Routine::default() }
+    fn finish(self) -> Draft {
+        Draft { body: [self.constants, self.block].concat(), values: self.values, ..Draft::default() }
     }
 }
 

@@ -2,11 +2,11 @@
 
 use super::big;
 use crate::backend::{FailedCheck, Outcome};
-use crate::ir::{Each, Effect, Inst, Loop, Number, Plane, Reduction, Routine, Scatter, Shift, Value};
+use crate::ir::{Draft, Each, Effect, Inst, Loop, Number, Plane, Reduction, Scatter, Shift, Value};
 use std::collections::BTreeMap;
 
 /// Runs steps `0..steps` of a routine that has no scratch planes.
-pub fn run(routine: &Routine, planes: &mut [Vec<u32>], steps: u32) -> Outcome {
+pub fn run(routine: &Draft, planes: &mut [Vec<u32>], steps: u32) -> Outcome {
     let mut model = Model { words: vec![0; routine.values as usize], arrays: BTreeMap::new(), planes, step: 0 };
     for step in 0..steps {
         model.step = step;

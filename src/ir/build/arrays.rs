@@ -1,6 +1,6 @@
 //! Computed indices. A long array is read from memory, so that an index costs the same at any length.
 
-use super::facts::{Fact, Origin};
+use super::info::{Origin, ValueInfo};
 use super::{Builder, Key, Kind};
 use crate::ir::{Inst, SHORT_ARRAY, Value};
 use crate::ops::Op;
@@ -66,14 +66,14 @@ impl Builder {
     pub fn array(&mut self, words: Vec<Value>, is_variable: bool) -> Value {
         let array = if is_variable {
             self.steps += words.len();
-            let out = self.define(Fact::unknown(self.frames.len() - 1));
+            let out = self.define(ValueInfo::unknown(self.frames.len() - 1));
             self.top().body.push(Inst::Array { words, is_variable, out });
             out
         } else {
             let make = |outs: crate::ir::Values| Inst::Array { words: words.clone(), is_variable, out: outs[0] };
             self.share(Key::Array(words.clone()), &words, 1, make)[0]
         };
-        self.facts[array.index()].origin = Origin::Array { is_variable };
+        self.info[array].origin = Origin::Array { is_variable };
         array
     }
 
@@ -89,7 +89,7 @@ impl Builder {
         let key = Key::LoadElement(array, index, version);
         let out = self.share(key, &[array, index], 1, |outs| Inst::LoadElement { array, index, out: outs[0] })[0];
         if is_variable && let Some(place) = self.as_constant(index) {
-            self.facts[out.index()].origin = Origin::Element { array, place, version };
+            self.info[out].origin = Origin::Element { array, place, version };
         }
         out
     }
@@ -114,7 +114,7 @@ impl Builder {
     /// The outermost frame in which a variable array is sure to hold what it does now. A later turn of any loop may
     /// store to it, so code that uses it leaves no loop. It does leave an `Each`, which cannot store to it.
     pub(super) fn variable_depth(&self, array: Value) -> usize {
-        let mut inner = self.facts[array.index()].depth + 1..self.frames.len();
+        let mut inner = self.info[array].depth + 1..self.frames.len();
         inner.find(|&index| matches!(self.frames[index].kind, Kind::Each { .. })).unwrap_or(self.frames.len()) - 1
     }
 }

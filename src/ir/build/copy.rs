@@ -51,7 +51,7 @@ impl<'a> Copier<'a> {
         values.iter().map(|value| self.value(*value)).collect()
     }
 
-    fn value(&self, value: Value) -> Value {
+    pub fn value(&self, value: Value) -> Value {
         *self.copies.get(&value).unwrap_or(&value)
     }
 
@@ -71,12 +71,15 @@ impl<'a> Copier<'a> {
 
     /// Copies a block so that it runs only if `condition`, a value of the copy, holds.
     pub fn guarded(&mut self, condition: Value, block: &[Inst]) -> Value {
-        let zero = self.builder.constant(0);
-        let failed = self.when(condition, |copier| copier.block(block)).unwrap_or_else(|| {
-            block.iter().for_each(|inst| inst.outs(&mut |out| self.replace(&[out], &[zero])));
-            zero
-        });
+        let failed = self.when(condition, |copier| copier.block(block)).unwrap_or_else(|| self.skip(block));
         self.builder.op(Op::And, [condition, failed])
+    }
+
+    /// Stands in for a block that never runs.
+    pub fn skip(&mut self, block: &[Inst]) -> Value {
+        let zero = self.builder.constant(0);
+        block.iter().for_each(|inst| inst.outs(&mut |out| self.replace(&[out], &[zero])));
+        zero
     }
 
     fn group(&mut self, group: &[&Inst]) -> Option<Value> {

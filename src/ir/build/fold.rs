@@ -1,9 +1,9 @@
 //! Rewrites that give the same bits with less work.
 
 use super::Builder;
-use super::facts::Origin;
+use super::info::Origin;
 use crate::ir::{Value, Values};
-use crate::ops::Op;
+use crate::ops::{Op, Property};
 use smallvec::SmallVec;
 
 impl Builder {
@@ -16,7 +16,7 @@ impl Builder {
         let range = self.result_range(op, arguments);
         let out = match (op, arguments) {
             _ if range.low == range.high => self.constant(range.low as u32),
-            (Op::FloatCanonical, &[x]) if self.facts[x.index()].canonical => x,
+            (Op::FloatCanonical, &[x]) if self.info[x].canonical => x,
             (Op::UnsignedToFloat, &[x]) if self.range(x).low >= 0 => self.op(Op::SignedToFloat, [x]),
             (Op::Select, &[condition, a, b]) => self.fold_select(condition, a, b)?,
             (_, &[a, b]) => self.fold_binary(op, a, b)?,
@@ -43,8 +43,7 @@ impl Builder {
 
     fn fold_binary(&mut self, op: Op, a: Value, b: Value) -> Option<Value> {
         use Op::*;
-        let commutes = matches!(op, Add | Mul | MulHigh | And | Or | Xor | Eq | Ne | FloatAdd | FloatMul);
-        if commutes && self.as_constant(a).is_some() {
+        if op.is(Property::Commutes) && self.as_constant(a).is_some() {
             return Some(self.op(op, [b, a]));
         }
         let natural = self.range(a).low >= 0 && self.range(b).low >= 0;

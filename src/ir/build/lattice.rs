@@ -1,6 +1,6 @@
 //! Reads of the cell at an offset that is the same for every row.
 
-use super::facts::Origin;
+use super::info::Origin;
 use super::{Builder, Emit, Key, Kind};
 use crate::ir::{Edge, Inst, Plane, Shift, Site, Value, Values};
 use crate::ops::Op;
@@ -56,7 +56,7 @@ impl Builder {
         let out =
             self.share(Key::Neighbour(row, shift), &operands, 1, |outs| Inst::Neighbour { row, shift, out: outs[0] })
                 [0];
-        self.facts[out.index()].origin = Origin::Neighbour(row, shift);
+        self.info[out].origin = Origin::Neighbour(row, shift);
         out
     }
 

@@ -7,26 +7,26 @@
 mod arrays;
 mod copy;
 mod effects;
-mod facts;
 mod fold;
+mod info;
 mod lattice;
 mod nest;
 
-pub(super) use copy::{Checks, Copier};
-pub(super) use nest::Emit;
+pub use copy::{Checks, Copier};
+pub use nest::Emit;
 
-use super::{Block, Inst, Plane, Routine, Shift, Site, Value, Values};
+use super::{Block, Draft, Inst, Plane, Shift, Site, Value, Values};
 use crate::ops::Op;
 use effects::Effects;
-use facts::{Fact, Origin};
+use info::{InfoTable, Origin, ValueInfo};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// A routine under construction.
-pub(super) struct Builder {
+pub struct Builder {
     /// The blocks that are open, outermost first.
     frames: Vec<Frame>,
-    facts: Vec<Fact>,
+    info: InfoTable,
     /// Constants and the step number, which open the routine.
     preamble: Block,
     constants: FxHashMap<u32, Value>,
@@ -37,7 +37,7 @@ pub(super) struct Builder {
     /// When each variable array was last stored to.
     stored: FxHashMap<Value, u32>,
     clock: u32,
-    /// Whether a fault must be reported by the very check that a plain reading would fail first.
+    /// Whether checks must fail in the order of the program, so that a fault can be explained.
     exact_faults: bool,
     steps: usize,
     deepest: usize,
@@ -100,7 +100,7 @@ impl Builder {
     pub fn new(exact_faults: bool) -> Self {
         Self {
             frames: vec![Frame::new(Kind::Root)],
-            facts: Vec::new(),
+            info: InfoTable::starting_at(0),
             preamble: Vec::new(),
             constants: FxHashMap::default(),
             step: None,
@@ -114,14 +114,31 @@ impl Builder {
         }
     }
 
-    pub fn finish(mut self, scratch: Vec<u32>, outputs: u32) -> Routine {
-        self.preamble.append(&mut self.frames[0].body);
-        Routine { body: self.preamble, values: self.facts.len() as u32, scratch, outputs }
+    /// A builder of code to add to a routine that has `values` values already. It knows nothing of them.
+    pub fn after(values: usize) -> Self {
+        Self { info: InfoTable::starting_at(values), ..Self::new(false) }
+    }
+
+    pub fn finish(self, scratch: Vec<u32>, outputs: u32) -> Draft {
+        let values = self.size() as u32;
+        let (mut body, mut rest) = self.into_blocks();
+        body.append(&mut rest);
+        Draft { body, values, scratch, outputs }
+    }
+
+    /// The constants and the step number, which belong at the start of the routine, and the rest of the code.
+    pub fn into_blocks(mut self) -> (Block, Block) {
+        (self.preamble, self.frames.swap_remove(0).body)
     }
 
     /// How many values have been made.
     pub fn size(&self) -> usize {
-        self.facts.len()
+        self.info.end()
+    }
+
+    /// A value for an instruction that the caller makes by hand.
+    pub fn fresh(&mut self) -> Value {
+        self.define(ValueInfo::unknown(0))
     }
 
     /// The work done so far, in steps that each take about as long as a look-up in a table.
@@ -149,7 +166,7 @@ impl Builder {
         if let Some(value) = self.constants.get(&word) {
             return *value;
         }
-        let out = self.define(Fact::constant(word));
+        let out = self.define(ValueInfo::constant(word));
         self.preamble.push(Inst::Constant { word, out });
         self.constants.insert(word, out);
         out
@@ -161,7 +178,7 @@ impl Builder {
 
     pub fn step(&mut self) -> Value {
         self.step.unwrap_or_else(|| {
-            let out = self.define(Fact::unknown(0));
+            let out = self.define(ValueInfo::unknown(0));
             self.assume(out, 0, i32::MAX);
             self.preamble.push(Inst::Step { out });
             *self.step.insert(out)
@@ -212,7 +229,7 @@ impl Builder {
             self.share(key, &[row], 1, |outs| Inst::Load { plane, row, out: outs[0] })[0]
         };
         if out.index() >= first_new {
-            self.facts[out.index()].origin = Origin::Load(plane, row);
+            self.info[out].origin = Origin::Load(plane, row);
         }
         out
     }
@@ -270,21 +287,20 @@ impl Builder {
         self.frames.push(frame);
     }
 
-    fn define(&mut self, fact: Fact) -> Value {
-        self.facts.push(fact);
-        Value(self.facts.len() as u32 - 1)
+    fn define(&mut self, info: ValueInfo) -> Value {
+        self.info.push(info)
     }
 
     fn depth(&self, values: &[Value]) -> usize {
         let depth = |value: &Value| match self.origin(*value) {
             Origin::Array { is_variable: true } => self.variable_depth(*value),
-            _ => self.facts[value.index()].depth,
+            _ => self.info[*value].depth,
         };
         values.iter().map(depth).max().unwrap_or(0)
     }
 
-    /// The frame for something that depends on `values` alone: the innermost one that is outside all
-    /// the repetition it can leave.
+    /// The frame in which to put code that depends on `values` alone. The code leaves every loop and `Each` that it
+    /// can, and then stays inside any `When` around those.
     fn home(&self, values: &[Value]) -> usize {
         let writing = self.frames.iter().rposition(|frame| frame.kind == Kind::Loop { writes: true });
         let floor = self.depth(values).max(writing.unwrap_or(0));
@@ -312,7 +328,8 @@ impl Builder {
     /// Adds an instruction that has no effect, whether or not an equal one is visible.
     fn append(&mut self, key: Key, operands: &[Value], results: usize, make: impl FnOnce(Values) -> Inst) -> Values {
         let (home, uniform) = (self.home(operands), operands.iter().all(|value| self.is_uniform(*value)));
-        let outs: Values = (0..results).map(|_| self.define(Fact { uniform, ..Fact::unknown(home) })).collect();
+        let outs: Values =
+            (0..results).map(|_| self.define(ValueInfo { uniform, ..ValueInfo::unknown(home) })).collect();
         self.frames[home].body.push(make(outs.clone()));
         self.frames[home].known.results.insert(key, outs.clone());
         outs

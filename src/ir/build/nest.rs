@@ -1,9 +1,9 @@
 //! Builds the instructions that hold a block, and hoists those that can leave a repetition.
 
-use super::facts::{Fact, Origin};
+use super::info::{Origin, ValueInfo};
 use super::{Builder, Checks, Copier, Frame, Key, Kind};
-use crate::ir::{Block, Carried, Each, Effect, Inst, Loop, Number, Plane, Reduction, Site, Value, Values};
-use crate::ops::Op;
+use crate::ir::{Block, Carried, Each, Effect, Inst, Loop, Plane, Reduction, Site, Value, Values};
+use crate::ops::{Op, Property};
 
 /// A `When` of at most this many cheap instructions costs more than running them regardless.
 const CHEAP_BODY: usize = 8;
@@ -32,7 +32,7 @@ pub trait Emit: Sized {
     /// Builds an `Each` without adding it. Only what is hoisted out of it is added.
     fn detached_each<R>(&mut self, rows: Value, capacity: u32, body: impl FnOnce(&mut Self, Value) -> R) -> (Each, R) {
         let builder = self.builder();
-        let row = builder.define(Fact::unknown(builder.frames.len()));
+        let row = builder.define(ValueInfo::unknown(builder.frames.len()));
         builder.assume(row, 0, capacity as i32 - 1);
         builder.open(Frame::new(Kind::Each { rows, row }));
         let result = body(self, row);
@@ -50,7 +50,7 @@ pub trait Emit: Sized {
     ) -> Loop {
         let builder = self.builder();
         let depth = builder.frames.len();
-        let current: Values = first.iter().map(|_| builder.define(Fact::unknown(depth))).collect();
+        let current: Values = first.iter().map(|_| builder.define(ValueInfo::unknown(depth))).collect();
         builder.open(Frame::new(Kind::Loop { writes }));
         builder.forget_loads(writes);
         let (next, again) = body(self, &current);
@@ -58,13 +58,32 @@ pub trait Emit: Sized {
         builder.forget_loads(writes);
         let body = builder.close().body;
         let carry = |index| {
-            let out = builder.define(Fact::unknown(depth - 1));
+            let out = builder.define(ValueInfo::unknown(depth - 1));
             Carried { current: current[index], first: first[index], next: next[index], out }
         };
         Loop { carried: (0..first.len()).map(carry).collect(), body, again, turns: None }
     }
 
-    /// Builds `body` outside all repetition but that of procedures, if `needs` allows it there.
+    /// Builds a loop of `turns` turns that may write planes, and gives the words that it leaves. `body` takes the
+    /// number of the turn and the carried words, and gives the next ones.
+    fn counted_loop(
+        &mut self,
+        turns: u32,
+        first: &[Value],
+        body: impl FnOnce(&mut Self, Value, &[Value]) -> Values,
+    ) -> Values {
+        let first = [&[self.builder().constant(0)], first].concat();
+        let repeat = self.detached_loop(&first, true, |this, current| {
+            let mut next = body(this, current[0], &current[1..]);
+            next.insert(0, this.builder().with(Op::Add, current[0], 1));
+            let again = this.builder().with(Op::LtUnsigned, next[0], turns);
+            (next, again)
+        });
+        self.builder().add_loop(Loop { turns: Some(turns), ..repeat })[1..].into()
+    }
+
+    /// Builds `body` as single code, outside every `Each` and every loop of a function. Gives `None` if one of
+    /// `needs` is defined inside those.
     fn once<R>(&mut self, needs: &[Value], body: impl FnOnce(&mut Self) -> R) -> Option<R> {
         let builder = self.builder();
         let home = builder.home(needs);
@@ -112,9 +131,9 @@ impl Builder {
         if let Some(outs) = self.top().effects.results_of(reduction, arguments, keep) {
             return outs;
         }
-        let flags = usize::from(matches!(reduction, Reduction::Sum(Number::Integer | Number::Long)));
         let depth = self.frames.len() - 2;
-        let outs: Values = (0..arguments.len() + flags).map(|_| self.define(Fact::unknown(depth))).collect();
+        let outs: Values =
+            (0..reduction.results(arguments.len())).map(|_| self.define(ValueInfo::unknown(depth))).collect();
         self.top().effects.push(Effect::Reduce { reduction, arguments: arguments.into(), keep, outs: outs.clone() });
         outs
     }
@@ -191,7 +210,7 @@ impl Builder {
     fn close_when(&mut self, condition: Value) {
         let Frame { body, mut known, .. } = self.close();
         let depth = self.frames.len() - 1;
-        body.iter().for_each(|inst| inst.outs(&mut |value| self.facts[value.index()].depth = depth));
+        body.iter().for_each(|inst| inst.outs(&mut |value| self.info[value].depth = depth));
         // A branch that all rows take alike costs nothing, and may spare each of them a check.
         let spares_checks =
             self.is_uniform(condition) && !self.open_rows().is_empty() && body.iter().any(Inst::has_checks);
@@ -222,16 +241,9 @@ impl Builder {
     }
 }
 
-/// Float arithmetic is not among these: on operands that its condition would have excluded, it
-/// could send a GPU's row down the slow path.
 fn is_cheap(inst: &Inst) -> bool {
-    use Op::*;
     match inst {
-        Inst::Apply { op, .. } => {
-            matches!(op, Add | Sub | Mul | And | Or | Xor | Shl | ShrSigned | ShrUnsigned | Select)
-                || matches!(op, Eq | Ne | LtSigned | LeSigned | LtUnsigned | LeUnsigned | FloatEq | FloatLt | FloatLe)
-                || matches!(op, AddOverflows | SubOverflows | MinSigned | MaxSigned | FloatNeg | FloatAbs)
-        }
+        Inst::Apply { op, .. } => op.is(Property::Cheap),
         Inst::Load { .. } | Inst::LoadNeighbour { .. } | Inst::Neighbour { .. } | Inst::Check { .. } => true,
         _ => false,
     }

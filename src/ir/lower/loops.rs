@@ -7,14 +7,20 @@ use super::tools::NoteKind;
 use crate::check::program::{Expr, LocalId, Statement};
 use crate::check::types::Scalar;
 use crate::ir::build::Emit;
-use crate::ir::{Inst, Loop, Value, Values};
+use crate::ir::{Inst, Loop, SHORT_ARRAY, Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
+use rustc_hash::FxHashSet;
 use smallvec::SmallVec;
 
 /// A `for` with constant bounds is unrolled if it has at most this many turns and values in all.
 const UNROLL_TURNS: usize = 16;
 const UNROLL_VALUES: usize = 400;
+
+/// If its counter indexes a short array, unrolling removes most of its code. It may then have as many turns as the
+/// array has elements, with this many values in all, and this many operations that are not part of the indexing.
+const UNROLL_INDEXING_VALUES: usize = 16_384;
+const UNROLL_INDEXING_OPERATIONS: usize = 1024;
 
 /// The limit on a `while` of the standard library, which `--max-turns` does not change.
 const STDLIB_TURNS: u32 = 1_000_000;
@@ -98,12 +104,8 @@ impl Lowerer<'_> {
             });
             let bounds = lowerer.builder.as_constant(start).zip(lowerer.builder.as_constant(end));
             let turns = bounds.map(|(start, end)| end.wrapping_sub(start));
-            let small =
-                |turns: &u32| *turns as usize <= UNROLL_TURNS.min(UNROLL_VALUES / (lowerer.builder.size() - size));
-            match turns
-                .filter(small)
-                .filter(|_| !repeat.body.iter().any(|inst| inst.any(&|inst| matches!(inst, Inst::Loop(_)))))
-            {
+            let values = lowerer.builder.size() - size;
+            match turns.filter(|turns| lowerer.is_worth_unrolling(&repeat, *turns as usize, values)) {
                 Some(turns) => lowerer.unroll(counter, start, turns, body, variables),
                 None => {
                     repeat.turns = turns.filter(|_| !breaks);
@@ -112,6 +114,34 @@ impl Lowerer<'_> {
                 }
             }
         });
+    }
+
+    /// `values` is how many values one turn made.
+    fn is_worth_unrolling(&self, repeat: &Loop, turns: usize, values: usize) -> bool {
+        if turns > SHORT_ARRAY || repeat.body.iter().any(|inst| inst.any(&|inst| matches!(inst, Inst::Loop(_)))) {
+            return false;
+        }
+        if turns <= UNROLL_TURNS && turns * values <= UNROLL_VALUES {
+            return true;
+        }
+        // These values become constants when the loop is unrolled.
+        let mut fixed = FxHashSet::from_iter([repeat.carried[0].current]);
+        let (mut indexes, mut operations) = (false, 0);
+        let mut visit = |inst: &Inst| {
+            let mut folds = matches!(inst, Inst::Apply { .. } | Inst::Pick { .. });
+            inst.uses(&mut |value| folds &= fixed.contains(&value) || self.builder.as_constant(value).is_some());
+            match inst {
+                Inst::Pick { index, .. } if fixed.contains(index) => indexes |= !folds,
+                Inst::Apply { op: Op::Select, arguments, .. } if fixed.contains(&arguments[0]) => {}
+                Inst::Apply { op, .. } if !folds => operations += op.cost() as usize,
+                _ => {}
+            }
+            if folds {
+                inst.outs(&mut |out| fixed.extend([out]));
+            }
+        };
+        repeat.body.iter().for_each(|inst| inst.walk(&mut visit));
+        indexes && turns * values <= UNROLL_INDEXING_VALUES && turns * operations <= UNROLL_INDEXING_OPERATIONS
     }
 
     fn unroll(&mut self, counter: LocalId, start: Value, turns: u32, body: &[Statement], variables: &[LocalId]) {

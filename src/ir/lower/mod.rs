@@ -9,6 +9,7 @@ mod column;
 mod control;
 mod convert;
 mod expression;
+mod extremes;
 mod faults;
 mod index;
 mod loops;
@@ -223,10 +224,15 @@ impl Lowerer<'_> {
             faults::name_rows(&mut routine.body, &mut Vec::new());
             routine = prune(routine);
         } else if folded.is_none() {
-            tools::drop_implied_screens(&mut routine.body, &self.tools.screens);
+            tools::drop_implied_traps(&mut routine.body, &self.tools.quick_traps);
             routine = plan(routine);
         }
         super::arrays::move_to_planes(&mut routine);
+        super::scratch::share_planes(&mut routine);
+        let routine = routine.validate(&self.settings.layout.planes).map_err(|invalid| {
+            Diagnostic::new(Span::default(), invalid.to_string())
+                .hint("this is a bug in Lusine; please report it with the program")
+        })?;
         Ok(Lowered { routine, sites: self.sites, points: self.tools.points, notes: self.tools.notes, folded })
     }
 }

@@ -3,6 +3,7 @@
 use super::Lowerer;
 use super::arithmetic::{SIGN, overflow_words};
 use super::column::Column;
+use super::extremes::Term;
 use super::faults::Piece::Text;
 use crate::check::program::{Binary, Expr, Reduction, TableId, Unary};
 use crate::check::types::Scalar;
@@ -36,7 +37,7 @@ impl Lowerer<'_> {
         };
         let components = if reduction == Reduction::Count { 0 } else { column.ty.words() / scalar.words() };
         let traps = self.settings.tools.trap.is_some() && call.scalar().is_floating();
-        let mut results = self.for_rows(table, |lowerer, row| {
+        let (each, (results, term)) = self.detached_rows(table, |lowerer, row| {
             let keep = lowerer.kept(filters);
             let words = lowerer.value_where(keep, column);
             let terms = words.chunks(scalar.words()).take(components);
@@ -45,9 +46,15 @@ impl Lowerer<'_> {
                 lowerer.accumulate(reduction, scalar, x, row, keep).into_iter().chain(excuse)
             };
             let mut results: Values = terms.flat_map(accumulate).collect();
-            results.extend((counts && !filters.is_empty()).then(|| lowerer.count_kept(keep)));
-            results
+            if counts && !filters.is_empty() {
+                results.push(lowerer.count_kept(keep));
+            }
+            (results, Term { words, keep })
         });
+        if let Some(search) = self.search_in_turns(reduction, scalar, &each, term) {
+            return SmallVec::from([self.search(&search, each, results)]);
+        }
+        let mut results = self.builder.place(each.into(), results);
         let count =
             if counts && !filters.is_empty() { results.pop() } else { None }.unwrap_or_else(|| self.count(table));
         self.builder.assume(count, 0, self.layout(table).capacity as i32);
@@ -141,7 +148,8 @@ impl Lowerer<'_> {
         self.flip(scalar, key, negative)
     }
 
-    /// The bits in which a value and its key differ. `negative` is all ones for a negative value.
+    /// Turns a value's words into its key, or back, by flipping the bits in which they differ. `negative` is all ones
+    /// for a negative value.
     fn flip(&mut self, scalar: Scalar, mut words: Values, negative: Value) -> Values {
         if scalar.is_floating() {
             let top = self.builder.with(Op::Or, negative, SIGN);
@@ -227,7 +235,9 @@ impl Lowerer<'_> {
         }
         let extended = self.builder.with(Op::ShrSigned, top[0], 31);
         raw.push(top[0]);
-        raw.extend((scalar != Scalar::Bits).then(|| self.builder.op(Op::Ne, [extended, top[1]])));
+        if scalar != Scalar::Bits {
+            raw.push(self.builder.op(Op::Ne, [extended, top[1]]));
+        }
         raw
     }
 

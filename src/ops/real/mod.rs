@@ -2,7 +2,7 @@
 //! are part of the language.
 //!
 //! They are too many and too long to compile as SIMD kernels, so every backend runs their recipes; see
-//! [`Op::is_expanded`]. Each formula also runs directly on one value, to fold constants.
+//! [`Expanded`](super::Property::Expanded). Each formula also runs directly on one value, to fold constants.
 
 mod exp;
 mod gamma;
@@ -86,34 +86,4 @@ expanded! { rare;
     DoubleMod[a, b, c, d] = Double::new([a, b]).modulo(Double::new([c, d]), rare).words();
     DoubleLongRemainder[a, b, c, d, shift] = Double::new([a, b]).long_remainder(Double::new([c, d]), shift).words();
     DoubleReduceAngle[a, b] = Double::new([a, b]).reduce_large();
-}
-
-macro_rules! counterparts {
-    ($($float:ident $double:ident),*) => {
-        impl Op {
-            /// The operation that does for `double`s what this maths function does for `float`s.
-            pub const fn for_doubles(self) -> Option<Op> {
-                match self {
-                    $(Op::$float => Some(Op::$double),)*
-                    _ => None,
-                }
-            }
-        }
-    };
-}
-
-counterparts! {
-    Floor DoubleFloor, Ceil DoubleCeil, Trunc DoubleTrunc, Round DoubleRound,
-    Log DoubleLog, Log2 DoubleLog2, Log10 DoubleLog10, Log1p DoubleLog1p,
-    Exp DoubleExp, Exp2 DoubleExp2, Expm1 DoubleExpm1, Pow DoublePow, Cbrt DoubleCbrt, Hypot DoubleHypot,
-    Sin DoubleSin, Cos DoubleCos, Tan DoubleTan, Asin DoubleAsin, Acos DoubleAcos, Atan DoubleAtan, Atan2 DoubleAtan2,
-    Sinh DoubleSinh, Cosh DoubleCosh, Tanh DoubleTanh, Erf DoubleErf, Erfc DoubleErfc,
-    NormalCdf DoubleNormalCdf, NormalQuantile DoubleNormalQuantile, Lgamma DoubleLgamma
-}
-
-impl Op {
-    /// Whether the CPU should run the steps of its recipe, because its [`Function`] does not vectorise.
-    pub fn is_expanded(self) -> bool {
-        (Op::Log10..=Op::DoubleReduceAngle).contains(&self)
-    }
 }

@@ -10,7 +10,7 @@ pub use notes::{LOG_WORDS, Note, NoteKind, Subject};
 pub use pause::{Pause, PausePlanes, PausePoint, WHOLE_STEP};
 pub use probe::Ring;
 pub use trap::Trap;
-pub(super) use trap::drop_implied_screens;
+pub(super) use trap::drop_implied_traps;
 
 use crate::ir::Value;
 use rustc_hash::FxHashMap;
@@ -21,7 +21,7 @@ pub struct Tools<'a> {
     pub pause: Option<Pause<'a>>,
     pub trap: Option<Trap>,
     /// Makes the trap cheaper, by faulting on any result that is not finite, whatever made it.
-    pub screen: bool,
+    pub has_quick_trap: bool,
     /// Reports each draw to the CPU's observer: its seed, key, step and part, the index of its block,
     /// and a bit for each word taken from the block.
     pub draws: bool,
@@ -36,8 +36,8 @@ pub(super) struct ToolState {
     pub notes: Vec<Note>,
     /// How deep the next note is in its tree, or `None` where nothing is noted.
     depth: Option<usize>,
-    /// The float that each condition of a screen tests.
-    pub screens: FxHashMap<Value, Value>,
+    /// The float that each check of a quick trap tests, by its condition.
+    pub quick_traps: FxHashMap<Value, Value>,
     /// Whether draws go unreported here.
     muted: bool,
 }

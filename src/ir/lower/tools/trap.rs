@@ -121,9 +121,9 @@ impl Lowerer<'_> {
         excused: impl FnOnce(&mut Self) -> Value,
     ) {
         let Some(trap) = self.settings.tools.trap.filter(|_| scalar.is_floating()) else { return };
-        if self.settings.tools.screen && scalar != Scalar::Double {
+        if self.settings.tools.has_quick_trap && scalar != Scalar::Double {
             let failed = self.is_not_finite(scalar, result);
-            self.tools.screens.insert(failed, result[0]);
+            self.tools.quick_traps.insert(failed, result[0]);
             return self.builder.check(failed, Site(0), Vec::new());
         }
         let is_number = self.equal(scalar, result, result);
@@ -153,20 +153,20 @@ impl Lowerer<'_> {
     }
 }
 
-/// Drops the screen of a value if a later one in its block must fail whenever it does: `+`, `-`, `*`
+/// Drops the quick trap of a value if a later one in its block must fail whenever it does: `+`, `-`, `*`
 /// and a division's numerator pass on any value that is not finite.
-pub fn drop_implied_screens(block: &mut Block, screens: &FxHashMap<Value, Value>) {
-    let mut screened = FxHashSet::default();
+pub fn drop_implied_traps(block: &mut Block, quick_traps: &FxHashMap<Value, Value>) {
+    let mut tested = FxHashSet::default();
     block.reverse();
     block.retain_mut(|inst| {
         match inst {
-            Inst::Check { failed, .. } => return screens.get(failed).is_none_or(|value| screened.insert(*value)),
-            Inst::Apply { op, arguments, outs } if screened.contains(&outs[0]) => match op {
-                Op::FloatAdd | Op::FloatSub | Op::FloatMul => screened.extend(arguments.iter().copied()),
-                Op::FloatDiv | Op::FloatSqrt | Op::FloatNeg | Op::FloatAbs => screened.extend([arguments[0]]),
+            Inst::Check { failed, .. } => return quick_traps.get(failed).is_none_or(|value| tested.insert(*value)),
+            Inst::Apply { op, arguments, outs } if tested.contains(&outs[0]) => match op {
+                Op::FloatAdd | Op::FloatSub | Op::FloatMul => tested.extend(arguments.iter().copied()),
+                Op::FloatDiv | Op::FloatSqrt | Op::FloatNeg | Op::FloatAbs => tested.extend([arguments[0]]),
                 _ => {}
             },
-            _ => inst.body_mut().into_iter().for_each(|body| drop_implied_screens(body, screens)),
+            _ => inst.body_mut().into_iter().for_each(|body| drop_implied_traps(body, quick_traps)),
         }
         true
     });

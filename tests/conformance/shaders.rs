@@ -3,15 +3,13 @@
 //! No software adapter fuses `a * b + c`, so running shaders cannot show every missing barrier.
 
 use crate::cases;
-use crate::defences::NO_BARRIER;
 use lusine_interp::gpu::{SelfTest, Target};
 use lusine_interp::{Engine, Listing, Model};
 use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
 use naga::{BinaryOperator, Block, Expression, Function, Handle, Module, ScalarKind, Statement};
 use std::collections::BTreeSet;
 
-#[test]
-fn every_native_float_operation_is_guarded() {
+pub fn every_native_float_operation_is_guarded() {
     let mut shaders = BTreeSet::new();
     for (name, case) in cases::all().into_iter().filter(|(_, case)| case.runs()) {
         let setup = case.setup(Engine::Cpu(Default::default())).unwrap();
@@ -26,8 +24,7 @@ fn every_native_float_operation_is_guarded() {
     assert!(shaders.iter().filter(|shader| shader.contains("native_multiply")).count() > 20);
 }
 
-#[test]
-fn the_audit_finds_what_it_looks_for() {
+pub fn the_audit_finds_what_it_looks_for() {
     let library = SelfTest::new(&Target::default()).source;
     let [opaque, add] = ["fn opaque", "fn native_add"].map(|name| {
         let item = &library[library.find(name).unwrap()..];
@@ -38,7 +35,7 @@ fn the_audit_finds_what_it_looks_for() {
     let sound = format!("{head}\n{opaque}\n{add}\nfn twice(x: u32) -> u32 {{ watch(x); return native_add(x, x); }}");
     assert_eq!(audit(&sound), Ok(()));
     for (old, new, complaint) in [
-        (opaque, NO_BARRIER, "opaque is not a barrier"),
+        (opaque, "fn opaque(x: u32) -> f32 { return bitcast<f32>(x); }", "opaque is not a barrier"),
         ("x | hidden_zero", "x ^ hidden_zero", "opaque is not a barrier"),
         ("x | hidden_zero", "x | params.zero", "opaque is not a barrier"),
         ("opaque(b)", "bitcast<f32>(b)", "native_add has an operand with no barrier"),
@@ -56,7 +53,7 @@ fn the_audit_finds_what_it_looks_for() {
 }
 
 const WATCHED: [&str; 3] = ["native_add", "native_subtract", "native_multiply"];
-/// These make their own operands ordinary, which `operations` tests on the worst legal device.
+/// These make their own operands ordinary, which `tests/gpu/operations.rs` tests on the worst legal device.
 const SCALING: [&str; 4] = ["raised", "scaled_add", "scaled_multiply", "halves_to_float"];
 const ESTIMATES: [(&str, &str); 2] = [("native_divide", "quotient_estimate"), ("native_sqrt", "root_estimate")];
 

@@ -9,7 +9,7 @@ use crate::ir::Value;
 use crate::ops::Op;
 
 #[derive(Clone, Copy, Debug)]
-pub enum Fact {
+pub enum Known {
     /// The least and the greatest that the word can be, read as unsigned.
     Words([u32; 2]),
     Float(Bounds),
@@ -17,9 +17,9 @@ pub enum Fact {
 
 impl Code<'_> {
     pub fn bounds(&self, value: Value) -> Option<Bounds> {
-        match self.fact(value)? {
-            Fact::Words(ends) => Bounds::of_words(ends),
-            Fact::Float(bounds) => Some(bounds),
+        match self.known(value)? {
+            Known::Words(ends) => Bounds::of_words(ends),
+            Known::Float(bounds) => Some(bounds),
         }
     }
 
@@ -43,8 +43,8 @@ impl Code<'_> {
     /// Whether values are now known to pass the check. Only what float arithmetic has touched is
     /// checked for this, so that a sentinel such as 1e30 makes no row suspect.
     pub fn go_ordinary(&mut self, values: &[Value]) -> bool {
-        let possible = |&value: &Value| match self.fact(value) {
-            Some(Fact::Float(_)) => true,
+        let possible = |&value: &Value| match self.known(value) {
+            Some(Known::Float(_)) => true,
             _ => self.bounds(value).is_some_and(Bounds::needs_no_check),
         };
         let all = self.floats == Floats::Native && values.iter().all(possible);
@@ -62,34 +62,34 @@ impl Code<'_> {
             let name = self.name(value);
             self.line(format!("watch({name});"));
             self.watches = true;
-            self.note(value, Fact::Float(Bounds::checked(known)));
+            self.note(value, Known::Float(Bounds::checked(known)));
         }
     }
 
     /// Notes what follows for the result of a primitive.
     pub fn learn(&mut self, op: Op, arguments: &[Value], out: Value) {
-        let words = |index: usize| match arguments.get(index).and_then(|&value| self.fact(value)) {
-            Some(Fact::Words(ends)) => ends,
+        let words = |index: usize| match arguments.get(index).and_then(|&value| self.known(value)) {
+            Some(Known::Words(ends)) => ends,
             _ => [0, u32::MAX],
         };
         let ([low, high], [other_low, other_high]) = (words(0), words(1));
         let fact = match op {
-            Op::And => Some(Fact::Words([0, high.min(other_high)])),
-            Op::Or => Some(Fact::Words([low.max(other_low), high.saturating_add(other_high)])),
-            Op::Add => high.checked_add(other_high).map(|high| Fact::Words([low + other_low, high])),
+            Op::And => Some(Known::Words([0, high.min(other_high)])),
+            Op::Or => Some(Known::Words([low.max(other_low), high.saturating_add(other_high)])),
+            Op::Add => high.checked_add(other_high).map(|high| Known::Words([low + other_low, high])),
             Op::ShrUnsigned if other_low == other_high => {
-                Some(Fact::Words([low, high].map(|end| end >> (other_low & 31))))
+                Some(Known::Words([low, high].map(|end| end >> (other_low & 31))))
             }
             Op::SignedToFloat if high > i32::MAX as u32 => {
-                Bounds::whole(i32::MIN as f32, i32::MAX as f32).map(Fact::Float)
+                Bounds::whole(i32::MIN as f32, i32::MAX as f32).map(Known::Float)
             }
-            Op::SignedToFloat | Op::UnsignedToFloat => Bounds::whole(low as f32, high as f32).map(Fact::Float),
+            Op::SignedToFloat | Op::UnsignedToFloat => Bounds::whole(low as f32, high as f32).map(Known::Float),
             _ => {
                 let operands = &arguments[usize::from(op == Op::Select)..];
                 let known: Option<Vec<Bounds>> = operands.iter().map(|&value| self.bounds(value)).collect();
                 let result = known.and_then(|known| Bounds::of(op, &known, operands.first() == operands.last()));
                 // A choice among constants may be a sentinel.
-                result.filter(|bounds| op != Op::Select || bounds.needs_no_check()).map(Fact::Float)
+                result.filter(|bounds| op != Op::Select || bounds.needs_no_check()).map(Known::Float)
             }
         };
         fact.into_iter().for_each(|fact| self.note(out, fact));

@@ -2,9 +2,47 @@
 
 use super::{Builder, Kind};
 use crate::ir::{Plane, Shift, Value};
-use crate::ops::Op;
+use crate::ops::{Op, Property};
+use std::ops::{Index, IndexMut};
 
-pub(super) struct Fact {
+/// An entry for each value that a builder has made. Nothing is known of earlier values, or kept about them.
+pub(super) struct InfoTable {
+    first: usize,
+    entries: Vec<ValueInfo>,
+    /// Takes what is learnt about an earlier value.
+    discarded: ValueInfo,
+}
+
+impl InfoTable {
+    pub fn starting_at(first: usize) -> Self {
+        Self { first, entries: Vec::new(), discarded: ValueInfo::unknown(0) }
+    }
+
+    pub fn end(&self) -> usize {
+        self.first + self.entries.len()
+    }
+
+    pub fn push(&mut self, info: ValueInfo) -> Value {
+        self.entries.push(info);
+        Value(self.end() as u32 - 1)
+    }
+}
+
+impl Index<Value> for InfoTable {
+    type Output = ValueInfo;
+
+    fn index(&self, value: Value) -> &ValueInfo {
+        value.index().checked_sub(self.first).map_or(&const { ValueInfo::unknown(0) }, |place| &self.entries[place])
+    }
+}
+
+impl IndexMut<Value> for InfoTable {
+    fn index_mut(&mut self, value: Value) -> &mut ValueInfo {
+        value.index().checked_sub(self.first).map_or(&mut self.discarded, |place| &mut self.entries[place])
+    }
+}
+
+pub(super) struct ValueInfo {
     /// The frame in which the value is defined.
     pub depth: usize,
     pub origin: Origin,
@@ -40,8 +78,8 @@ pub(super) struct Range {
     pub high: i64,
 }
 
-impl Fact {
-    pub fn unknown(depth: usize) -> Self {
+impl ValueInfo {
+    pub const fn unknown(depth: usize) -> Self {
         Self { depth, origin: Origin::Other, range: Range::ANY, canonical: false, uniform: false }
     }
 
@@ -79,7 +117,8 @@ impl Range {
         Range::new(ends.into_iter().fold(i64::MAX, i64::min), ends.into_iter().fold(i64::MIN, i64::max))
     }
 
-    fn verdict(always: bool, never: bool) -> Range {
+    /// The range of a test that is known `always` to hold, or `never` to, or neither.
+    fn of_test(always: bool, never: bool) -> Range {
         Range::new(always.into(), (!never).into())
     }
 
@@ -92,9 +131,9 @@ impl Range {
             (Op::Add, _) => a.corners(b, |a, b| a + b),
             (Op::Sub, _) => a.corners(b, |a, b| a - b),
             (Op::Mul, _) => a.corners(b, |a, b| a * b),
-            (Op::AddOverflows, _) => Range::verdict(false, Range::of(Op::Add, a, b).fits()),
-            (Op::SubOverflows, _) => Range::verdict(false, Range::of(Op::Sub, a, b).fits()),
-            (Op::MulOverflows, _) => Range::verdict(false, Range::of(Op::Mul, a, b).fits()),
+            (Op::AddOverflows, _) => Range::of_test(false, Range::of(Op::Add, a, b).fits()),
+            (Op::SubOverflows, _) => Range::of_test(false, Range::of(Op::Sub, a, b).fits()),
+            (Op::MulOverflows, _) => Range::of_test(false, Range::of(Op::Mul, a, b).fits()),
             (Op::MulHigh, _) if b.low >= 0 => Range::new(0, (b.high - 1).max(0)),
             (Op::DivSigned, _) if b.low > 0 => a.corners(b, |a, b| a / b),
             (Op::DivUnsigned, _) if natural => Range::new(0, a.high / b.low.max(1)),
@@ -113,13 +152,13 @@ impl Range {
             (Op::ShrUnsigned, Some(count)) => Range::new(0, i64::from(u32::MAX) >> count),
             (Op::MinSigned, _) => a.corners(b, i64::min),
             (Op::MaxSigned, _) => a.corners(b, i64::max),
-            (Op::Eq, _) => Range::verdict(false, apart),
-            (Op::Ne, _) => Range::verdict(apart, false),
-            (Op::LtSigned, _) => Range::verdict(a.high < b.low, a.low >= b.high),
-            (Op::LeSigned, _) => Range::verdict(a.high <= b.low, a.low > b.high),
+            (Op::Eq, _) => Range::of_test(false, apart),
+            (Op::Ne, _) => Range::of_test(apart, false),
+            (Op::LtSigned, _) => Range::of_test(a.high < b.low, a.low >= b.high),
+            (Op::LeSigned, _) => Range::of_test(a.high <= b.low, a.low > b.high),
             (Op::LtUnsigned, _) if natural => Range::of(Op::LtSigned, a, b),
             (Op::LeUnsigned, _) if natural => Range::of(Op::LeSigned, a, b),
-            (Op::LtUnsigned | Op::LeUnsigned | Op::FloatEq | Op::FloatLt | Op::FloatLe, _) => Range::BOOL,
+            _ if op.is(Property::Test) => Range::BOOL,
             _ => Range::ANY,
         }
     }
@@ -135,13 +174,13 @@ impl Builder {
 
     /// Whether `value` is known to be the same for every row of every open `Each`.
     pub fn is_uniform(&self, value: Value) -> bool {
-        let Fact { uniform, depth, .. } = self.facts[value.index()];
+        let ValueInfo { uniform, depth, .. } = self.info[value];
         uniform || !self.frames.iter().take(depth + 1).any(|frame| matches!(frame.kind, Kind::Each { .. }))
     }
 
     /// Promises that `counter` goes up from `start` by the same amount in each turn of its loop.
     pub fn assume_counts_from(&mut self, counter: Value, start: Value) {
-        self.facts[counter.index()].uniform = self.is_uniform(start);
+        self.info[counter].uniform = self.is_uniform(start);
     }
 
     /// The value of a condition, if it is constant or an open `When` has tested it.
@@ -158,7 +197,7 @@ impl Builder {
 
     /// Promises that `value`, read as signed, lies between `low` and `high` inclusive.
     pub fn assume(&mut self, value: Value, low: i32, high: i32) {
-        let range = &mut self.facts[value.index()].range;
+        let range = &mut self.info[value].range;
         let narrower = Range::new(range.low.max(low.into()), range.high.min(high.into()));
         if narrower.low <= narrower.high {
             *range = narrower;
@@ -168,16 +207,16 @@ impl Builder {
     /// Promises that `value` needs no [`Op::FloatCanonical`].
     pub fn assume_canonical(&mut self, value: Value) {
         if self.as_constant(value).is_none() {
-            self.facts[value.index()].canonical = true;
+            self.info[value].canonical = true;
         }
     }
 
     pub(super) fn origin(&self, value: Value) -> Origin {
-        self.facts[value.index()].origin
+        self.info[value].origin
     }
 
     pub(super) fn range(&self, value: Value) -> Range {
-        self.facts[value.index()].range
+        self.info[value].range
     }
 
     pub(super) fn result_range(&self, op: Op, arguments: &[Value]) -> Range {
@@ -186,8 +225,8 @@ impl Builder {
                 let (a, b) = (self.range(a), self.range(b));
                 Range::new(a.low.min(b.low), a.high.max(b.high))
             }
-            (Op::DoubleEq | Op::DoubleLt | Op::DoubleLe | Op::LongLt, _) => Range::BOOL,
             (_, &[a, b]) => Range::of(op, self.range(a), self.range(b)),
+            _ if op.is(Property::Test) => Range::BOOL,
             _ => Range::ANY,
         };
         if range.fits() { range } else { Range::ANY }
@@ -195,17 +234,15 @@ impl Builder {
 
     pub(super) fn learn(&mut self, op: Op, arguments: &[Value], outs: &[Value]) {
         let canonical = match op {
-            Op::Select => arguments[1..].iter().all(|arm| self.facts[arm.index()].canonical),
-            Op::FloatCanonical | Op::SignedToFloat | Op::UnsignedToFloat | Op::LongToFloat => true,
-            Op::Uniform | Op::Normals | Op::Exponential => true,
-            _ => false,
+            Op::Select => arguments[1..].iter().all(|arm| self.info[*arm].canonical),
+            _ => op.is(Property::Canonical),
         };
-        outs.iter().for_each(|out| self.facts[out.index()].canonical |= canonical);
+        outs.iter().for_each(|out| self.info[*out].canonical |= canonical);
         if let &[out] = outs {
             let range = self.result_range(op, arguments);
             self.assume(out, range.low as i32, range.high as i32);
             if let &[a, b] = arguments {
-                self.facts[out.index()].origin = Origin::Binary(op, a, b);
+                self.info[out].origin = Origin::Binary(op, a, b);
             }
         }
     }

@@ -24,13 +24,9 @@ pub fn all() -> Vec<(String, Case)> {
         let file =
             path.strip_prefix(root.join("tests/conformance")).or(path.strip_prefix(root)).unwrap().with_extension("");
         let named = |case: Case| (format!("{}/{}", file.display(), case.name).trim_end_matches('/').to_owned(), case);
-        cases.extend(
-            (!text.trim().is_empty())
-                .then(|| Case::split(&path.to_string_lossy(), &text))
-                .into_iter()
-                .flatten()
-                .map(named),
-        );
+        if !text.trim().is_empty() {
+            cases.extend(Case::split(&path.to_string_lossy(), &text).into_iter().map(named));
+        }
     }
     cases
 }

@@ -7,7 +7,7 @@ use crate::ir::Plane;
 /// Planes share buffers, so that a shader needs few bindings. One too long for a binding is cut into
 /// *pieces* of `binding_words` rows, each with a buffer to itself.
 #[derive(Clone, Debug)]
-pub struct Layout {
+pub struct Buffers {
     packer: Packer,
     state: Vec<Vec<Span>>,
     scratch: Vec<Vec<Span>>,
@@ -15,7 +15,7 @@ pub struct Layout {
     swapped: Vec<(Plane, Plane)>,
 }
 
-impl Layout {
+impl Buffers {
     pub fn new(plane_lengths: &[u32], target: &Target) -> Self {
         let mut packer = Packer::new(target.binding_words);
         let state = plane_lengths.iter().map(|&length| packer.place(length)).collect();
@@ -29,7 +29,7 @@ impl Layout {
     }
 
     /// Each buffer's length in words.
-    pub fn buffers(&self) -> &[u32] {
+    pub fn lengths(&self) -> &[u32] {
         &self.packer.buffers
     }
 
