@@ -1,9 +1,9 @@
-//! Drives a random walk from Rust: `cargo run --release --example walk`, with `-- gpu` for the GPU.
+//! Drives random walks from Rust: `cargo run --release --example walk`, with `-- gpu` for the GPU.
 
 use lusine_interp::{Device, Engine, Error, GpuOptions, Program, Setup, Simulation};
 
 const WALK: &str = r#"
-host struct { integer seed = 1; integer walkers = 10; float stride = 1.0; } settings;
+host struct { integer seed = 1; integer walkers = 1000; float stride = 1.0; } settings;
 struct walker { vector<float, 2> at; };
 table<walker> walkers(rows = settings.walkers);
 
@@ -15,18 +15,31 @@ void main()
 }"#;
 
 fn main() -> Result<(), Error> {
+    // The program and its handles are made once, and serve every run.
     let program = Program::from_text("walk.lus", WALK)?;
-    let mut setup = Setup { settings: vec!["settings.walkers=1000".to_owned()], ..Setup::default() };
+    let stride = program.setting::<f32>("settings.stride")?;
+    let places = program.column::<f32>("walkers.at")?;
+    let spread = program.column::<f32>("mean(walkers.at.y * walkers.at.y)")?;
+    let mut setup = Setup::default();
     if std::env::args().any(|argument| argument == "gpu") {
-        setup.engine = Engine::Gpu(Device::open(&GpuOptions::default())?);
+        setup.engine = Engine::Gpu(Device::shared(&GpuOptions::default())?);
     }
-    let mut simulation = Simulation::new(&program, &setup)?;
+
+    // Only the first of these runs generates any code.
+    for value in [0.5, 1.0, 2.0] {
+        let mut simulation =
+            Simulation::new(&program, &Setup { assignments: vec![stride.to(value)], ..setup.clone() })?;
+        simulation.step(100)?;
+        let (found, expected) = (simulation.read_value(&spread)?, 100.0 * value * value);
+        println!("with a stride of {value}, the mean squared height is {found} ({expected} expected)");
+    }
 
     // Start the walkers along a line, and halve their stride part of the way.
+    let mut simulation = Simulation::new(&program, &setup)?;
     let line: Vec<[f32; 2]> = (0..1000).map(|index| [index as f32, 0.0]).collect();
-    simulation.write_column("walkers.at", line.as_flattened())?;
+    simulation.write_column(&places, line.as_flattened())?;
     simulation.step(50)?;
-    simulation.set("settings.stride=0.5")?;
+    simulation.set_value(&stride, 0.5)?;
 
     // A run resumed from a checkpoint, here on the CPU, goes on with the same bits.
     let folder = tempfile::tempdir().expect("there is a temporary folder");
@@ -35,13 +48,8 @@ fn main() -> Result<(), Error> {
     let mut resumed = Simulation::new(&program, &Setup { resume: Some(checkpoint), ..Setup::default() })?;
     simulation.step(50)?;
     resumed.step(50)?;
-    let places = simulation.read_column::<f32>("walkers.at")?;
-    assert_eq!(places, resumed.read_column::<f32>("walkers.at")?);
-
-    println!("on {}, walker 0 ends at {:?}", simulation.describe(), &places[..2]);
-    println!(
-        "mean squared height: {} (62.5 expected)",
-        simulation.read("mean(walkers.at.y * walkers.at.y)")?.to_json()
-    );
+    let ends = simulation.read_column(&places)?;
+    assert_eq!(ends, resumed.read_column(&places)?);
+    println!("on {}, walker 0 ends at {:?}", simulation.describe(), &ends[..2]);
     Ok(())
 }

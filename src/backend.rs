@@ -1,5 +1,6 @@
 //! The one interface that the CPU and the GPU present.
 
+pub use crate::backend_error::BackendError;
 use crate::ir::{Routine, Site};
 use std::any::Any;
 use std::borrow::Cow;
@@ -152,15 +153,4 @@ pub enum Outcome {
 pub struct FailedCheck {
     pub site: Site,
     pub operands: Vec<u32>,
-}
-
-/// Why a backend could not do what it was asked.
-#[derive(Clone, Debug, thiserror::Error)]
-pub enum BackendError {
-    /// Memory could not be had, or the job is past a stated limit.
-    #[error("{0}")]
-    Limit(String),
-    /// There is no usable adapter, or the device failed.
-    #[error("{0}")]
-    Device(String),
 }

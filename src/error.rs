@@ -1,16 +1,15 @@
 //! Everything that can end a run early.
 
-use crate::backend::BackendError;
+use crate::backend_error::BackendError;
 use crate::source::{Diagnostic, Sources, printable};
 use std::fmt::{self, Display, Formatter};
-use std::path::PathBuf;
 
 /// Why a program could not be compiled, loaded or run.
 #[derive(Clone, Debug)]
 pub enum Error {
     /// The program, or an expression given with it, is wrong or past a limit.
     Program(Report),
-    /// An option or an input file is wrong.
+    /// Something that the host gave is wrong, such as a file.
     Input(String),
     /// The program faulted.
     Fault(Fault),
@@ -20,8 +19,6 @@ pub enum Error {
     Cancelled { step: u32 },
     /// A backend could not do its work.
     Backend(BackendError),
-    /// A signal ended the run after this step, once its checkpoint, if it takes one, had been written.
-    Interrupted { signal: u8, step: u32, checkpoint: Option<PathBuf> },
 }
 
 /// Messages about places in a program.
@@ -29,6 +26,19 @@ pub enum Error {
 pub struct Report {
     pub diagnostics: Vec<Diagnostic>,
     sources: Box<Sources>,
+    /// The step, and any row, at which two runs differ.
+    difference: Option<(u32, Option<u32>)>,
+}
+
+/// A place in a program, or in a text that the host gave.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Place<'a> {
+    /// The file's name, or what the text is, such as `setting` or `expression`.
+    pub file: &'a str,
+    /// Counted from 1.
+    pub line: usize,
+    /// Counted from 1, in characters.
+    pub column: usize,
 }
 
 /// What stopped a program, and where.
@@ -42,31 +52,56 @@ pub struct Fault {
 }
 
 impl Error {
-    /// The status with which the command line exits.
-    pub fn exit_code(&self) -> u8 {
-        match self {
-            Error::Fault(_) | Error::Cancelled { .. } => 1,
-            Error::Program(_) | Error::Input(_) | Error::Backend(BackendError::Limit(_)) => 2,
-            Error::Difference(_) => 3,
-            Error::Backend(BackendError::Device(_)) => 4,
-            Error::Interrupted { signal, .. } => 128 | signal,
-        }
-    }
-
     /// The places in the program that it is about, if there are any.
     pub fn report(&self) -> Option<&Report> {
         match self {
             Error::Program(report) | Error::Difference(report) | Error::Fault(Fault { report, .. }) => Some(report),
-            Error::Input(_) | Error::Backend(_) | Error::Cancelled { .. } | Error::Interrupted { .. } => None,
+            Error::Input(_) | Error::Backend(_) | Error::Cancelled { .. } => None,
         }
+    }
+
+    /// The first place that it is about, if there is one.
+    pub fn place(&self) -> Option<Place<'_>> {
+        let report = self.report()?;
+        Some(report.place(report.diagnostics.first()?))
+    }
+
+    /// The step that faulted or differed, or the last that a cancelled run completed. `init` is step 0.
+    pub fn step(&self) -> Option<u32> {
+        match self {
+            Error::Fault(Fault { step, .. }) | Error::Cancelled { step } => Some(*step),
+            _ => Some(self.report()?.difference?.0),
+        }
+    }
+
+    /// The row that faulted or differed. Of the several in [`Fault::rows`], it is the outermost.
+    pub fn row(&self) -> Option<u32> {
+        match self {
+            Error::Fault(fault) => fault.rows.first().map(|(_, row)| *row),
+            _ => self.report()?.difference?.1,
+        }
+    }
+
+    /// Gives the host's texts other names, each from the first of a pair to the second. The library calls them
+    /// `setting`, `assertion`, `until`, `recording`, `export` and `expression`.
+    pub fn with_names(mut self, names: &[(&str, &str)]) -> Self {
+        self.sources().into_iter().for_each(|sources| sources.rename(names));
+        self
     }
 
     /// Lets it show the host's texts in `sources`, which its spans may point into.
     pub(crate) fn with_sources(mut self, sources: &Sources) -> Self {
-        if let Error::Program(report) | Error::Difference(report) | Error::Fault(Fault { report, .. }) = &mut self {
-            report.sources.include(sources);
-        }
+        self.sources().into_iter().for_each(|own| own.include(sources));
         self
+    }
+
+    fn sources(&mut self) -> Option<&mut Sources> {
+        match self {
+            Error::Program(report) | Error::Difference(report) | Error::Fault(Fault { report, .. }) => {
+                Some(&mut report.sources)
+            }
+            Error::Input(_) | Error::Backend(_) | Error::Cancelled { .. } => None,
+        }
     }
 
     /// The whole message, with terminal colours if asked for.
@@ -78,25 +113,29 @@ impl Error {
             Error::Input(message) => format!("error: {}", printable(message)),
             Error::Cancelled { step } => format!("cancelled after step {step}"),
             Error::Backend(error) => format!("error: {error}"),
-            Error::Interrupted { step, checkpoint: None, .. } => format!("interrupted after step {step}"),
-            Error::Interrupted { step, checkpoint: Some(checkpoint), .. } => {
-                format!(
-                    "interrupted after step {step}; go on with --resume {}",
-                    printable(&checkpoint.to_string_lossy())
-                )
-            }
         }
     }
 }
 
 impl Report {
     pub(crate) fn new(sources: &Sources, diagnostics: Vec<Diagnostic>) -> Self {
-        Self { diagnostics, sources: Box::new(sources.clone()) }
+        Self { diagnostics, sources: Box::new(sources.clone()), difference: None }
+    }
+
+    /// Says in which step, and in which row, two runs differ.
+    pub(crate) fn at(self, step: u32, row: Option<u32>) -> Self {
+        Self { difference: Some((step, row)), ..self }
+    }
+
+    /// Where one of its diagnostics starts.
+    pub fn place(&self, diagnostic: &Diagnostic) -> Place<'_> {
+        let (line, column) = self.sources.line_and_column(diagnostic.span);
+        Place { file: self.sources.name(diagnostic.span.source), line, column }
     }
 
     /// The line, counted from 1, on which one of its diagnostics starts.
     pub fn line(&self, diagnostic: &Diagnostic) -> usize {
-        self.sources.line_and_column(diagnostic.span).0
+        self.place(diagnostic).line
     }
 
     fn render(&self, colour: bool) -> String {

@@ -14,49 +14,79 @@
 //! # Ok::<(), lusine_interp::Error>(())
 //! ```
 //!
-//! The items at the top level, and [`panels`], are the interface. The other modules are the stages of the
-//! compiler and the backends, which are public for tests and tools, and may change.
+//! The items at the top level, and [`panels`], are the interface. `docs/library.md` is the guide to it.
+//!
+//! The features `gpu`, `files` and `cli` are on by default. Without them the crate is the CPU engine alone.
 
-pub mod backend;
-pub mod check;
-pub mod conform;
+// Parts of the engine serve only the layers that a feature adds.
+#![cfg_attr(not(all(feature = "gpu", feature = "files")), allow(dead_code, unused_imports))]
+
+mod backend_error;
+mod columns;
 mod data;
 mod debug;
 mod error;
 mod examples;
+#[cfg(feature = "files")]
 mod files;
 mod float_mode;
-pub mod gpu;
-pub mod interp;
-pub mod ir;
-pub mod ops;
+mod methods;
+#[cfg(feature = "gpu")]
 mod page;
 pub mod panels;
-pub mod philox;
 mod pool;
 mod simulation;
-pub mod source;
 mod stack;
 mod stdlib;
+mod wording;
+
+// The project's own tests reach these stages of the compiler. They are no part of the interface, and may change.
+#[doc(hidden)]
+pub mod backend;
+#[doc(hidden)]
+pub mod check;
+#[doc(hidden)]
+pub mod conform;
+#[cfg(feature = "gpu")]
+#[doc(hidden)]
+pub mod gpu;
+#[doc(hidden)]
+pub mod interp;
+#[doc(hidden)]
+pub mod ir;
+#[doc(hidden)]
+pub mod ops;
+#[doc(hidden)]
+pub mod philox;
+#[doc(hidden)]
+pub mod source;
+#[doc(hidden)]
 pub mod syntax;
 
-pub use backend::BackendError;
-pub use check::types::{Scalar, Type};
+pub use backend_error::BackendError;
+pub use check::types::{Field, Scalar, Struct, Type};
 pub use conform::case::Case;
 pub use conform::trace::{Trace, Tracer};
+#[cfg(feature = "files")]
 pub use conform::trace_reader::TraceReader;
+#[cfg(feature = "files")]
 pub use conform::trace_writer::{TraceFile, TraceWriter};
 pub use data::{Data, Datum};
 pub use debug::{AUDIT_BLOCKS, Audit, Debugger};
-pub use error::{Error, Fault, Report};
+pub use error::{Error, Fault, Place, Report};
 pub use examples::Example;
-pub use files::{Backlogs, Export, OutputLock, Reach, Recording, check_writable, write_atomically};
+#[cfg(feature = "files")]
+pub use files::{Export, OutputLock, Reach, Recording, check_writable, write_atomically};
 pub use float_mode::with_standard_floats;
+#[cfg(feature = "gpu")]
 pub use gpu::{AdapterSummary, Device, GpuOptions, adapters, quiet_drivers};
 pub use half::f16;
 pub use interp::{CpuOptions, SimdLevel};
 pub use ir::lower::tools::Trap;
+#[cfg(feature = "files")]
+pub use simulation::{Array, Input};
 pub use simulation::{
-    Assignment, Canceller, Column, DEFAULT_MAX_TURNS, Element, Ended, Engine, Listing, MAX_SEED, MAX_STEP, Model,
-    Probe, Program, Query, Samples, Setting, Setup, Simulation, Snapshot, ToColumn, next_batch, parse_size,
+    Assignment, Backlogs, Canceller, Column, DEFAULT_MAX_TURNS, Element, Ended, Engine, Listing, MAX_SEED, MAX_STEP,
+    Model, Probe, Program, Query, Samples, Setting, Setup, Simulation, Snapshot, ToColumn, next_batch, parse_size,
 };
+pub use source::{Diagnostic, printable};

@@ -1,6 +1,6 @@
 //! The thread pools that all runs in a process share: one for each number of threads that has been asked for.
 
-use crate::backend::BackendError;
+use crate::backend_error::BackendError;
 use crate::float_mode::with_standard_floats;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::{LazyLock, Mutex, PoisonError};

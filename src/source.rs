@@ -55,6 +55,15 @@ impl Sources {
         }
     }
 
+    /// Renames the host's texts, each from the first of a pair to the second.
+    pub fn rename(&mut self, names: &[(&str, &str)]) {
+        for (_, source) in &mut self.from_host {
+            if let Some((_, name)) = names.iter().find(|(old, _)| *old == source.name) {
+                *source = Arc::new(Source::new((*name).to_owned(), source.text.clone()));
+            }
+        }
+    }
+
     /// The numbers of the standard library's files.
     pub fn stdlib() -> Range<u32> {
         STDLIB_START..STDLIB_START + STDLIB.len() as u32

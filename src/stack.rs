@@ -1,6 +1,6 @@
 //! Room to recurse through the most deeply nested program that the limits allow.
 
-use crate::backend::BackendError;
+use crate::backend_error::BackendError;
 use crate::float_mode::with_standard_floats;
 use std::cell::Cell;
 

@@ -4,8 +4,10 @@ use crate::source::{Diagnostic, Sources, Span};
 use crate::syntax::tree::Declaration;
 use crate::syntax::{limits, parse_file};
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// One file of a program.
 pub(super) struct File {
@@ -21,11 +23,50 @@ pub(super) struct Import {
     pub span: Span,
 }
 
+/// What the disk said about each path that a program imports. With this, it can be compiled again without the disk.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Imports {
+    canonical: BTreeMap<String, String>,
+    texts: BTreeMap<String, String>,
+}
+
+impl Imports {
+    fn canonical(&mut self, path: &Path) -> io::Result<String> {
+        remembered(&mut self.canonical, path, |path| Ok(path.canonicalize()?.display().to_string()))
+    }
+
+    fn text(&mut self, path: &Path) -> io::Result<String> {
+        remembered(&mut self.texts, path, read_source)
+    }
+}
+
+fn remembered(
+    known: &mut BTreeMap<String, String>,
+    path: &Path,
+    ask: fn(&Path) -> io::Result<String>,
+) -> io::Result<String> {
+    let key = path.display().to_string();
+    let answer = known.get(&key).cloned().map_or_else(|| ask(path), Ok)?;
+    Ok(known.entry(key).or_insert(answer).clone())
+}
+
 /// Every file of a program, once each, with the root first.
-pub(super) fn load(sources: &mut Sources, root: u32, path: Option<&Path>) -> Result<Vec<File>, Vec<Diagnostic>> {
-    let mut loader =
-        Loader { sources, files: Vec::new(), known: FxHashMap::default(), open: Vec::new(), errors: Vec::new() };
-    loader.known.extend(path.and_then(|path| path.canonicalize().ok()).map(|path| (path, 0)));
+pub(super) fn load(
+    sources: &mut Sources,
+    root: u32,
+    path: Option<&Path>,
+    imports: &mut Imports,
+) -> Result<Vec<File>, Vec<Diagnostic>> {
+    let root_path = path.and_then(|path| imports.canonical(path).ok());
+    let mut loader = Loader {
+        sources,
+        imports,
+        files: Vec::new(),
+        known: FxHashMap::default(),
+        open: Vec::new(),
+        errors: Vec::new(),
+    };
+    loader.known.extend(root_path.map(|path| (path, 0)));
     loader.parse(root, path.unwrap_or(Path::new("")));
     loader.errors.truncate(limits::ERRORS);
     if loader.errors.is_empty() { Ok(loader.files) } else { Err(loader.errors) }
@@ -33,9 +74,10 @@ pub(super) fn load(sources: &mut Sources, root: u32, path: Option<&Path>) -> Res
 
 struct Loader<'a> {
     sources: &'a mut Sources,
+    imports: &'a mut Imports,
     files: Vec<File>,
     /// By canonical path.
-    known: FxHashMap<PathBuf, usize>,
+    known: FxHashMap<String, usize>,
     /// The files whose imports are being read, outermost first.
     open: Vec<usize>,
     errors: Vec<Diagnostic>,
@@ -66,7 +108,7 @@ impl Loader<'_> {
             Diagnostic::new(span, format!("cannot read `{}`: {error}", path.display()))
                 .hint("an import's path is relative to the file that imports it")
         };
-        let canonical = path.canonicalize().map_err(unreadable)?;
+        let canonical = self.imports.canonical(path).map_err(unreadable)?;
         let file = match self.known.get(&canonical) {
             Some(file) if self.open.contains(file) => {
                 return Err(Diagnostic::new(span, format!("importing `{}` makes a cycle", path.display()))
@@ -80,7 +122,7 @@ impl Loader<'_> {
                 ));
             }
             None => {
-                let source = self.sources.add(path.display().to_string(), read_source(path).map_err(unreadable)?);
+                let source = self.sources.add(path.display().to_string(), self.imports.text(path).map_err(unreadable)?);
                 self.known.insert(canonical, self.files.len());
                 self.parse(source, path)
             }

@@ -30,7 +30,7 @@ mod widgets;
 
 pub(crate) use advice::counted;
 
-pub use files::read_source;
+pub use files::{Imports, read_source};
 pub(crate) use loading::is_host;
 
 use crate::source::{Diagnostic, Sources, Span};
@@ -52,7 +52,17 @@ impl Checked {
     /// Checks the text `root`, which was read from `path`, and adds the files that it imports to `sources`.
     /// Without a path, imports are relative to the working directory.
     pub fn new(sources: &mut Sources, root: u32, path: Option<&Path>) -> Result<Checked, Vec<Diagnostic>> {
-        let mut checker = Checker::new(&files::load(sources, root, path)?);
+        Self::with_imports(sources, root, path, &mut Imports::default())
+    }
+
+    /// As [`Checked::new`]. A file is read only if `imports` lacks it, and is then added there.
+    pub fn with_imports(
+        sources: &mut Sources,
+        root: u32,
+        path: Option<&Path>,
+        imports: &mut Imports,
+    ) -> Result<Checked, Vec<Diagnostic>> {
+        let mut checker = Checker::new(&files::load(sources, root, path, imports)?);
         let program = checker.program()?;
         Ok(Checked { program: Arc::new(program), checker: Arc::new(checker) })
     }

@@ -68,7 +68,7 @@ pub fn debug(options: &DebugOptions) -> Result<(), Error> {
             match debugger.command(command) {
                 Ok(Some(output)) => print(output)?,
                 Ok(None) => return Ok(()),
-                Err(error) => note(error.render(true)),
+                Err(error) => super::failure::show(&error),
             }
         }
     }

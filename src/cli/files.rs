@@ -230,7 +230,7 @@ impl Watcher for Files {
 
     fn end(&mut self, simulation: &mut Simulation, failure: Option<&Error>) -> Result<(), Error> {
         let keeps_state = match failure {
-            None | Some(Error::Interrupted { .. }) => true,
+            None | Some(Error::Cancelled { .. }) => true,
             Some(Error::Input(_)) => self.has_backlog(),
             Some(_) => false,
         };

@@ -4,6 +4,7 @@ mod adapters;
 mod arguments;
 mod debug;
 mod diagnose;
+mod failure;
 mod files;
 mod memory;
 mod output;
@@ -19,6 +20,7 @@ mod watch;
 
 use arguments::{Arguments, Command, Source};
 use clap::{CommandFactory, Parser};
+use failure::Failure;
 use lusine_interp::{Error, Example, Listing, Model, Program, Setup};
 use output::{note, print};
 use std::process::ExitCode;
@@ -28,21 +30,13 @@ pub fn main() -> ExitCode {
     let started = Instant::now();
     memory::limit();
     signals::survive_file_limit();
-    match arguments::check_first_word().and_then(|()| execute(Arguments::parse(), started)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            note(error.render(true));
-            if let Error::Interrupted { signal, checkpoint: None, .. } = error {
-                signals::die_of(signal);
-            }
-            ExitCode::from(error.exit_code())
-        }
-    }
+    let done = arguments::check_first_word().map_err(Failure::from).and_then(|()| execute(Arguments::parse(), started));
+    done.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
 }
 
-fn execute(arguments: Arguments, started: Instant) -> Result<(), Error> {
-    match arguments.command {
-        None => run::run(&arguments, started),
+fn execute(arguments: Arguments, started: Instant) -> Result<(), Failure> {
+    let done = match arguments.command {
+        None => return run::run(&arguments, started),
         Some(Command::Check(source)) => source.model(&source.setup())?.compile(),
         Some(Command::Emit { source, wgsl, .. }) => {
             print(source.model(&source.setup())?.emit(if wgsl { Listing::Wgsl } else { Listing::Ir })?)
@@ -59,7 +53,8 @@ fn execute(arguments: Arguments, started: Instant) -> Result<(), Error> {
         Some(Command::Examples { name: None }) => {
             Example::ALL.iter().try_for_each(|example| print(format!("{:12}{}\n", example.name, example.summary())))
         }
-    }
+    };
+    Ok(done?)
 }
 
 impl Source {

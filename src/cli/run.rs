@@ -1,6 +1,7 @@
 //! Runs a program and shows its results.
 
 use super::arguments::{Arguments, BackendName, EngineOptions, RunOptions};
+use super::failure::Failure;
 use super::files::Plan;
 use super::output::{note, print_with};
 use super::panels::Showing;
@@ -12,7 +13,7 @@ use std::time::Instant;
 
 const DEFAULT_STEPS: u32 = 100;
 
-pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
+pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Failure> {
     let options = &arguments.run;
     let setup = Setup {
         assertions: options.assertions.clone(),
@@ -64,12 +65,17 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
         Ok(if has_held { Ended::Until } else { ended })
     };
     let ended = run();
-    let ended = showing.report(Some(&mut simulation), ended)?;
+    let ended = showing.report(Some(&mut simulation), ended).map_err(|error| match &interruption {
+        Some(interruption) => interruption.blame(error),
+        None => Failure::Error(error),
+    })?;
     // This unlocks the outputs, since printing may wait long for a pager.
     drop(watchers);
     arguments.diagnose.note_nan(&mut simulation)?;
     if limit.is_none() && ended == Ended::AllSteps {
-        return Err(Error::Input(format!("--until had not held by step {MAX_STEP}, the last that a run may take")));
+        return Err(
+            Error::Input(format!("--until had not held by step {MAX_STEP}, the last that a run may take")).into()
+        );
     }
     if options.until.is_some() {
         let verdict = if ended == Ended::Until { "held at" } else { "had not held by" };
@@ -77,12 +83,13 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Error> {
     }
 
     if queries.is_empty() {
-        return showing.print(&mut simulation);
+        return Ok(showing.print(&mut simulation)?);
     }
-    queries.iter().try_for_each(|query| {
+    for query in &queries {
         let data = simulation.evaluate(query)?;
-        print_with(|out| serde_json::to_writer(&mut *out, &data).map_err(Into::into).and_then(|()| writeln!(out)))
-    })
+        print_with(|out| serde_json::to_writer(&mut *out, &data).map_err(Into::into).and_then(|()| writeln!(out)))?;
+    }
+    Ok(())
 }
 
 fn holds(simulation: &mut Simulation, condition: &str) -> Result<bool, Error> {

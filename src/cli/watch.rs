@@ -1,6 +1,6 @@
 //! Runs steps in batches, between which others may look at the simulation.
 
-use super::output::note;
+use super::failure::{Failure, show};
 use super::signals::{Signals, Wait};
 use lusine_interp::{Ended, Error, Simulation, next_batch};
 use std::path::PathBuf;
@@ -36,8 +36,17 @@ impl Interruption {
     }
 
     fn check(&self, simulation: &Simulation) -> Result<(), Error> {
-        let Some(signal) = self.signals.caught() else { return Ok(()) };
-        Err(Error::Interrupted { signal, step: simulation.steps_done(), checkpoint: self.checkpoint.clone() })
+        self.signals.caught().map_or(Ok(()), |_| Err(Error::Cancelled { step: simulation.steps_done() }))
+    }
+
+    /// The failure of a run that ended with `error`, which is the signal's doing if the run was cancelled.
+    pub fn blame(&self, error: Error) -> Failure {
+        match (error, self.signals.caught()) {
+            (Error::Cancelled { step }, Some(signal)) => {
+                Failure::Signal { signal, step, checkpoint: self.checkpoint.clone() }
+            }
+            (error, _) => Failure::Error(error),
+        }
     }
 }
 
@@ -73,10 +82,10 @@ fn together<T>(first: Result<T, Error>, second: Result<(), Error>) -> Result<T, 
     match (first, second) {
         (first, Ok(())) => first,
         // An interruption's message promises a checkpoint, which may be just what failed.
-        (Ok(_) | Err(Error::Interrupted { .. }), Err(second)) => Err(second),
+        (Ok(_) | Err(Error::Cancelled { .. }), Err(second)) => Err(second),
         // A difference from a trace comes before the step that faulted.
         (Err(other), Err(main @ Error::Difference(_))) | (Err(main), Err(other)) => {
-            note(other.render(true));
+            show(&other);
             Err(main)
         }
     }

@@ -3,5 +3,7 @@
 pub mod case;
 pub(crate) mod digest;
 pub(crate) mod trace;
+#[cfg(feature = "files")]
 pub(crate) mod trace_reader;
+#[cfg(feature = "files")]
 pub(crate) mod trace_writer;

@@ -91,15 +91,15 @@ impl Tracer {
                 let mut diagnostic =
                     Diagnostic::new(*span, format!("the run differs from {name} at step {step}, in {column}"));
                 let others: Vec<_> = wrong.map(|column| self.columns[column].0.as_str()).collect();
-                diagnostic
-                    .hints
-                    .extend((!others.is_empty()).then(|| format!("it also differs in {}", others.join(", "))));
+                if !others.is_empty() {
+                    diagnostic.hints.push(format!("it also differs in {}", others.join(", ")));
+                }
                 let hint = if step == actual.first_step && step == start {
                     "the runs start from different states: give this one the same --set, --size and --load"
                 } else {
                     "`lusine-interp debug` can `step` there, and `explain` a row of the column"
                 };
-                return Err(Error::Difference(simulation.model.report(diagnostic.hint(hint))));
+                return Err(Error::Difference(simulation.model.report(diagnostic.hint(hint)).at(step, None)));
             }
         }
         Ok(())

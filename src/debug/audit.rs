@@ -70,60 +70,57 @@ impl Ledger {
     }
 }
 
-impl Simulation {
-    /// Checks that `init` and the next `steps` steps draw no word twice, and leaves the state as it is.
-    /// Each of `allowed` is the text of a stream's `fnv1a` key, or the key as a number.
-    pub fn audit_draws(&mut self, steps: u32, allowed: &[String]) -> Result<Audit, Error> {
-        let allowed: Vec<_> = allowed.iter().map(|name| self.model.stream_key(name)).collect::<Result<_, _>>()?;
-        let ledger = Arc::new(Mutex::new(Ledger::default()));
-        let (shared, lock) = (ledger.clone(), "nothing panics while it holds the ledger");
-        let enter = move |draw: Draw| {
-            if allowed.contains(&draw.sequence[1]) { Continue(()) } else { shared.lock().expect(lock).enter(draw) }
-        };
-        let (step, second) = self.pass_over_draws(steps, enter)?;
-        let Ledger { draws, repeated, .. } = std::mem::take(&mut *ledger.lock().expect(lock));
-        let is_full = second.is_some();
-        let Some((second, word)) = second.zip(repeated) else { return Ok(Audit { draws, step, is_full }) };
-        let find = move |draw: Draw| {
-            if (Draw { words: draw.words & word.words, ..draw }) == word { Break(()) } else { Continue(()) }
-        };
-        let first = self.pass_over_draws(steps, find)?.1.expect("a run draws the same words again");
-        Err(Error::Fault(Fault {
-            step,
-            report: self.model.report(reuse(&self.model, word, &first, &second)),
-            rows: second.rows,
-        }))
-    }
+/// See [`Simulation::audit_draws`].
+pub fn audit_draws(simulation: &mut Simulation, steps: u32, allowed: &[String]) -> Result<Audit, Error> {
+    let allowed: Vec<_> = allowed.iter().map(|name| stream_key(&simulation.model, name)).collect::<Result<_, _>>()?;
+    let ledger = Arc::new(Mutex::new(Ledger::default()));
+    let (shared, lock) = (ledger.clone(), "nothing panics while it holds the ledger");
+    let enter = move |draw: Draw| {
+        if allowed.contains(&draw.sequence[1]) { Continue(()) } else { shared.lock().expect(lock).enter(draw) }
+    };
+    let (step, second) = pass_over_draws(simulation, steps, enter)?;
+    let Ledger { draws, repeated, .. } = std::mem::take(&mut *ledger.lock().expect(lock));
+    let is_full = second.is_some();
+    let Some((second, word)) = second.zip(repeated) else { return Ok(Audit { draws, step, is_full }) };
+    let find = move |draw: Draw| {
+        if (Draw { words: draw.words & word.words, ..draw }) == word { Break(()) } else { Continue(()) }
+    };
+    let first = pass_over_draws(simulation, steps, find)?.1.expect("a run draws the same words again");
+    Err(Error::Fault(Fault {
+        step,
+        report: simulation.model.report(reuse(&simulation.model, word, &first, &second)),
+        rows: second.rows,
+    }))
+}
 
-    /// Runs on a copy of the state until `see` breaks, and gives the last step begun.
-    fn pass_over_draws(
-        &mut self,
-        steps: u32,
-        see: impl Fn(Draw) -> ControlFlow<()> + Clone + Send + 'static,
-    ) -> Result<(u32, Option<Sighting>), Error> {
-        let (mut cpu, has_init) = self.copy_before_init(&CpuOptions { threads: Some(1), simd: None })?;
-        let (model, mut last) = (&self.model, self.step);
-        let lowering = Lowering { explain: true, tools: Tools { draws: true, ..Tools::default() }, ..model.lowering() };
-        let ahead = Event::Steps(self.step + 1..(self.step + 1).saturating_add(steps).min(crate::MAX_STEP + 1));
-        for event in has_init.then_some(Event::Init).into_iter().chain([ahead]) {
-            let (lowered, see) = (model.lower(lowering, event.job(model))?, see.clone());
-            let routine = cpu.prepare(&lowered.routine)?;
-            cpu.observe(routine, Box::new(move |_, operands| see(Draw::from(operands))));
-            let (step, check) = match cpu.run(routine, event.steps())? {
-                Outcome::Finished => {
-                    last = event.steps().end - 1;
-                    continue;
-                }
-                Outcome::Faulted { step, check: Some(check) } if check.site.is_observed() => (step, check),
-                Outcome::Faulted { step, .. } | Outcome::Stopped { step } | Outcome::Interrupted { step, .. } => {
-                    return Ok((step, None));
-                }
-            };
-            let site = &lowered.sites[check.site.index()];
-            return Ok((step, Some(Sighting { step, span: site.span, rows: model.rows_of(site, &check) })));
-        }
-        Ok((last, None))
+/// Runs on a copy of the state until `see` breaks, and gives the last step begun.
+fn pass_over_draws(
+    simulation: &mut Simulation,
+    steps: u32,
+    see: impl Fn(Draw) -> ControlFlow<()> + Clone + Send + 'static,
+) -> Result<(u32, Option<Sighting>), Error> {
+    let (mut cpu, has_init) = simulation.copy_before_init(&CpuOptions { threads: Some(1), simd: None })?;
+    let (model, mut last) = (&simulation.model, simulation.step);
+    let lowering = Lowering { explain: true, tools: Tools { draws: true, ..Tools::default() }, ..model.lowering() };
+    let ahead = Event::Steps(simulation.step + 1..(simulation.step + 1).saturating_add(steps).min(crate::MAX_STEP + 1));
+    for event in has_init.then_some(Event::Init).into_iter().chain([ahead]) {
+        let (lowered, see) = (model.lower(lowering, event.job(model))?, see.clone());
+        let routine = cpu.prepare(&lowered.routine)?;
+        cpu.observe(routine, Box::new(move |_, operands| see(Draw::from(operands))));
+        let (step, check) = match cpu.run(routine, event.steps())? {
+            Outcome::Finished => {
+                last = event.steps().end - 1;
+                continue;
+            }
+            Outcome::Faulted { step, check: Some(check) } if check.site.is_observed() => (step, check),
+            Outcome::Faulted { step, .. } | Outcome::Stopped { step } | Outcome::Interrupted { step, .. } => {
+                return Ok((step, None));
+            }
+        };
+        let site = &lowered.sites[check.site.index()];
+        return Ok((step, Some(Sighting { step, span: site.span, rows: model.rows_of(site, &check) })));
     }
+    Ok((last, None))
 }
 
 impl From<&[u32]> for Draw {
@@ -135,33 +132,28 @@ impl From<&[u32]> for Draw {
     }
 }
 
-impl Model {
-    /// The text whose `fnv1a` is `key`, in quotes, or else the number.
-    pub(crate) fn stream_name(&self, key: u32) -> String {
-        self.checked
-            .hashed_texts()
-            .find(|(hash, _)| *hash == key)
-            .map_or(key.to_string(), |(_, text)| format!("{text:?}"))
-    }
+/// The text whose `fnv1a` is `key`, in quotes, or else the number.
+pub(super) fn stream_name(model: &Model, key: u32) -> String {
+    model.checked.hashed_texts().find(|(hash, _)| *hash == key).map_or(key.to_string(), |(_, text)| format!("{text:?}"))
+}
 
-    fn stream_key(&self, name: &str) -> Result<u32, Error> {
-        let named = self.checked.hashed_texts().find(|(_, text)| *text == name).map(|(hash, _)| hash);
-        let number = || name.strip_prefix("0x").map_or(name.parse(), |digits| u32::from_str_radix(digits, 16)).ok();
-        named.or_else(number).ok_or_else(|| {
-            let mut names: Vec<_> = self.checked.hashed_texts().map(|(_, text)| format!("{text:?}")).collect();
-            names.sort();
-            Error::Input(format!(
-                "the program has no stream {name:?}; give a key as a number, or a text that it gives to fnv1a: {}",
-                names.join(", ")
-            ))
-        })
-    }
+fn stream_key(model: &Model, name: &str) -> Result<u32, Error> {
+    let named = model.checked.hashed_texts().find(|(_, text)| *text == name).map(|(hash, _)| hash);
+    let number = || name.strip_prefix("0x").map_or(name.parse(), |digits| u32::from_str_radix(digits, 16)).ok();
+    named.or_else(number).ok_or_else(|| {
+        let mut names: Vec<_> = model.checked.hashed_texts().map(|(_, text)| format!("{text:?}")).collect();
+        names.sort();
+        Error::Input(format!(
+            "the program has no stream {name:?}; give a key as a number, or a text that it gives to fnv1a: {}",
+            names.join(", ")
+        ))
+    })
 }
 
 fn reuse(model: &Model, word: Draw, first: &Sighting, second: &Sighting) -> Diagnostic {
     let place = |sighting: &Sighting| describe_moment(sighting.step == 0, sighting.step, &sighting.rows);
     let [seed, key, step, part] = word.sequence;
-    let (stream, number) = (model.stream_name(key), word.words.trailing_zeros());
+    let (stream, number) = (stream_name(model, key), word.words.trailing_zeros());
     let message = format!("a random word is drawn twice: in {}, and again in {}", place(first), place(second));
     let advice = match (first.span == second.span, first.step == second.step, first.rows == second.rows) {
         (_, false, false) => {

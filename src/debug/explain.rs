@@ -242,7 +242,7 @@ impl Tree<'_> {
         let &[seed, step, key, index, part] = words else { unreachable!("a draw has five arguments") };
         let (which, block) =
             if whole { ("the words".to_owned(), index) } else { (format!("word {}", index & 3), index >> 2) };
-        let stream = self.model.stream_name(key);
+        let stream = super::audit::stream_name(self.model, key);
         format!("{which} of Philox at counter ({block}, 0, {step}, {part}), key ({seed}, {key:#010x}), stream {stream}")
     }
 }

@@ -8,5 +8,7 @@ mod nan;
 mod show;
 mod timeline;
 
+pub(crate) use audit::audit_draws;
 pub use audit::{AUDIT_BLOCKS, Audit};
 pub use debugger::Debugger;
+pub(crate) use nan::columns_with_nan;

@@ -1,15 +1,14 @@
 //! Checkpoints: all of a run's state in an `.npz` file, from which it can go on.
 
 use super::columns;
-use super::inputs::{LoadedTable, axis_count};
 use super::numpy::{Archive, ArchiveWriter, ArrayDecoder, ArrayEncoder, Dtype, Header, Members, show_shape};
-use super::recording::{Mark, Recording};
+use super::recording::Recording;
 use super::source::Unchanged;
 use super::{quoted, refuse, write_atomically};
 use crate::check::program::Table;
 use crate::check::types::Scalar;
 use crate::error::Error;
-use crate::simulation::{MAX_ROWS, MAX_STEP, Model, Simulation};
+use crate::simulation::{Backlogs, LoadedTable, MAX_ROWS, MAX_STEP, Mark, Origins, Resumed, Simulation, axis_count};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -28,10 +27,6 @@ const MANIFEST_BYTES: u64 = 1 << 24;
 /// The name of each of the [`Backlogs`] follows this.
 const BACKLOG_ARRAYS: &str = "lusine.backlog.";
 
-/// What a run could not write to its other files, as when a disk was full, each under a name of its writer's choice.
-/// A checkpoint keeps them, so that a resumed run leaves no gap.
-pub type Backlogs = BTreeMap<String, Vec<u8>>;
-
 /// What the arrays of state do not say.
 #[derive(Default, Serialize, Deserialize)]
 struct Manifest {
@@ -42,25 +37,6 @@ struct Manifest {
     settings: Origins,
 }
 
-/// How a run came by its `host` values. From this a resumed run can tell what has been changed since.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Origins {
-    /// One for each `host` scalar, by its name.
-    pub scalars: BTreeMap<String, Origin>,
-    /// The latest settings of columns, as they were written.
-    pub columns: Vec<String>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Origin {
-    /// The words that the program gave it.
-    pub default: Vec<u32>,
-    /// The words that it had once files and settings had been applied.
-    pub start: Vec<u32>,
-    /// Whether a file or a setting gave it a value.
-    pub is_given: bool,
-}
-
 #[derive(Serialize, Deserialize)]
 struct Size {
     /// Those along which the rows lie.
@@ -69,69 +45,55 @@ struct Size {
     loaded_rows: Option<u32>,
 }
 
-/// Where the run that took a checkpoint had got to.
-pub struct Resumed {
-    pub step: u32,
-    pub origins: Origins,
-    pub(super) recordings: Vec<Mark>,
-    backlogs: Backlogs,
+/// See [`Simulation::checkpoint_with`].
+pub fn checkpoint(
+    simulation: &mut Simulation,
+    path: &Path,
+    recordings: &mut [Recording],
+    mut backlogs: Backlogs,
+) -> Result<(), Error> {
+    let mut manifest = Manifest { settings: simulation.model.origins.clone(), ..Manifest::default() };
+    for (index, recording) in recordings.iter_mut().enumerate() {
+        manifest.recordings.push(recording.mark(simulation, index, &mut backlogs)?);
+    }
+    write_atomically(path, |out| write(simulation, manifest, &backlogs, out))?;
+    // A device or a pipe cannot be read back.
+    simulation.shorten_history(|tables| {
+        let checkpoint = path.is_file().then(|| Checkpoint::open(path))?.ok()?;
+        tables.iter().map(|table| checkpoint.given(table).ok()?.sources.pop()).collect()
+    })
 }
 
-impl Model {
-    /// One of the [`Backlogs`] of the checkpoint that it resumes.
-    pub fn backlog(&self, name: &str) -> Option<&[u8]> {
-        self.resumed.as_ref()?.backlogs.get(name).map(Vec::as_slice)
+fn write(
+    simulation: &mut Simulation,
+    mut manifest: Manifest,
+    backlogs: &Backlogs,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut archive = ArchiveWriter::new(out);
+    let array = |dtype: Dtype, shape: &[usize], data: &[u8]| {
+        [&Header::encode(&format!("'{}'", dtype.code()), shape), data].concat()
+    };
+    for (name, number) in [(VERSION_ARRAY, VERSION), (STEP_ARRAY, simulation.steps_done().into())] {
+        archive.add(name, |out| out.write_all(&array(Dtype::of(Scalar::Long), &[], &number.to_le_bytes())))?;
     }
-}
-
-impl Simulation {
-    /// Writes all the state to an `.npz` file for [`crate::Setup::resume`]. The file is replaced atomically.
-    ///
-    /// The `recordings` are first brought up to date on the disk, so that a resumed run can carry them on.
-    pub fn checkpoint(&mut self, path: impl AsRef<Path>, recordings: &mut [Recording]) -> Result<(), Error> {
-        self.checkpoint_with(path.as_ref(), recordings, Backlogs::new())
+    let checked = simulation.model.checked.clone();
+    for (id, table) in checked.program().tables.iter().enumerate() {
+        let loaded_rows = simulation.model.loaded.contains(&id).then_some(simulation.model.layout.tables[id].rows);
+        let mut view = simulation.view_table(id).map_err(io::Error::other)?;
+        for column in columns::arrays(&table.ty) {
+            let layout = ArrayEncoder(std::slice::from_ref(&column));
+            archive.add(&column.name(&table.name), |out| layout.write(&mut view, out))?;
+        }
+        manifest.tables.insert(table.name.clone(), Size { axes: view.axes, loaded_rows });
     }
-
-    /// As [`Self::checkpoint`], with the backlogs of other files than the recordings.
-    pub fn checkpoint_with(
-        &mut self,
-        path: &Path,
-        recordings: &mut [Recording],
-        mut backlogs: Backlogs,
-    ) -> Result<(), Error> {
-        let mut manifest = Manifest { settings: self.model.origins.clone(), ..Manifest::default() };
-        for (index, recording) in recordings.iter_mut().enumerate() {
-            manifest.recordings.push(recording.mark(self, index, &mut backlogs)?);
-        }
-        write_atomically(path, |out| self.write_checkpoint(manifest, &backlogs, out))
+    for (name, bytes) in backlogs {
+        let name = format!("{BACKLOG_ARRAYS}{name}");
+        archive.add(&name, |out| out.write_all(&array(Dtype::BYTE, &[bytes.len()], bytes)))?;
     }
-
-    fn write_checkpoint(&mut self, mut manifest: Manifest, backlogs: &Backlogs, out: &mut dyn Write) -> io::Result<()> {
-        let mut archive = ArchiveWriter::new(out);
-        let array = |dtype: Dtype, shape: &[usize], data: &[u8]| {
-            [&Header::encode(&format!("'{}'", dtype.code()), shape), data].concat()
-        };
-        for (name, number) in [(VERSION_ARRAY, VERSION), (STEP_ARRAY, self.steps_done().into())] {
-            archive.add(name, |out| out.write_all(&array(Dtype::of(Scalar::Long), &[], &number.to_le_bytes())))?;
-        }
-        let checked = self.model.checked.clone();
-        for (id, table) in checked.program().tables.iter().enumerate() {
-            let loaded_rows = self.model.loaded.contains(&id).then_some(self.model.layout.tables[id].rows);
-            let mut view = self.view_table(id).map_err(io::Error::other)?;
-            for column in columns::arrays(&table.ty) {
-                let layout = ArrayEncoder(std::slice::from_ref(&column));
-                archive.add(&column.name(&table.name), |out| layout.write(&mut view, out))?;
-            }
-            manifest.tables.insert(table.name.clone(), Size { axes: view.axes, loaded_rows });
-        }
-        for (name, bytes) in backlogs {
-            let name = format!("{BACKLOG_ARRAYS}{name}");
-            archive.add(&name, |out| out.write_all(&array(Dtype::BYTE, &[bytes.len()], bytes)))?;
-        }
-        let json = serde_json::to_vec(&manifest)?;
-        archive.add(MANIFEST_ARRAY, |out| out.write_all(&array(Dtype::BYTE, &[json.len()], &json)))?;
-        archive.finish()
-    }
+    let json = serde_json::to_vec(&manifest)?;
+    archive.add(MANIFEST_ARRAY, |out| out.write_all(&array(Dtype::BYTE, &[json.len()], &json)))?;
+    archive.finish()
 }
 
 /// An open checkpoint.

@@ -1,17 +1,18 @@
 //! Saves a table, a record or any expression to a file.
 
 use super::columns;
-use super::inputs::axis_count;
 use super::numpy::{ArchiveWriter, ArrayEncoder};
 use super::{Format, TableWriter, write_file};
 use crate::check::program::{Expr, Rows};
 use crate::check::types::Type;
 use crate::data::Data;
 use crate::error::Error;
+use crate::float_mode::with_standard_floats;
 use crate::panels::picture::png;
+use crate::simulation::axis_count;
 use crate::simulation::{Model, Query, Simulation, View};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const FORMATS: [Format; 5] = [Format::Csv, Format::Npy, Format::Npz, Format::Parquet, Format::Png];
 const STEP: &str = "{step}";
@@ -31,10 +32,10 @@ impl Export {
     pub fn new(model: &mut Model, expression: &str, path: impl Into<PathBuf>) -> Result<Self, Error> {
         let path = path.into();
         let format = Format::to_save(&path, &FORMATS)?;
-        let query = model.query("--save", expression)?;
+        let query = model.query("export", expression)?;
         let checked = match format {
-            _ if query.0.ty.words() == 0 => Err("it has no fields".to_owned()),
-            Format::Png => check_picture(model, &query.0),
+            _ if query.expr.ty.words() == 0 => Err("it has no fields".to_owned()),
+            Format::Png => check_picture(model, &query.expr),
             _ => Ok(()),
         };
         checked.map_err(|why| Error::Input(format!("cannot save `{expression}` to {}: {why}", path.display())))?;
@@ -58,7 +59,11 @@ impl Export {
 
     /// Saves the value that it has now, in a simulation of the model that it was checked against.
     pub fn write(&self, simulation: &mut Simulation) -> Result<(), Error> {
-        let (path, ty) = (self.path(simulation.steps_done()), &self.query.0.ty);
+        with_standard_floats(|| self.write_now(simulation))
+    }
+
+    fn write_now(&self, simulation: &mut Simulation) -> Result<(), Error> {
+        let (path, ty) = (self.path(simulation.steps_done()), &self.query.expr.ty);
         let mut view = simulation.view(&self.query)?;
         write_file(&path, |out| match self.format {
             Format::Csv | Format::Parquet => self.write_table(&mut view, out),
@@ -72,7 +77,7 @@ impl Export {
     }
 
     fn write_table(&self, view: &mut View, out: &mut dyn Write) -> io::Result<()> {
-        let columns = columns::scalars(&self.query.0.ty);
+        let columns = columns::scalars(&self.query.expr.ty);
         let named = columns.iter().map(|column| (column.name(&self.base), column.scalar));
         let mut writer = TableWriter::new(self.format, named, out)?;
         view.chunks(&columns, |planes, rows| writer.write(planes, rows))?;
@@ -81,7 +86,7 @@ impl Export {
 
     fn write_archive(&self, view: &mut View, out: &mut dyn Write) -> io::Result<()> {
         let mut archive = ArchiveWriter::new(out);
-        for column in columns::arrays(&self.query.0.ty) {
+        for column in columns::arrays(&self.query.expr.ty) {
             let layout = ArrayEncoder(std::slice::from_ref(&column));
             // A slash would make a folder of the archive.
             archive.add(&column.name(&self.base).replace(['/', '\\'], "_"), |out| layout.write(view, out))?;
@@ -90,22 +95,12 @@ impl Export {
     }
 }
 
-impl Simulation {
-    /// Saves a table, a column, a record or any expression, replacing the file atomically.
-    ///
-    /// The name ends in `.csv`, `.csv.gz`, `.npy`, `.npz`, `.parquet` or, for a column of a 2-D lattice, `.png`.
-    /// A `{step}` in it becomes the number of the last step.
-    pub fn save(&mut self, expression: &str, path: impl AsRef<Path>) -> Result<(), Error> {
-        Export::new(&mut self.model, expression, path.as_ref())?.write(self)
-    }
-}
-
 /// State is named as within its table, so that the file loads back into that. Anything else is named as written.
 fn base(model: &Model, query: &Query, expression: &str) -> String {
     let table = query.table().map(|id| &model.tree().tables[id]).filter(|table| matches!(table.ty, Type::Struct(_)));
     match table.and_then(|table| expression.strip_prefix(&table.name)) {
         Some(path) => path.trim_start_matches('.').to_owned(),
-        None if matches!(query.0.ty, Type::Struct(_)) => String::new(),
+        None if matches!(query.expr.ty, Type::Struct(_)) => String::new(),
         None => expression.to_owned(),
     }
 }

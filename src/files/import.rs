@@ -2,15 +2,15 @@
 
 use super::columns::{self, Column};
 use super::format::is_gzip;
-use super::inputs::axis_count;
 use super::names::{Names, Rename, is_unnamed};
-use super::numpy::{Archive, ArrayDecoder, ArrayFile, Header, Members, show_shape};
+use super::numpy::{Archive, ArrayDecoder, ArrayFile, Header, Members};
 use super::parquet::ParquetFile;
 use super::source::{Source, Spill, Unchanged};
-use super::{Format, cannot, csv, listed, quoted, refuse};
+use super::{Format, cannot, csv, listed, quoted, refuse, same_axes};
 use crate::check::program::Table;
 use crate::check::types::Type;
 use crate::error::Error;
+use crate::simulation::axis_count;
 use flate2::read::MultiGzDecoder;
 use rustc_hash::FxHashMap;
 use std::fs::File;
@@ -178,7 +178,7 @@ impl<'a> Wanted<'a> {
     }
 
     /// Plans to read an array that is all that its file holds.
-    fn plan_whole(&self, header: &Header) -> io::Result<(ArrayDecoder, Import)> {
+    pub fn plan_whole(&self, header: &Header) -> io::Result<(ArrayDecoder, Import)> {
         if header.structured {
             let names: Vec<_> = header.fields.iter().map(|field| field.name.as_str()).collect();
             let (columns, import) = self.assign(&self.array_names(), &names, "field")?;
@@ -206,11 +206,7 @@ impl<'a> Wanted<'a> {
                 (matched.map(plan).collect::<io::Result<Vec<_>>>()?, import)
             }
         };
-        let rows =
-            |(array, plan): &(usize, ArrayDecoder)| format!("`{}` has {}", names[*array], show_shape(&plan.axes));
-        if let Some(odd) = plans.iter().find(|(_, plan)| plan.axes != plans[0].1.axes) {
-            return refuse(format!("its arrays differ in their rows: {}, and {}", rows(&plans[0]), rows(odd)));
-        }
+        same_axes("array", plans.iter().map(|(array, plan)| (names[*array], &plan.axes[..])))?;
         let axes = plans[0].1.axes.clone();
         Ok(import.with(axes, Unchanged::shared(Members { archive: archive.clone(), plans }, path)))
     }

@@ -1,73 +1,50 @@
-//! What the host's files give each table, and whether that fits it.
+//! Finds what the host's files and arrays give each table.
 
-use super::checkpoint::{Checkpoint, Resumed};
+use super::checkpoint::Checkpoint;
 use super::columns;
 use super::import::{Import, Wanted};
 use super::names::Rename;
 use super::numpy::show_shape;
 use super::unmatched::{self, Load};
-use super::{Source, cannot, listed, refuse};
+use super::{cannot, listed, refuse};
 use crate::check::program::{Program, Statement, Table, TableId, TableKind};
 use crate::error::Error;
-use crate::ir::layout::TableLayout;
-use crate::simulation::{MAX_ROWS, Setup};
-use rustc_hash::{FxHashMap, FxHashSet};
+use crate::simulation::{Inputs, LoadedTable, MAX_ROWS, Setup, axis_count};
+use rustc_hash::FxHashSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-/// Everything that a run starts from besides its program and settings.
-#[derive(Default)]
-pub struct Inputs {
-    pub tables: FxHashMap<TableId, LoadedTable>,
-    pub resumed: Option<Resumed>,
-    pub notes: Vec<String>,
-}
-
-/// What files give one table.
-pub struct LoadedTable {
-    pub file: PathBuf,
-    /// What is being done with the file, as in "cannot load".
-    pub(super) verb: &'static str,
-    /// The rows that it holds.
-    pub rows: u32,
-    /// The rows from which sizes are worked out, if they are not the program's to say.
-    pub first_rows: Option<u32>,
-    /// A lattice's extent, unless the file has its cells in one line.
-    pub extent: Option<Vec<u32>>,
-    /// Later ones overwrite earlier ones.
-    pub sources: Vec<Arc<dyn Source>>,
-    /// Whether it stands for whole rows, and not just for some columns of them.
-    pub is_whole: bool,
-    /// The words of a row that it fills.
-    pub words: FxHashSet<usize>,
+/// Opens all that a set-up loads, or the checkpoint that it resumes.
+pub fn open_inputs(program: &Program, setup: &Setup, settings: &[&Statement]) -> Result<Inputs, Error> {
+    let mut inputs = Inputs::default();
+    let has_loads = !setup.loads.is_empty() || !setup.data.is_empty();
+    if let Some(path) = &setup.resume {
+        let opened = Checkpoint::open(path).and_then(|checkpoint| checkpoint.fit(&program.tables));
+        let (given, resumed) = opened.map_err(|error| cannot(Checkpoint::VERB, path, error))?;
+        (inputs.tables, inputs.resumed) = (given.into_iter().enumerate().collect(), Some(resumed));
+        if has_loads {
+            inputs.notes.push("a resumed run has all its state from the checkpoint, so --load is ignored".to_owned());
+        }
+    } else if has_loads || !setup.renames.is_empty() {
+        inputs.load_all(program, setup, settings)?;
+    }
+    Ok(inputs)
 }
 
 impl Inputs {
-    /// `settings` are the host's, which may give a field what its file lacks.
-    pub fn open(program: &Program, setup: &Setup, settings: &[&Statement]) -> Result<Self, Error> {
-        let (mut inputs, tables) = (Self::default(), &program.tables);
-        if let Some(path) = &setup.resume {
-            let opened = Checkpoint::open(path).and_then(|checkpoint| checkpoint.fit(tables));
-            let (given, resumed) = opened.map_err(|error| cannot(Checkpoint::VERB, path, error))?;
-            (inputs.tables, inputs.resumed) = (given.into_iter().enumerate().collect(), Some(resumed));
-            let ignored = "a resumed run has all its state from the checkpoint, so --load is ignored";
-            inputs.notes.extend((!setup.loads.is_empty()).then(|| ignored.to_owned()));
-        } else {
-            inputs.load_all(program, setup, settings)?;
-        }
-        Ok(inputs)
-    }
-
     fn load_all(&mut self, program: &Program, setup: &Setup, settings: &[&Statement]) -> Result<(), Error> {
+        let label = |(name, _): &(String, _)| PathBuf::from(format!("the data for `{name}`"));
+        let labels: Vec<_> = setup.data.iter().map(label).collect();
+        let files = setup.loads.iter().map(|(name, file)| (name, file, None));
+        let arrays = setup.data.iter().zip(&labels).map(|((name, input), label)| (name, label, Some(input)));
         let (tables, mut loads) = (&program.tables, Vec::new());
         let renames = renames(tables, &setup.renames)?;
-        for (name, file) in &setup.loads {
+        for (name, file, input) in files.chain(arrays) {
             let name = name.trim();
             let (id, part) = find(tables, name, "load")?;
             let table = &tables[id];
             let wanted = Wanted::new(table, part, &renames[id]).ok_or_else(|| no_column(table, name, "load"))?;
-            let mut import = wanted.read(file)?;
+            let mut import = input.map_or_else(|| wanted.read(file), |input| wanted.read_memory(input, file))?;
             let (matching, is_whole) = (std::mem::take(&mut import.matching), part.is_empty());
             self.add(id, table, import, file, is_whole)?;
             loads.push(Load { table: id, file, is_whole, wanted: wanted.scalars, matching });
@@ -130,55 +107,6 @@ impl LoadedTable {
         let (file, words) = (file.to_owned(), FxHashSet::default());
         Ok(Self { file, verb, rows, first_rows: None, extent, sources: Vec::new(), is_whole: true, words })
     }
-
-    /// Checks that it fits a table that has been sized.
-    pub fn check(&self, table: &Table, layout: &TableLayout) -> Result<(), Error> {
-        let (name, extent) = (&table.name, &layout.extent[..axis_count(table)]);
-        let problem = match &table.kind {
-            TableKind::Lattice { size, .. }
-                if self.rows != layout.rows || self.extent.as_ref().is_some_and(|own| own != extent) =>
-            {
-                let hint = if size.is_none() && self.extent.is_none() { "; give its size with --size" } else { "" };
-                format!("`{name}` has {}{hint}", cells(extent))
-            }
-            TableKind::Rows { resizes: false, .. } if self.rows != layout.rows => {
-                format!("`{name}` has {}", layout.rows)
-            }
-            _ if self.rows > layout.capacity => format!("`{name}` has a capacity of {}", layout.capacity),
-            _ => return Ok(()),
-        };
-        Err(self.refusal(format!("it has {}, and in the program {problem}", self.size())))
-    }
-
-    /// A note on the columns that it leaves at their defaults, if there are any.
-    pub fn missing(&self, table: &Table) -> Option<String> {
-        let scalars = columns::scalars(&table.ty).into_iter();
-        let missing = scalars.filter(|column| !self.words.contains(&column.starts[0]));
-        let missing = listed(missing.map(|column| column.name(&table.name)));
-        (!missing.is_empty())
-            .then(|| format!("{}: missing, and so left at the default: {missing}", self.file.display()))
-    }
-
-    fn size(&self) -> String {
-        self.extent.as_deref().map_or_else(|| format!("{} rows", self.rows), cells)
-    }
-
-    fn refusal(&self, why: String) -> Error {
-        cannot(self.verb, &self.file, io::Error::other(why))
-    }
-}
-
-/// Along how many axes the rows of a table lie.
-pub(super) fn axis_count(table: &Table) -> usize {
-    match &table.kind {
-        TableKind::Record => 0,
-        TableKind::Rows { .. } => 1,
-        TableKind::Lattice { boundaries, .. } => boundaries.len(),
-    }
-}
-
-fn cells(extent: &[u32]) -> String {
-    extent.iter().map(u32::to_string).collect::<Vec<_>>().join(" x ") + " cells"
 }
 
 /// The renames of each table. Of two for one field, the later holds.

@@ -5,9 +5,8 @@ use super::numpy::{ArrayEncoder, Dtype};
 use super::{Backlogs, CHUNK_WORDS, Earlier, Format, GrowingFile, Handover, Reach, cannot, csv, refuse};
 use crate::check::program::Rows;
 use crate::error::Error;
-use crate::simulation::{Ended, MAX_STEP, Model, Probe, Query, Simulation};
+use crate::simulation::{Ended, MAX_STEP, Mark, Model, Probe, Query, Simulation};
 use crc32fast::Hasher;
-use serde::{Deserialize, Serialize};
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -43,28 +42,15 @@ enum Start {
     CarryOn(Earlier, Handover, Reach),
 }
 
-/// How far a recording has got.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Mark {
-    expression: String,
-    extension: String,
-    every: u32,
-    entries: usize,
-    /// The bytes that follow the header.
-    bytes: u64,
-    /// The CRC-32 of the header of an empty file, and then of those bytes.
-    checksum: u32,
-}
-
 impl Recording {
     /// Records after each step whose number is a multiple of `every`. The file is not yet touched.
     pub fn new(model: &mut Model, expression: &str, path: impl Into<PathBuf>, every: u32) -> Result<Self, Error> {
         let path = path.into();
         let format = Format::of(&path, "record to", &[Format::Csv, Format::Npy])?;
-        let query = model.query("--record", expression)?;
-        let (ty, axes) = (&query.0.ty, model.axes(&query));
+        let query = model.query("recording", expression)?;
+        let (ty, axes) = (&query.expr.ty, model.axes(&query));
         let columns = if format == Format::Csv { columns::scalars(ty) } else { columns::arrays(ty) };
-        let problem = match query.0.rows {
+        let problem = match query.expr.rows {
             _ if every == 0 => Some("the interval must be at least 1 step"),
             _ if columns.is_empty() => Some("it has no fields"),
             Some(Rows::Table(id)) if model.layout.tables[id].count.is_some() => {
@@ -107,7 +93,8 @@ impl Recording {
         if self.start.is_none() {
             self.check(&mut simulation.model, Reach::AtMost(MAX_STEP))?;
         }
-        let updated = if self.file.is_some() { self.catch_up(simulation) } else { self.open() };
+        let updated =
+            if self.file.is_some() { crate::with_standard_floats(|| self.catch_up(simulation)) } else { self.open() };
         self.step = simulation.steps_done();
         updated.map_err(|error| cannot("record to", &self.path, error))
     }
@@ -327,19 +314,22 @@ fn parse_step(cell: &[u8]) -> Option<u32> {
     str::from_utf8(cell).ok()?.parse().ok()
 }
 
-impl Simulation {
-    /// Runs `count` more steps as [`Self::step`] does, and keeps some recordings up to date, even if a step faults.
-    pub fn step_recording(&mut self, mut count: u32, recordings: &mut [Recording]) -> Result<Ended, Error> {
-        let mut ended = Ok(Ended::AllSteps);
-        loop {
-            // One that fails must not keep the others from these steps.
-            let updates: Vec<_> = recordings.iter_mut().map(|recording| recording.update(self)).collect();
-            updates.into_iter().collect::<Result<(), _>>()?;
-            if count == 0 || !matches!(ended, Ok(Ended::AllSteps)) {
-                return ended;
-            }
-            let batch = recordings.iter().map(|recording| recording.patience(self.steps_done())).fold(count, u32::min);
-            (ended, count) = (self.step(batch), count - batch);
+/// See [`Simulation::step_recording`].
+pub fn step_recording(
+    simulation: &mut Simulation,
+    mut count: u32,
+    recordings: &mut [Recording],
+) -> Result<Ended, Error> {
+    let mut ended = Ok(Ended::AllSteps);
+    loop {
+        // One that fails must not keep the others from these steps.
+        let updates: Vec<_> = recordings.iter_mut().map(|recording| recording.update(simulation)).collect();
+        updates.into_iter().collect::<Result<(), _>>()?;
+        if count == 0 || !matches!(ended, Ok(Ended::AllSteps)) {
+            return ended;
         }
+        let batch =
+            recordings.iter().map(|recording| recording.patience(simulation.steps_done())).fold(count, u32::min);
+        (ended, count) = (simulation.step(batch), count - batch);
     }
 }

@@ -1,8 +1,8 @@
 //! Values from the host, kept where they cost no memory and can be read again for a replay.
 
 use super::CHUNK_WORDS;
-use crate::backend::Backend;
 use crate::error::Error;
+pub(super) use crate::simulation::{Sink, Source};
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -11,29 +11,6 @@ use tempfile::SpooledTempFile;
 /// A spill moves from memory to a temporary file when it grows past this.
 const BYTES_IN_MEMORY: usize = 1 << 20;
 const BUFFER_BYTES: usize = 1 << 15;
-
-/// Takes which word of a row, the first row, and that word of each row from there on.
-pub type Sink<'a> = dyn FnMut(usize, usize, &[u32]) -> Result<(), Error> + 'a;
-
-/// Gives the same values each time that it is asked.
-pub trait Source: Send + Sync {
-    fn pour(&self, sink: &mut Sink) -> Result<(), Error>;
-}
-
-/// A source, and the state planes that it fills.
-#[derive(Clone)]
-pub struct Feed {
-    /// The plane of its word 0.
-    pub first_plane: u32,
-    pub source: Arc<dyn Source>,
-}
-
-impl Feed {
-    pub fn write(&self, backend: &mut dyn Backend) -> Result<(), Error> {
-        self.source
-            .pour(&mut |word, row, words| Ok(backend.write(self.first_plane + word as u32, row as u32, words)?))
-    }
-}
 
 /// Values that exist nowhere else in binary, in an unnamed temporary file.
 pub struct Spill {

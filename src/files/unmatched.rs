@@ -2,12 +2,12 @@
 
 use super::columns::Column;
 use super::import::Matching;
-use super::inputs::LoadedTable;
 use super::names::Rename;
 use super::{cannot, listed, quoted};
 use crate::check::program::{Expr, ExprKind, Program, Statement, StatementKind, Table, TableId, TableKind};
 use crate::check::usage::{Usage, assigned_words};
 use crate::error::Error;
+use crate::simulation::LoadedTable;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::io;
 use std::path::Path;

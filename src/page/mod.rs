@@ -54,50 +54,34 @@ struct Page<'a> {
     widgets: Vec<LiveWidget>,
 }
 
-impl Model {
-    /// One self-contained HTML page that runs this model in a browser, with the bits of any other backend.
-    ///
-    /// `setup` is the one that the model was loaded with. After a fault the page shows a command line
-    /// that explains it, in which the arguments in `program` name the program.
-    ///
-    /// ```
-    /// use lusine_interp::{Model, Program, Setup};
-    ///
-    /// let program = Program::from_text("count.lus", "struct { integer n; } r; void main() { r.n += 1; }")?;
-    /// let setup = Setup::default();
-    /// let html = Model::load(&program, &setup)?.into_page(&setup, &["count.lus"])?;
-    /// assert!(html.starts_with("<!doctype html>"));
-    /// # Ok::<(), lusine_interp::Error>(())
-    /// ```
-    pub fn into_page(mut self, setup: &Setup, program: &[&str]) -> Result<String, Error> {
-        if setup.until.is_some() || setup.resume.is_some() {
-            return Err(Error::Input(
-                "a page starts from `init` and runs on, so leave `resume` and `until` out".to_owned(),
-            ));
-        }
-        let widgets = panels::describe(&mut self)?;
-        let given: Vec<_> =
-            setup.all_assignments(self.program())?.iter().map(|given| given.statement().clone()).collect();
-        let (model, start) = state::before_init(self)?;
-        let Settings { list: settings, followers } = Settings::of(&model, &given)?;
-        let followers = followers.iter().map(|statement| Routine::of(&model, Job::Execute(statement)));
-        let name = model.sources.name(0);
-        let page = Page {
-            title: name.rsplit(['/', '\\']).next().unwrap_or(name),
-            version: env!("CARGO_PKG_VERSION"),
-            source: model.sources.contents(0),
-            arguments: arguments(program, setup),
-            self_test: SelfTest::new(&Target::default()),
-            start,
-            tables: state::tables(&model),
-            settings,
-            followers: followers.collect::<Result<_, _>>()?,
-            init: Routine::of(&model, Job::Init)?,
-            step: Routine::of(&model, model.step_job())?,
-            widgets: widgets.into_iter().map(|widget| LiveWidget::of(&model, widget)).collect::<Result<_, _>>()?,
-        };
-        Ok(html::page(page.title, &page, &script()))
+/// See [`Model::into_page`].
+pub fn write(mut model: Model, setup: &Setup, program: &[&str]) -> Result<String, Error> {
+    if setup.until.is_some() || setup.resume.is_some() {
+        return Err(Error::Input(
+            "a page starts from `init` and runs on, so leave `resume` and `until` out".to_owned(),
+        ));
     }
+    let widgets = panels::describe(&mut model)?;
+    let given: Vec<_> = setup.all_assignments(model.program())?.iter().map(|given| given.statement().clone()).collect();
+    let (model, start) = state::before_init(model)?;
+    let Settings { list: settings, followers } = Settings::of(&model, &given)?;
+    let followers = followers.iter().map(|statement| Routine::of(&model, Job::Execute(statement)));
+    let name = model.sources.name(0);
+    let page = Page {
+        title: name.rsplit(['/', '\\']).next().unwrap_or(name),
+        version: env!("CARGO_PKG_VERSION"),
+        source: model.sources.contents(0),
+        arguments: arguments(program, setup),
+        self_test: SelfTest::new(&Target::default()),
+        start,
+        tables: state::tables(&model),
+        settings,
+        followers: followers.collect::<Result<_, _>>()?,
+        init: Routine::of(&model, Job::Init)?,
+        step: Routine::of(&model, model.step_job())?,
+        widgets: widgets.into_iter().map(|widget| LiveWidget::of(&model, widget)).collect::<Result<_, _>>()?,
+    };
+    Ok(html::page(page.title, &page, &script()))
 }
 
 /// The modules as one, which then has nothing to import.

@@ -56,7 +56,7 @@ impl Source {
     }
 
     fn of(model: &Model, query: &Query) -> Result<Self, Error> {
-        let expr = &query.0;
+        let expr = &query.expr;
         if let Some((table, words)) = stored(expr) {
             let first = model.layout.tables[table].planes.start;
             let planes = words.iter().map(|&word| first + word as u32).collect();

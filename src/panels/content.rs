@@ -2,7 +2,7 @@
 
 use super::picture::{Picture, finite_range, fraction};
 use super::{Kind, Widget};
-use crate::{Data, Error, Probe, Simulation};
+use crate::{Data, Error, Probe, Simulation, with_standard_floats};
 use serde::Serialize;
 
 /// Widgets, and what they held at one step.
@@ -68,7 +68,7 @@ impl Detail {
 impl<'a> Panels<'a> {
     /// Reads the widgets that [`super::describe`] gave for this simulation's model.
     pub fn read(simulation: &mut Simulation, widgets: &'a [Widget], detail: Detail) -> Result<Self, Error> {
-        let content = |widget| match read(simulation, widget, detail) {
+        let content = |widget| match with_standard_floats(|| read(simulation, widget, detail)) {
             Err(Error::Fault(fault)) => Ok(Content::Problem(fault.report.diagnostics[0].message.clone())),
             other => other,
         };

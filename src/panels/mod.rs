@@ -18,7 +18,7 @@
 //! ```
 
 mod content;
-pub mod html;
+pub(crate) mod html;
 pub mod picture;
 mod report;
 mod text;

@@ -1,6 +1,6 @@
 //! Turns a 2-D lattice's column into pixels.
 
-use crate::{Data, Type};
+use crate::{Data, Type, with_standard_floats};
 use std::sync::LazyLock;
 
 /// Red, green, blue and opacity.
@@ -36,6 +36,10 @@ impl Picture {
     /// least finite one to the greatest. A vector is red, green, blue and perhaps opacity, each from
     /// 0 to 1, or from 0 to 255 if it is of whole numbers.
     pub fn new(data: &Data, extent: [u32; 2]) -> Result<Self, String> {
+        with_standard_floats(|| Self::paint(data, extent))
+    }
+
+    fn paint(data: &Data, extent: [u32; 2]) -> Result<Self, String> {
         let cells = extent[0] as usize * extent[1] as usize;
         let (Type::Scalar(scalar) | Type::Vector(scalar, 3 | 4)) = data.ty else {
             return Err(format!("a picture is drawn from numbers, 3-vectors or 4-vectors, not from `{}`", data.ty));

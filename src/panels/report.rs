@@ -3,7 +3,7 @@
 use super::widget::record_fields;
 use super::{Content, Detail, Kind, Panels, Quantity, Widget, html};
 use crate::source::printable;
-use crate::{Data, Error, Model, Simulation};
+use crate::{Data, Error, Model, Simulation, with_standard_floats};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
@@ -32,6 +32,10 @@ impl RunReport {
     /// The page. `run` is the simulation and its widgets, unless it failed to start, and `failure` is
     /// what ended it early. What cannot be read, as from a device that has failed, is left out with the reason.
     pub fn html(&self, run: Option<(&mut Simulation, &[Widget])>, failure: Option<&Error>) -> String {
+        with_standard_floats(|| self.assemble(run, failure))
+    }
+
+    fn assemble(&self, run: Option<(&mut Simulation, &[Widget])>, failure: Option<&Error>) -> String {
         let mut facts = vec![("version".to_owned(), format!("lusine-interp {}", env!("CARGO_PKG_VERSION")))];
         let mut settings: Vec<_> =
             self.settings.iter().map(|(setting, data)| (&setting.name, data.to_json())).collect();

@@ -18,10 +18,14 @@ pub trait Element: Copy + Default {
 
     #[doc(hidden)]
     fn to_words(self) -> u64;
+
+    /// Its own bits, which for a `half` are not those of its word.
+    #[doc(hidden)]
+    fn to_raw(self) -> u64;
 }
 
 macro_rules! elements {
-    ($($ty:ty: $scalar:ident, $from_words:expr, $to_words:expr;)*) => {$(
+    ($($ty:ty: $scalar:ident, $from_words:expr, $to_words:expr, $to_raw:expr;)*) => {$(
         impl Element for $ty {
             const SCALAR: Scalar = Scalar::$scalar;
 
@@ -34,18 +38,25 @@ macro_rules! elements {
             fn to_words(self) -> u64 {
                 $to_words(self)
             }
+
+            #[inline]
+            fn to_raw(self) -> u64 {
+                $to_raw(self)
+            }
         }
     )*};
 }
 
 elements! {
-    bool: Bool, |words| words != 0, u64::from;
-    i32: Integer, |words| words as i32, |value| u64::from(value as u32);
-    i64: Long, |words| words as i64, |value| value as u64;
-    u32: Bits, |words| words as u32, u64::from;
-    f16: Half, |words| f16::from_f32(f32::from_words(words)), |value| f32::from(value).to_words();
-    f32: Float, |words| f32::from_bits(words as u32), |value| u64::from(float_word(value));
-    f64: Double, f64::from_bits, double_words;
+    bool: Bool, |words| words != 0, u64::from, u64::from;
+    i32: Integer, |words| words as i32, |value| u64::from(value as u32), Self::to_words;
+    i64: Long, |words| words as i64, |value| value as u64, Self::to_words;
+    u32: Bits, |words| words as u32, u64::from, u64::from;
+    f16: Half, |words| f16::from_f32(f32::from_words(words)), |value| f32::from(value).to_words(),
+        |value| u64::from(f16::to_bits(value));
+    f32: Float, |words| f32::from_bits(words as u32), |value| u64::from(float_word(value)),
+        |value| u64::from(f32::to_bits(value));
+    f64: Double, f64::from_bits, double_words, f64::to_bits;
 }
 
 /// Fills rows of `T`s from `planes`, of which there is one for each word of a row.

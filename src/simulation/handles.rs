@@ -15,7 +15,10 @@ use std::sync::{Arc, OnceLock};
 
 /// An expression of any type, from [`Program::query`].
 #[derive(Clone, Debug)]
-pub struct Query(pub(crate) Expr, pub(super) Arc<Details>);
+pub struct Query {
+    pub(crate) expr: Expr,
+    pub(super) details: Arc<Details>,
+}
 
 /// What is worked out about a [`Query`] when it is made.
 #[derive(Debug)]
@@ -78,38 +81,38 @@ fn next_serial() -> u64 {
 impl Query {
     pub(super) fn new(program: Fingerprint, expr: Expr, sources: Sources) -> Self {
         let (stored, scalar) = (stored(&expr), only_scalar(&expr.ty));
-        Self(expr, Arc::new(Details { program, serial: next_serial(), sources, stored, scalar }))
+        Self { expr, details: Arc::new(Details { program, serial: next_serial(), sources, stored, scalar }) }
     }
 
     /// The type of its value, or of one row.
     pub fn ty(&self) -> &Type {
-        &self.0.ty
+        &self.expr.ty
     }
 
     /// Whether it has a value for each row of a table or each cell of a lattice.
     pub fn is_column(&self) -> bool {
-        self.0.rows.is_some()
+        self.expr.rows.is_some()
     }
 
     /// The expression as it was written.
     pub fn text(&self) -> &str {
-        self.1.sources.text(self.0.span)
+        self.details.sources.text(self.expr.span)
     }
 
     /// The table for each of whose rows it has a value.
     pub(crate) fn table_of_rows(&self) -> Option<TableId> {
-        if let Some(tree::Rows::Table(table)) = self.0.rows { Some(table) } else { None }
+        if let Some(tree::Rows::Table(table)) = self.expr.rows { Some(table) } else { None }
     }
 
     /// The table of which it is a part, if it computes nothing.
     pub(crate) fn table(&self) -> Option<TableId> {
-        self.1.stored.as_ref().map(|(table, _)| *table)
+        self.details.stored.as_ref().map(|(table, _)| *table)
     }
 }
 
 impl<T: Element> Column<T> {
     pub(super) fn new(query: Query) -> Result<Self, Error> {
-        if query.1.scalar != Some(T::SCALAR) {
+        if query.details.scalar != Some(T::SCALAR) {
             let (text, wanted, found) = (query.text(), T::SCALAR.name(), query.ty());
             return Err(Error::Input(format!(
                 "cannot take `{text}` as values of type `{wanted}`: its type is `{found}`"
@@ -132,7 +135,7 @@ impl<T: Element> Column<T> {
 impl<T: Element> Setting<T> {
     pub(super) fn new(program: &tree::Program, column: Column<T>) -> Result<Self, Error> {
         let refusal = |why| Error::Input(format!("`{}` is not a setting: {why}", column.query.text()));
-        let Some((record, words)) = record_part(&column.query.0) else {
+        let Some((record, words)) = record_part(&column.query.expr) else {
             return Err(refusal("it is not a field of a record"));
         };
         if column.width() != 1 {
@@ -155,11 +158,11 @@ impl<T: Element> Setting<T> {
             path: vec![Access::Words(words.clone())],
             ty: query.ty().clone(),
             operator: None,
-            value: query.0.derive(ExprKind::Literal(values.clone()), query.ty().clone()),
+            value: query.expr.derive(ExprKind::Literal(values.clone()), query.ty().clone()),
             filter: None,
         };
         let text = format!("{}={}", query.text(), Datum::new(T::SCALAR, &values));
-        let assignment = Assignment::new(query.1.program, text, assign, query.1.sources.clone());
+        let assignment = Assignment::new(query.details.program, text, assign, query.details.sources.clone());
         assignment.0.words.get_or_init(|| words);
         assignment.0.values.get_or_init(|| values);
         assignment

@@ -3,17 +3,17 @@
 //! A run is deterministic, so a copy of an earlier state and a list of what has happened since are enough.
 
 use super::Model;
+use super::inputs::Feed;
 use super::runner::{Event, Runner};
 use crate::backend::{Backend, BackendError, Interrupt, Outcome, Part};
 use crate::error::Error;
-use crate::files::Feed;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 /// A state of at most this many words is copied whenever this much running would otherwise have to be repeated.
 /// A larger one is not, as the copy would double the memory that the run needs.
-const SMALL_STATE: usize = 1 << 21;
+pub(super) const SMALL_STATE: usize = 1 << 21;
 const MOST_TIME: Duration = Duration::from_millis(250);
 
 /// The entries may take as many words as the state, or this many if that is more.

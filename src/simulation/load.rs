@@ -1,10 +1,10 @@
 //! Works out a program's constants, sizes and initial values.
 
+use super::inputs::{Feed, LoadedTable};
 use super::settings::Settling;
 use super::{Model, Setup};
 use crate::check::program::{Expr, Item, Table, TableId, TableKind};
 use crate::error::Error;
-use crate::files::{Feed, LoadedTable};
 use crate::ir::layout::TableLayout;
 use crate::source::{Diagnostic, Span};
 use crate::syntax::limits::STATE_WORDS;
@@ -22,17 +22,11 @@ impl Model {
         let program = checked.program();
         setup.sizes.iter().try_for_each(|(name, extent)| check_size(&program.tables, name, extent))?;
         check_width(&program.tables).map_err(|diagnostic| self.error(diagnostic))?;
-        self.layout.constants.resize(program.constants.len(), Vec::new());
-        self.layout.tables.resize(program.tables.len(), TableLayout::default());
+        // Constants come first, as a setting may use any of them.
+        self.work_out_constants()?;
         self.loaded = (0..program.tables.len())
             .filter(|id| given.get(id).is_some_and(|given| given.first_rows.is_some()))
             .collect();
-        // Constants come first, as a setting may use any of them.
-        for item in &program.load_order {
-            if let Item::Constant(id) = *item {
-                self.layout.constants[id] = self.work_out(&program.constants[id].value)?;
-            }
-        }
         let mut settling = Settling::new(self, setup);
         for item in &program.load_order {
             if let Item::Table(id) = *item {
@@ -41,6 +35,19 @@ impl Model {
             }
         }
         settling.finish(self)
+    }
+
+    pub(super) fn work_out_constants(&mut self) -> Result<(), Error> {
+        let checked = self.checked.clone();
+        let program = checked.program();
+        self.layout.constants.resize(program.constants.len(), Vec::new());
+        self.layout.tables.resize(program.tables.len(), TableLayout::default());
+        for item in &program.load_order {
+            if let Item::Constant(id) = *item {
+                self.layout.constants[id] = self.work_out(&program.constants[id].value)?;
+            }
+        }
+        Ok(())
     }
 
     /// Gives the words of a row as the program's text has them, before any file.

@@ -17,6 +17,7 @@ type Pair<'a> = [&'a mut Runner; 2];
 /// The first place at which two states differ.
 struct Mismatch {
     plane: u32,
+    row: Option<u32>,
     /// The column and the row, in words.
     place: String,
     /// Each backend's value, in decimal and in hexadecimal.
@@ -39,25 +40,23 @@ pub(super) fn compare(
     pair.iter_mut().try_for_each(|runner| history.replay(model, runner))?;
     let step = event.steps().start;
     let names = pair.each_ref().map(|runner| runner.backend.describe());
-    let diagnostic = match mismatch {
+    let (diagnostic, row) = match mismatch {
         Some(mismatch) => {
             let (span, mismatch) = Search::new(model, pair, event)?.blame(mismatch)?;
-            difference(span, step, &names, &mismatch)
+            (difference(span, step, &names, &mismatch), mismatch.row)
         }
         None => {
             let fault = model.find_fault(pair[0].backend.as_mut(), event.job(model), step)?;
             let fault = fault.and_then(|fault| fault.report.diagnostics.into_iter().next());
             let only = &names[usize::from(faulted[1] || outcomes[0] == Outcome::Finished)];
-            let verb = if faulted == [false; 2] { "finds that --until holds" } else { "faults" };
+            let verb = if faulted == [false; 2] { "finds that `until` holds" } else { "faults" };
             let message = format!("the backends differ in step {step}: only {only} {verb}");
             let span = fault.as_ref().map_or(Span::default(), |fault| fault.span);
-            Diagnostic {
-                hints: fault.into_iter().map(|fault| fault.message).collect(),
-                ..Diagnostic::new(span, message)
-            }
+            let hints = fault.into_iter().map(|fault| fault.message).collect();
+            (Diagnostic { hints, ..Diagnostic::new(span, message) }, None)
         }
     };
-    Err(Error::Difference(model.report(diagnostic)))
+    Err(Error::Difference(model.report(diagnostic).at(step, row)))
 }
 
 /// Checks that two backends gave the same planes for an expression.
@@ -71,7 +70,7 @@ pub(super) fn compare_answers(
     let planes = answers.map(|planes| planes.iter().map(Vec::as_slice).collect::<Vec<_>>());
     let Some(mismatch) = first_difference("this value", &expr.ty, planes) else { return Ok(()) };
     let names = [0, 1].map(|side| runners[side].backend.describe());
-    Err(Error::Difference(model.report(difference(expr.span, step, &names, &mismatch))))
+    Err(Error::Difference(model.report(difference(expr.span, step, &names, &mismatch)).at(step, mismatch.row)))
 }
 
 fn difference(span: Span, step: u32, names: &[String; 2], mismatch: &Mismatch) -> Diagnostic {
@@ -88,7 +87,7 @@ fn mismatch(model: &Model, [first, second]: &mut Pair) -> Result<Option<Mismatch
         let counts = states.each_ref().map(|state| layout.count.map_or(layout.rows, |plane| state[plane as usize][0]));
         if let Some(plane) = layout.count.filter(|_| counts[0] != counts[1]) {
             let values = counts.map(|count| format!("{count} ({count:#010x})"));
-            return Ok(Some(Mismatch { plane, place: format!("the row count of {}", table.name), values }));
+            return Ok(Some(Mismatch { plane, row: None, place: format!("the row count of {}", table.name), values }));
         }
         let rows = counts[0] as usize;
         let planes =
@@ -113,7 +112,7 @@ fn first_difference(name: &str, ty: &Type, planes: [Vec<&[u32]>; 2]) -> Option<M
         let hex: String = words.iter().rev().map(|word| format!("{word:08x}")).collect();
         format!("{} (0x{hex})", Datum::new(scalar, &words))
     });
-    Some(Mismatch { plane: word as u32, place: format!("{name}{path}, row {row}"), values })
+    Some(Mismatch { plane: word as u32, row: Some(row as u32), place: format!("{name}{path}, row {row}"), values })
 }
 
 /// Runs one step again and again on both backends, for a different number of statements each time.

@@ -1,12 +1,12 @@
 //! A program whose sizes and initial state are fixed, ready for any backend.
 
+use super::inputs::{Feed, Inputs, Origins, Resumed};
 use super::setup::choose_seed;
 use super::{Assignment, Canceller, Program, Query, Setup};
 use crate::backend::{Backend, Part};
 use crate::check::Checked;
 use crate::check::program::{self as tree, Access, Expr};
 use crate::error::{Error, Report};
-use crate::files::{Feed, Inputs, Origins, Resumed};
 use crate::float_mode::with_standard_floats;
 use crate::ir::layout::Layout;
 use crate::ir::lower::tools::{PausePlanes, Ring, Tools, Trap};
@@ -54,12 +54,13 @@ pub enum Listing {
     /// The planned IR, which both backends run.
     Ir,
     /// The GPU's shaders.
+    #[cfg(feature = "gpu")]
     Wgsl,
 }
 
 impl Model {
-    /// Applies the host's files and settings, and works out constants, sizes and initial values.
-    pub fn load(program: &Program, setup: &Setup) -> Result<Self, Error> {
+    /// A model with the host's texts checked, and nothing laid out yet.
+    pub(crate) fn blank(program: &Program, setup: &Setup) -> Result<Self, Error> {
         let mut layout = Layout::default();
         let pause = PausePlanes::new(&mut layout);
         layout.seed = layout.add_planes(2, 1);
@@ -92,26 +93,34 @@ impl Model {
             model.settings.push(setting);
         }
         for text in &setup.assertions {
-            let condition = model.add_to_step(&program.condition("--assert", text)?);
+            let condition = model.add_to_step(&program.condition("assertion", text)?);
             model.assertions.push(condition);
         }
         if let Some(text) = &setup.until {
-            model.until = Some(model.add_to_step(&program.condition("--until", text)?));
-        }
-        let settings: Vec<_> = model.settings.iter().map(|setting| &setting.0.statement).collect();
-        let Inputs { tables: given, resumed, notes } =
-            with_standard_floats(|| Inputs::open(model.tree(), setup, &settings))?;
-        model.seed = choose_seed(model.tree(), setup.seed, None)?;
-        (model.resumed, model.notes) = (resumed, notes);
-        model.notes.extend(missing_entries(model.tree()));
-        model.input_files.extend(setup.loads.iter().map(|(_, path)| path).chain(&setup.resume).cloned());
-        // Starting a thread with a deep stack takes longer than a whole later load, which has little left to lower.
-        if program.0.formulas.is_empty() {
-            with_deep_stack(|| model.lay_out(setup, given))??;
-        } else {
-            with_standard_floats(|| model.lay_out(setup, given))?;
+            model.until = Some(model.add_to_step(&program.condition("until", text)?));
         }
         Ok(model)
+    }
+
+    /// The host's settings that have not been applied yet.
+    pub(crate) fn setting_statements(&self) -> Vec<&tree::Statement> {
+        self.settings.iter().map(Assignment::statement).collect()
+    }
+
+    /// Lays out a blank model, with the data that it starts from.
+    pub(crate) fn with_inputs(mut self, setup: &Setup, inputs: Inputs) -> Result<Self, Error> {
+        let Inputs { tables: given, resumed, notes } = inputs;
+        self.seed = choose_seed(self.tree(), setup.seed, None)?;
+        (self.resumed, self.notes) = (resumed, notes);
+        self.notes.extend(missing_entries(self.tree()));
+        self.input_files.extend(setup.loads.iter().map(|(_, path)| path).chain(&setup.resume).cloned());
+        // Starting a thread with a deep stack takes longer than a whole later load, which has little left to lower.
+        if self.program.0.formulas.is_empty() {
+            with_deep_stack(|| self.lay_out(setup, given))??;
+        } else {
+            with_standard_floats(|| self.lay_out(setup, given))?;
+        }
+        Ok(self)
     }
 
     /// The program that it was made from.
@@ -131,9 +140,9 @@ impl Model {
 
     /// Notes that every step evaluates a query, and gives its expression.
     pub(super) fn add_to_step(&mut self, query: &Query) -> Expr {
-        self.sources.include(&query.1.sources);
+        self.sources.include(&query.details.sources);
         self.step_queries.push(query.clone());
-        query.0.clone()
+        query.expr.clone()
     }
 
     /// The files that it was made from: the program's, and any that were loaded.
@@ -149,6 +158,11 @@ impl Model {
     /// The step after which a run of it starts: 0, or that of its checkpoint.
     pub fn first_step(&self) -> u32 {
         self.resumed.as_ref().map_or(0, |resumed| resumed.step)
+    }
+
+    /// One of the [`Backlogs`](super::Backlogs) of the checkpoint that it resumes.
+    pub fn backlog(&self, name: &str) -> Option<&[u8]> {
+        self.resumed.as_ref()?.backlogs.get(name).map(Vec::as_slice)
     }
 
     /// Takes the remarks that a user should see and has not yet, such as that a file lacked a column.
@@ -177,6 +191,7 @@ impl Model {
             text += &format!("\n// {name}\n");
             text += &match listing {
                 Listing::Ir => with_standard_floats(|| routine.to_string()),
+                #[cfg(feature = "gpu")]
                 Listing::Wgsl => crate::gpu::emit(&routine, &self.layout.planes)?,
             };
         }
@@ -273,7 +288,7 @@ impl Model {
             backend.fill(plane, word)?;
         }
         self.listed.iter().try_for_each(|(plane, words)| backend.write(*plane, 0, words))?;
-        with_standard_floats(|| self.feeds.iter().try_for_each(|feed| feed.write(backend)))
+        self.feeds.iter().try_for_each(|feed| feed.write(backend))
     }
 
     /// Every state plane, whole.
@@ -289,5 +304,9 @@ fn missing_entries(program: &tree::Program) -> Vec<String> {
     let init = init.map(|function| format!("`{}` is not run at the start; name it `init` for that", function.name));
     let has_procedure = program.functions.iter().any(|function| function.result.is_none() && function.name != "init");
     let is_idle = program.main.is_none() && has_procedure && !program.tables.is_empty();
-    init.into_iter().chain(is_idle.then(|| "there is no `void main()`, so a step does nothing".to_owned())).collect()
+    let mut notes = Vec::from_iter(init);
+    if is_idle {
+        notes.push("there is no `void main()`, so a step does nothing".to_owned());
+    }
+    notes
 }

@@ -20,7 +20,7 @@ impl Model {
     /// Samples a query after each step whose number is a multiple of `every`, and keeps the latest
     /// `slots` samples. Gives `None` for a column, for a query of another program, or if either number is 0.
     pub fn probe(&mut self, query: &Query, every: u32, slots: u32) -> Option<Probe> {
-        if query.is_column() || every == 0 || slots == 0 || query.1.program != self.program.0.fingerprint {
+        if query.is_column() || every == 0 || slots == 0 || query.details.program != self.program.0.fingerprint {
             return None;
         }
         let (value, planes) = (self.add_to_step(query), self.layout.add_planes(query.ty().words(), slots));

@@ -5,7 +5,7 @@ use super::cache::Cache;
 use super::formula::Formulas;
 use super::handles::{Assignment, Column, Query, Setting};
 use super::routines::Routines;
-use crate::check::{Checked, read_source};
+use crate::check::{Checked, Imports, read_source};
 use crate::error::{Error, Report};
 use crate::source::{Diagnostic, Sources};
 use crate::stack::with_deep_stack;
@@ -25,6 +25,7 @@ pub(super) struct Shared {
     pub checked: Arc<Checked>,
     /// The files that were read.
     pub files: Vec<PathBuf>,
+    pub imports: Imports,
     pub fingerprint: Fingerprint,
     pub formulas: Formulas,
     pub routines: Cache<Vec<u64>, Arc<Routines>, 16>,
@@ -42,18 +43,34 @@ impl Program {
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let text = read_source(path).map_err(|why| Error::Input(format!("cannot read {}: {why}", path.display())))?;
-        Self::compile(&path.to_string_lossy(), &text, path, true)
+        Self::compile(&path.to_string_lossy(), &text, path, Imports::default(), true)
     }
 
     /// Compiles a text. Messages call it `name`, and it imports files as if it were the file `name`.
     pub fn from_text(name: &str, text: &str) -> Result<Self, Error> {
-        Self::compile(name, text, Path::new(name), false)
+        Self::compile(name, text, Path::new(name), Imports::default(), false)
     }
 
-    fn compile(name: &str, text: &str, path: &Path, is_file: bool) -> Result<Self, Error> {
+    /// Its text and those of its imports, as bytes that only this release reads.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        super::bytes::encode_program(self)
+    }
+
+    /// Compiles a program from [`Program::to_bytes`]. It reads no file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, Error> {
+        super::bytes::decode_program(bytes)
+    }
+
+    pub(super) fn compile(
+        name: &str,
+        text: &str,
+        path: &Path,
+        mut imports: Imports,
+        is_file: bool,
+    ) -> Result<Self, Error> {
         let mut sources = Sources::default();
         let root = sources.add(name, text);
-        let checked = with_deep_stack(|| Checked::new(&mut sources, root, Some(path)))?;
+        let checked = with_deep_stack(|| Checked::with_imports(&mut sources, root, Some(path), &mut imports))?;
         let checked = checked.map_err(|diagnostics| Error::Program(Report::new(&sources, diagnostics)))?;
         let mut files: Vec<_> = sources.names().skip(1).map(PathBuf::from).collect();
         if is_file {
@@ -65,6 +82,7 @@ impl Program {
             sources,
             checked: Arc::new(checked),
             files,
+            imports,
             fingerprint: Fingerprint(hasher.finish()),
             formulas: Formulas::default(),
             routines: Cache::default(),
@@ -91,7 +109,7 @@ impl Program {
     /// Checks a text that gives a value to `host` state, such as `settings.rate=0.5`.
     pub fn assignment(&self, text: &str) -> Result<Assignment, Error> {
         self.0.assignments.get_or_make(text.to_owned(), || {
-            let (assign, sources) = self.check("--set", text, Checked::setting)?;
+            let (assign, sources) = self.check("setting", text, Checked::setting)?;
             Ok(Assignment::new(self.0.fingerprint, text.to_owned(), assign, sources))
         })
     }

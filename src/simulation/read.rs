@@ -29,7 +29,7 @@ impl Simulation {
 
     /// The lengths of the axes along which a query's rows lie now, slowest first. A single value has none.
     pub fn shape(&mut self, query: &Query) -> Result<Vec<usize>, Error> {
-        self.model.program.check_owns(query.1.program, "handle")?;
+        self.model.program.check_owns(query.details.program, "handle")?;
         query.table_of_rows().map_or(Ok(Vec::new()), |table| self.table_shape(table))
     }
 
@@ -114,7 +114,7 @@ impl Simulation {
         let count = self.rows_of(query)?;
         let rows = pick(count);
         let data = |planes| Data { ty: query.ty().clone(), rows: Some(rows.len()), planes };
-        let Some((table, words)) = &query.1.stored else {
+        let Some((table, words)) = &query.details.stored else {
             let whole = self.compute(query)?.planes;
             return Ok((count, data(whole.iter().map(|plane| rows.iter().map(|row| plane[*row]).collect()).collect())));
         };
@@ -135,7 +135,7 @@ impl Simulation {
 
     pub(crate) fn view(&mut self, query: &Query) -> Result<View<'_>, Error> {
         let (axes, ty) = (self.shape(query)?, query.ty().clone());
-        match &query.1.stored {
+        match &query.details.stored {
             Some((table, words)) => Ok(self.view_state(*table, ty, axes, words)),
             None => Ok(View::computed(self.compute(query)?, axes)),
         }
@@ -174,13 +174,13 @@ impl Simulation {
     }
 
     fn rows_of(&mut self, query: &Query) -> Result<usize, Error> {
-        self.model.program.check_owns(query.1.program, "handle")?;
+        self.model.program.check_owns(query.details.program, "handle")?;
         Ok(query.table_of_rows().map_or(Ok(1), |table| self.row_count(table))? as usize)
     }
 
     /// `values` has the column's length.
     fn copy_rows<T: Element>(&mut self, column: &Column<T>, values: &mut [T]) -> Result<(), Error> {
-        let Some((table, words)) = &column.query.1.stored else {
+        let Some((table, words)) = &column.query.details.stored else {
             let planes = self.compute(&column.query)?.planes;
             with_standard_floats(|| join(&planes, values));
             return Ok(());
@@ -197,11 +197,11 @@ impl Simulation {
     }
 
     fn compute(&mut self, query: &Query) -> Result<Data, Error> {
-        self.run_query(query).map_err(|error| error.with_sources(&query.1.sources))
+        self.run_query(query).map_err(|error| error.with_sources(&query.details.sources))
     }
 
     fn run_query(&mut self, query: &Query) -> Result<Data, Error> {
-        let (compiled, expr) = (self.routines.query(&self.model, query)?, &query.0);
+        let (compiled, expr) = (self.routines.query(&self.model, query)?, &query.expr);
         if let Some(words) = &compiled.folded {
             return Ok(Data::single(&expr.ty, words));
         }

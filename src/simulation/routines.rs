@@ -46,7 +46,7 @@ impl Routines {
     }
 
     pub fn query(&self, model: &Model, query: &Query) -> Result<Arc<Compiled>, Error> {
-        self.get(Key::Handle(query.1.serial), model, model.lowering(), Job::Evaluate(&query.0))
+        self.get(Key::Handle(query.details.serial), model, model.lowering(), Job::Evaluate(&query.expr))
     }
 
     pub fn assignment(&self, model: &Model, assignment: &Assignment) -> Result<Arc<Compiled>, Error> {
@@ -72,7 +72,7 @@ fn built_in(model: &Model) -> Vec<u64> {
             key.extend(layout.default.iter().copied().map(u64::from));
         }
     }
-    key.extend(model.step_queries.iter().map(|query| query.1.serial));
+    key.extend(model.step_queries.iter().map(|query| query.details.serial));
     key.extend(model.rings.iter().flat_map(|ring| [ring.every, ring.slots].map(u64::from)));
     key
 }

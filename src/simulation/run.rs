@@ -3,7 +3,7 @@
 use super::history::History;
 use super::routines::Routines;
 use super::runner::{Event, Runner};
-use super::{Model, Program, Setup, lockstep};
+use super::{Model, Program, lockstep};
 use crate::backend::{Backend, BackendError, Interrupt, Outcome};
 use crate::error::{Error, Fault};
 use crate::interp::{Cpu, CpuOptions};
@@ -40,7 +40,7 @@ pub struct Simulation {
 pub enum Ended {
     /// It ran all the steps asked for.
     AllSteps,
-    /// [`Setup::until`] held.
+    /// [`Setup::until`](super::Setup::until) held.
     Until,
 }
 
@@ -68,11 +68,6 @@ impl Canceller {
 }
 
 impl Simulation {
-    /// Loads a program and runs its `init`.
-    pub fn new(program: &Program, setup: &Setup) -> Result<Self, Error> {
-        Self::start(Model::load(program, setup)?, |planes| setup.engine.backends(planes))
-    }
-
     /// Runs a model's `init` on the one or two backends that `backends` makes from the lengths of its planes.
     pub fn start(
         model: Model,
@@ -106,7 +101,7 @@ impl Simulation {
         self.runners.iter().map(|runner| runner.backend.describe()).collect::<Vec<_>>().join(" and ")
     }
 
-    /// What another thread can stop its steps with: [`Setup::canceller`], or else one of its own.
+    /// What another thread can stop its steps with: [`Setup::canceller`](super::Setup::canceller), or else one of its own.
     pub fn canceller(&self) -> Canceller {
         self.model.canceller.clone()
     }

@@ -1,13 +1,13 @@
 //! Decides each `host` value from the program, the files and the host's settings, and refuses what would be ignored.
 
+use super::inputs::{Feed, LoadedTable, Origin, Origins, Sink, Source};
 use super::{Assignment, Model, Setup};
 use crate::check::is_host;
 use crate::check::program::{Expr, Program, TableId, TableKind};
 use crate::check::usage::{StateWord, Usage, part_for};
+use crate::columns::{self, Column};
 use crate::data::Datum;
 use crate::error::Error;
-use crate::files::columns::{self, Column};
-use crate::files::{Feed, LoadedTable, Origin, Origins, Spill};
 use crate::source::Diagnostic;
 use rustc_hash::FxHashSet;
 use std::collections::BTreeSet;
@@ -112,7 +112,7 @@ impl Settling {
                     let follows = !is_given && self.changed_input(model, part).is_some();
                     // Inserted rows may have values of their own, which must not be overwritten unasked.
                     if follows && model.layout.tables[id].count.is_none() {
-                        overwrite(model, id, word, now)?;
+                        overwrite(model, id, word, now);
                     } else if follows || (is_host && unchanged != earlier_default) {
                         let [was, now] = [stored, now].map(|words| Datum::new(scalar.scalar, words));
                         let message =
@@ -231,14 +231,23 @@ fn words_of(scalar: &Column) -> Range<usize> {
 }
 
 /// Gives the scalar that starts at `first` a new value in every row, over what the checkpoint has.
-fn overwrite(model: &mut Model, id: TableId, first: usize, value: &[u32]) -> Result<(), Error> {
-    let (layout, mut source) = (&mut model.layout.tables[id], Spill::new());
+fn overwrite(model: &mut Model, id: TableId, first: usize, value: &[u32]) {
+    let layout = &mut model.layout.tables[id];
     layout.default[first..first + value.len()].copy_from_slice(value);
-    for (word, bits) in (first..).zip(value) {
-        source.add(word, 0, &vec![*bits; layout.rows as usize])?;
+    let source = Arc::new(Repeated { words: value.to_vec(), rows: layout.rows as usize });
+    model.feeds.push(Feed { first_plane: layout.planes.start + first as u32, source });
+}
+
+/// The same words in every row.
+struct Repeated {
+    words: Vec<u32>,
+    rows: usize,
+}
+
+impl Source for Repeated {
+    fn pour(&self, sink: &mut Sink) -> Result<(), Error> {
+        self.words.iter().enumerate().try_for_each(|(word, bits)| sink(word, 0, &vec![*bits; self.rows]))
     }
-    model.feeds.push(Feed { first_plane: layout.planes.start, source: Arc::new(source) });
-    Ok(())
 }
 
 fn no_effect(program: &Program, (id, word): StateWord, why: &str) -> Error {

@@ -4,6 +4,7 @@ use super::{Assignment, Canceller, Program};
 use crate::backend::{Backend, BackendError};
 use crate::check::program as tree;
 use crate::error::Error;
+#[cfg(feature = "gpu")]
 use crate::gpu::{Device, Gpu};
 use crate::interp::{Cpu, CpuOptions};
 use crate::ir::lower::tools::Trap;
@@ -30,6 +31,9 @@ pub struct Setup {
     /// Files to fill state from before `init`, each with the name of a table, a lattice, a record or one of their
     /// columns. They are text, NumPy or Parquet files, and set their tables' sizes.
     pub loads: Vec<(String, PathBuf)>,
+    /// As `loads`, and after them, from arrays in memory.
+    #[cfg(feature = "files")]
+    pub data: Vec<(String, Input)>,
     /// Fields that the loaded files call something else: each field, as in `edges.target`, and its name in the file.
     pub renames: Vec<(String, String)>,
     /// A file from [`super::Simulation::checkpoint`] to start from, instead of `loads` and `init`.
@@ -48,12 +52,37 @@ pub struct Setup {
     pub canceller: Option<Canceller>,
 }
 
+/// Values to load in place of a file: see [`Setup::data`](crate::Setup::data).
+#[cfg(feature = "files")]
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// One column, which needs no name, as in an `.npy` file.
+    Array(Array),
+    /// Columns that are matched to fields by their names, as in an `.npz` file.
+    Columns(Vec<(String, Array)>),
+}
+
+/// Numbers of one type, with the last axis running fastest. Its clones share them.
+///
+/// The first axes count rows, or a lattice's cells as in `(height, width)`. Any others are those of a vector or an
+/// array in each row. The numbers are converted to their field's type, if they fit.
+#[cfg(feature = "files")]
+#[derive(Clone, Debug)]
+pub struct Array {
+    /// As NumPy spells it.
+    pub(crate) dtype: String,
+    pub(crate) shape: Vec<usize>,
+    pub(crate) bytes: std::sync::Arc<Vec<u8>>,
+}
+
 /// Where a simulation runs. The results are the same everywhere.
 #[derive(Clone)]
 pub enum Engine {
     Cpu(CpuOptions),
+    #[cfg(feature = "gpu")]
     Gpu(Device),
     /// Both in lockstep, with all state compared after every step.
+    #[cfg(feature = "gpu")]
     Both(CpuOptions, Device),
 }
 
@@ -66,6 +95,8 @@ impl Default for Setup {
             assignments: Vec::new(),
             sizes: Vec::new(),
             loads: Vec::new(),
+            #[cfg(feature = "files")]
+            data: Vec::new(),
             renames: Vec::new(),
             resume: None,
             is_rerun: false,
@@ -89,14 +120,15 @@ impl Setup {
 impl Engine {
     /// Its backends, each holding state planes of these lengths.
     pub fn backends(&self, planes: &[u32]) -> Result<Vec<Box<dyn Backend>>, BackendError> {
-        let mut backends: Vec<Box<dyn Backend>> = Vec::new();
-        if let Engine::Cpu(options) | Engine::Both(options, _) = self {
-            backends.push(Box::new(Cpu::new(planes, options)?));
-        }
-        if let Engine::Gpu(device) | Engine::Both(_, device) = self {
-            backends.push(Box::new(Gpu::new(device, planes)?));
-        }
-        Ok(backends)
+        Ok(match self {
+            Engine::Cpu(options) => vec![Box::new(Cpu::new(planes, options)?)],
+            #[cfg(feature = "gpu")]
+            Engine::Gpu(device) => vec![Box::new(Gpu::new(device, planes)?)],
+            #[cfg(feature = "gpu")]
+            Engine::Both(options, device) => {
+                vec![Box::new(Cpu::new(planes, options)?), Box::new(Gpu::new(device, planes)?)]
+            }
+        })
     }
 }
 

@@ -1,8 +1,10 @@
 //! Copies of the whole state, to come back to.
 
-use super::Simulation;
-use super::history::{History, copy};
+use super::history::{History, SMALL_STATE, copy};
+use super::inputs::{Feed, Source};
 use super::program::Fingerprint;
+use super::{Engine, Simulation, bytes};
+use crate::check::program::Table;
 use crate::error::Error;
 use std::sync::Arc;
 
@@ -53,6 +55,36 @@ impl Simulation {
         self.runners.iter_mut().try_for_each(|runner| runner.load(&snapshot.planes))?;
         self.history = History::starting_at(snapshot.planes.clone(), Vec::new());
         (self.step, self.model.seed, self.is_fresh) = (snapshot.step, snapshot.seed, false);
+        Ok(())
+    }
+
+    /// The run as bytes, with its program, state, seed, assertions, `until` and trap, but not its probes.
+    /// Only this release reads them, so use a checkpoint for a file that must last.
+    pub fn to_bytes(&mut self) -> Result<Vec<u8>, Error> {
+        bytes::encode_run(self)
+    }
+
+    /// Goes on, on any engine, with a run from [`Simulation::to_bytes`]. It reads no file.
+    pub fn from_bytes(bytes: &[u8], engine: &Engine) -> Result<Self, Error> {
+        bytes::decode_run(bytes, engine)
+    }
+
+    /// Makes a later replay start from the present state. A small state is copied. For a large one, `saved` may give
+    /// a source for each table that holds its rows as they are now; if it does not, nothing changes.
+    pub(crate) fn shorten_history(
+        &mut self,
+        saved: impl FnOnce(&[Table]) -> Option<Vec<Arc<dyn Source>>>,
+    ) -> Result<(), Error> {
+        if self.model.state_words() <= SMALL_STATE {
+            return self.snapshot().map(drop);
+        }
+        let Some(sources) = saved(&self.model.tree().tables) else { return Ok(()) };
+        let (mut others, mut feeds) = (self.model.all_parts(), Vec::new());
+        for (table, source) in self.model.layout.tables.iter().zip(sources) {
+            table.planes.clone().for_each(|plane| others[plane as usize].rows = 0..0);
+            feeds.push(Feed { first_plane: table.planes.start, source });
+        }
+        self.history = History::starting_at(Arc::new(copy(self.backend(), &others, Vec::new())?), feeds);
         Ok(())
     }
 }

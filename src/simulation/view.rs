@@ -4,13 +4,15 @@ use super::{Model, Query};
 use crate::backend::{Backend, Part};
 use crate::check::program::{TableId, TableKind};
 use crate::check::types::Type;
+use crate::columns::Column;
 use crate::data::Data;
 use crate::error::Error;
-use crate::files::CHUNK_WORDS;
-use crate::files::columns::Column;
 use std::borrow::Cow;
 use std::io;
 use std::ops::Range;
+
+/// About this many words are converted at a time: enough to hide a call's cost, and little beside a large table.
+pub(crate) const CHUNK_WORDS: usize = 1 << 18;
 
 /// The value that an expression has now.
 pub(crate) struct View<'a> {

@@ -14,7 +14,7 @@ impl Simulation {
 
     /// As [`Simulation::set`], for one scalar and with no text to check.
     pub fn set_value<T: Element>(&mut self, setting: &Setting<T>, value: T) -> Result<(), Error> {
-        self.model.program.check_owns(setting.column.query.1.program, "handle")?;
+        self.model.program.check_owns(setting.column.query.details.program, "handle")?;
         let first = self.model.layout.tables[setting.record].planes.start + setting.word as u32;
         let words = with_standard_floats(|| value.to_words());
         (0..T::SCALAR.words() as u32).try_for_each(|half| self.write_word(first + half, (words >> (32 * half)) as u32))
@@ -46,10 +46,10 @@ impl Simulation {
     ) -> Result<(), Error> {
         let column = column.to_column(&self.model.program)?;
         let (query, width) = (&column.query, column.width());
-        self.model.program.check_owns(query.1.program, "handle")?;
+        self.model.program.check_owns(query.details.program, "handle")?;
         let refusal = |why: String| Error::Input(format!("cannot write `{}`: {why}", query.text()));
         let (table, words) =
-            query.1.stored.as_ref().ok_or_else(|| refusal("it is not a column or a field".to_owned()))?;
+            query.details.stored.as_ref().ok_or_else(|| refusal("it is not a column or a field".to_owned()))?;
         let (rows, first_plane) = (self.row_count(*table)? as usize, self.model.layout.tables[*table].planes.start);
         if values.len() != rows * width {
             return Err(refusal(format!("it has {rows} rows of {width}, and {} values were given", values.len())));

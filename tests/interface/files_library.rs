@@ -1,6 +1,8 @@
 //! Data through the library: slices, files and checkpoints.
 
-use lusine_interp::{Device, Engine, Error, GpuOptions, Model, Program, Recording, Setup, Simulation, f16};
+use lusine_interp::{
+    Array, Device, Engine, Error, GpuOptions, Input, Model, Program, Recording, Setup, Simulation, f16,
+};
 use tempfile::TempDir;
 
 const TEXT: &str = "
@@ -94,5 +96,57 @@ fn a_recording_carries_on_from_a_checkpoint() -> Result<(), Error> {
         simulation.step_recording(2, &mut recordings)?;
     }
     assert_eq!(std::fs::read_to_string(log).unwrap(), "step,items.n[0]\n2,2\n4,4\n6,6\n8,8\n");
+    Ok(())
+}
+
+#[test]
+fn arrays_in_memory_load_as_files_do() -> Result<(), Error> {
+    let load = |name: &str, input| {
+        let setup = Setup { data: vec![(name.to_owned(), input)], ..Setup::default() };
+        Simulation::new(&Program::from_text("items.lus", TEXT)?, &setup)
+    };
+    let columns = |n: Array| -> Result<_, Error> {
+        let (d, h) = (Array::new(&[3, 2], &[1f32, 2.0, 3.0, 4.0, 5.0, 6.0])?, Array::new(&[3], &[f16::ONE; 3])?);
+        Ok(Input::Columns(vec![("N".to_owned(), n), ("d".to_owned(), d), ("h".to_owned(), h)]))
+    };
+    let mut simulation = load("items", columns(Array::from_bytes("|u1", &[3], vec![7, 8, 255])?)?)?;
+    assert_eq!(simulation.read_column::<i32>("items.n")?, [7, 8, 255]);
+    assert_eq!(simulation.read_column::<f64>("items.d.y")?, [2.0, 4.0, 6.0]);
+    assert_eq!(simulation.read_column::<f16>("items.h")?, [f16::ONE; 3]);
+    assert!(simulation.take_notes()[0].contains("left at the default: `items.f`, `items.on`"));
+    let mut simulation = load("items.f", Input::Array(Array::new(&[1], &[0.5f64])?))?;
+    assert_eq!(simulation.read_column::<f32>("items.f")?, [0.5]);
+
+    let refusal = |n| load("items", columns(n).unwrap()).map(drop).unwrap_err().to_string();
+    assert!(refusal(Array::new(&[3], &[1.0, 2.5, 3.0])?).contains("2.5, in row 1 of `N`, is not a whole number"));
+    assert!(refusal(Array::new(&[2], &[1, 2])?).contains("`N` has (2,), and `d` has (3,)"));
+    assert!(Array::new(&[2, 2], &[1, 2, 3]).is_err());
+    Ok(())
+}
+
+/// A replay from the start would need the loaded file, which is spoilt. A large state is read back from the checkpoint.
+#[test]
+fn a_fault_is_explained_from_the_latest_snapshot_or_checkpoint() -> Result<(), Error> {
+    let text = "table<integer> n; table<integer> bulk(rows = BULK); void main() { n += 1; bulk += 2; }";
+    let folder = TempDir::new().unwrap();
+    let (data, checkpoint) = (folder.path().join("n.npy"), folder.path().join("run.npz"));
+    for (bulk, takes_checkpoint) in [("10", false), ("10", true), ("3000000", true)] {
+        let mut maker = start(&Setup::default());
+        maker.write_column("items.n", &[0, i32::MAX - 4])?;
+        maker.save("items.n", &data)?;
+        let setup = Setup { loads: vec![("n".to_owned(), data.clone())], ..Setup::default() };
+        let mut simulation = Simulation::new(&Program::from_text("n.lus", &text.replace("BULK", bulk))?, &setup)?;
+        simulation.step(2)?;
+        if takes_checkpoint {
+            simulation.checkpoint(&checkpoint, &mut [])?
+        } else {
+            drop(simulation.snapshot()?)
+        }
+        std::fs::write(&data, "spoilt").unwrap();
+        let error = simulation.step(9).unwrap_err();
+        assert_eq!((error.step(), error.row()), (Some(5), Some(1)), "{error}");
+        assert_eq!(simulation.read_column::<i32>("n")?, [4, i32::MAX]);
+        assert!(simulation.read_value::<bool>("all(bulk == 8)")?);
+    }
     Ok(())
 }

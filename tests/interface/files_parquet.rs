@@ -135,7 +135,7 @@ fn a_damaged_file_is_an_error_and_never_a_panic() {
                 has_caught_panic = true;
                 assert!(!folder.run_line("--load t=bad.parquet").ends(2, &["damaged"]).stderr.contains("panicked"));
             }
-            Err(error) => assert_eq!(error.exit_code(), 2, "{error}"),
+            Err(error) => assert!(matches!(error, lusine_interp::Error::Input(_)), "{error}"),
         }
     }
     for length in [0, 7, good.len() / 2, good.len() - 1] {

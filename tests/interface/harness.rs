@@ -105,7 +105,8 @@ fn a_planted_bit_is_reported_with_its_step_statement_column_and_row() {
 
     let error = simulation.step(10).unwrap_err();
     let report = error.to_string();
-    assert_eq!(error.exit_code(), 3);
+    assert!(matches!(error, lusine_interp::Error::Difference(_)));
+    assert_eq!((error.step(), error.row()), (Some(5), Some(2017)));
     assert!(
         report.starts_with("drops.lus:8:3: error: the backends differ in step 5 at drops.at.y, row 2017"),
         "{report}"

@@ -1,6 +1,8 @@
 //! The library's engine: shared programs, handles, snapshots and cancellation.
 
-use lusine_interp::{Canceller, CpuOptions, Device, Engine, Error, GpuOptions, Program, Setup, Simulation};
+use lusine_interp::{
+    Canceller, CpuOptions, Device, Ended, Engine, Error, GpuOptions, Place, Program, Setup, Simulation,
+};
 use std::assert_matches;
 use std::time::Duration;
 
@@ -200,4 +202,54 @@ fn flush_to_zero_in_the_caller_changes_nothing() {
     let (texts, wide, mode) = std::thread::spawn(halve).join().unwrap().unwrap();
     assert_eq!(texts, ["7.34684e-40", "7.34684e-40", "true"]);
     assert_eq!((wide, mode), (0.5f64.powi(130).to_bits(), FLUSHING));
+}
+
+#[test]
+fn an_error_gives_its_place_step_and_row() -> Result<(), Error> {
+    let program = compile("table<integer> t(rows = 5);\nvoid main() {\n  t = 1 / (lusine.step() + 1 - row(t) * 2);\n}");
+    let error = Simulation::new(&program, &Setup::default())?.step(9).unwrap_err();
+    assert_eq!(error.place(), Some(Place { file: "test.lus", line: 3, column: 7 }));
+    assert_eq!((error.step(), error.row()), (Some(1), Some(1)));
+
+    let error = program.query("t + nothing").unwrap_err().with_names(&[("expression", "cell 3")]);
+    assert_eq!((error.place(), error.step()), (Some(Place { file: "cell 3", line: 1, column: 5 }), None));
+    Ok(())
+}
+
+#[test]
+fn a_run_turns_into_bytes_and_back_without_its_files() -> Result<(), Error> {
+    let folder = tempfile::tempdir().unwrap();
+    let text = "
+        import \"rules.lus\";
+        host struct { integer by = 1; } s;
+        struct item { long n; };
+        table<item> items(rows = 1, capacity = 9);
+        lattice<integer, 2> g;
+        void init() { g = 100; }
+        void main() { insert(items, item{ n = lusine.seed() }); g += rules.triple(s.by); }";
+    std::fs::write(folder.path().join("rules.lus"), "integer triple(integer n) { return 3 * n; }").unwrap();
+    let program = Program::from_text(&folder.path().join("main.lus").to_string_lossy(), text)?;
+    let (sizes, until) = (vec![("g".to_owned(), vec![3, 2])], Some("count(items) == 5".to_owned()));
+    let mut simulation = Simulation::new(&program, &Setup { seed: Some(7), sizes, until, ..Setup::default() })?;
+    simulation.step(2)?;
+    simulation.set("s.by=10")?;
+    let bytes = simulation.to_bytes()?;
+    drop(folder);
+
+    let g = Program::from_bytes(&program.to_bytes())?.column::<i32>("g")?;
+    for engine in engines() {
+        let mut copy = Simulation::from_bytes(&bytes, &engine)?;
+        assert_eq!((copy.step(9)?, copy.steps_done()), (Ended::Until, 4));
+        assert_eq!((copy.shape(g.query())?, copy.read_column(&g)?), (vec![2, 3], vec![166; 6]));
+        assert_eq!(copy.read_column::<i64>("items.n")?, [0, 7, 7, 7, 7]);
+    }
+    let cpu = Engine::Cpu(CpuOptions::default());
+    for place in (0..bytes.len()).step_by(7) {
+        let mut damaged = bytes.clone();
+        damaged[place] ^= 1;
+        assert!(
+            Simulation::from_bytes(&damaged, &cpu).is_err() && Simulation::from_bytes(&bytes[..place], &cpu).is_err()
+        );
+    }
+    Ok(())
 }

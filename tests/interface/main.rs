@@ -14,6 +14,7 @@ mod files_numpy;
 mod files_parquet;
 mod front_end;
 mod harness;
+mod layers;
 mod library;
 mod limits;
 mod lost_data;

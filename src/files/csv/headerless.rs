@@ -1,7 +1,7 @@
 //! Lays out a file that names no field: its columns are the fields in order, or it is a matrix.
 
 use super::cell::is_value;
-use super::layout::{HashLines, Layout};
+use super::layout::{Dialect, HashLines};
 use super::records::{Separator, tidy};
 use super::sample::{Line, Sample, counts_from};
 use crate::check::counted;
@@ -22,7 +22,7 @@ struct Grid<'a> {
     note: Option<String>,
 }
 
-pub fn layout<'a>(samples: &[Sample], wanted: &'a Wanted) -> io::Result<(Layout<'a>, Import)> {
+pub fn layout<'a>(samples: &[Sample], wanted: &'a Wanted) -> io::Result<(Dialect<'a>, Import)> {
     let fields = wanted.scalars.len();
     let grids = samples.iter().filter_map(|sample| Grid::new(sample, wanted));
     let rank = |grid: &Grid| (!grid.is_even(), fields > 1 && grid.width != fields, Reverse(grid.width));
@@ -47,7 +47,7 @@ pub fn layout<'a>(samples: &[Sample], wanted: &'a Wanted) -> io::Result<(Layout<
         import.notes.push(format!("the comment above its rows names no field, so its columns are read as {fields}"));
     }
     let skipped = usize::from(grid.has_row_labels);
-    let layout = Layout {
+    let layout = Dialect {
         separator: sample.separator,
         // A row of nothing but empty cells is in no sample, and may be the first of a matrix.
         start: if grid.has_column_labels { first.end } else { 0 },

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use std::io;
 
 /// How to read the rows of a file.
-pub struct Layout<'a> {
+pub struct Dialect<'a> {
     pub separator: Separator,
     /// The offset of the first line that may be a row.
     pub start: usize,
@@ -39,7 +39,7 @@ pub enum HashLines {
     Ambiguous,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> Dialect<'a> {
     /// `text` is the first whole lines of the file.
     pub fn find(text: &[u8], wanted: &'a Wanted) -> io::Result<(Self, Import)> {
         let (known, samples) = (wanted.scalar_names(), Separator::ALL.map(|separator| Sample::new(text, separator)));

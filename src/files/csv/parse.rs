@@ -3,7 +3,7 @@
 use super::blocks::Block;
 use super::cell::{self, is_missing, is_value};
 use super::decimal::Evidence;
-use super::layout::{HashLines, Layout};
+use super::layout::{Dialect, HashLines};
 use super::records::{Records, Separator, tidy};
 use crate::check::counted;
 use crate::files::columns::Column;
@@ -12,7 +12,7 @@ use crate::files::{quoted, refuse};
 use std::io;
 
 pub struct Parser<'a> {
-    layout: &'a Layout<'a>,
+    layout: &'a Dialect<'a>,
     /// The words of the table's row that the cells give, in order.
     pub words: Vec<usize>,
     /// A row may leave off the unused cells at its end, unless a gap in the header puts its alignment in doubt.
@@ -50,8 +50,8 @@ impl Findings {
 }
 
 impl<'a> Parser<'a> {
-    pub fn new(layout: &'a Layout) -> Self {
-        let Layout { columns, names, .. } = layout;
+    pub fn new(layout: &'a Dialect) -> Self {
+        let Dialect { columns, names, .. } = layout;
         let fields = if layout.is_matrix { &columns[..1] } else { columns };
         let is_strict = layout.separator == Separator::Spaces || names.iter().any(String::is_empty);
         Self {
@@ -181,7 +181,7 @@ impl<'a> Parser<'a> {
 
     #[cold]
     fn refuse_width<T>(&self, block: &Block, record: &Records) -> io::Result<T> {
-        let Layout { names, width_source, separator, .. } = self.layout;
+        let Dialect { names, width_source, separator, .. } = self.layout;
         let (line, cells, width) = (block.line_at(record.start()), record.count(), names.len());
         let hint = match *separator {
             Separator::COMMA if cells > width => "; a number with a comma in it needs quotes",

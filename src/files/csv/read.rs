@@ -1,13 +1,15 @@
 //! Reads a text file into a spill, parsing its blocks in parallel.
 
 use super::blocks::Blocks;
-use super::layout::Layout;
+use super::layout::Dialect;
 use super::parse::{Findings, Parser};
 use super::records::Separator;
 use crate::check::counted;
+use crate::error::Error;
 use crate::files::import::{Import, Wanted};
 use crate::files::{Spill, refuse};
 use crate::float_mode::with_standard_floats;
+use crate::pool;
 use crate::simulation::MAX_ROWS;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use rayon::prelude::*;
@@ -17,19 +19,21 @@ use std::sync::Arc;
 /// Reads the wanted columns that a file has.
 pub fn read(input: impl Read, wanted: &Wanted) -> io::Result<Import> {
     let mut blocks = Blocks::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input))?;
-    let (layout, mut import) = Layout::find(blocks.first_lines(), wanted)?;
+    let (layout, mut import) = Dialect::find(blocks.first_lines(), wanted)?;
     blocks.take(layout.start);
     let (parser, width) = (Parser::new(&layout), layout.names.len());
 
     let (mut spill, mut findings, mut gaps, mut rows) = (Spill::new(), Findings::default(), Gaps::default(), 0);
     loop {
         let batch = std::iter::from_fn(|| blocks.next(layout.separator, width).transpose());
-        let batch = batch.take(2 * rayon::current_num_threads()).collect::<io::Result<Vec<_>>>()?;
+        let batch = batch.take(2 * pool::cores()).collect::<io::Result<Vec<_>>>()?;
         if batch.is_empty() {
             break;
         }
         let batch = batch.into_par_iter().map(|block| with_standard_floats(|| parser.parse(&block)));
-        for parsed in batch.collect::<Vec<_>>() {
+        for parsed in
+            pool::install(|| batch.collect::<Vec<_>>()).map_err(|error| io::Error::other(Error::from(error)))?
+        {
             let parsed = parsed?;
             for (word, plane) in parser.words.iter().zip(parsed.planes.chunks(parsed.rows.max(1))) {
                 spill.add(*word, rows, plane).map_err(io::Error::other)?;

@@ -2,8 +2,10 @@
 
 use crate::check::types::Scalar;
 use crate::data::Datum;
+use crate::error::Error;
 use crate::files::columns::Column;
 use crate::float_mode::with_standard_floats;
+use crate::pool;
 use rayon::prelude::*;
 use std::io::{self, Write};
 
@@ -27,7 +29,7 @@ impl RowWriter {
         let Self { columns, texts } = self;
         let task_rows = CELLS_A_TASK.div_ceil(columns.len());
         texts.resize(rows.div_ceil(task_rows), Vec::new());
-        texts.par_iter_mut().enumerate().for_each(|(task, shared)| {
+        let fill = |(task, shared): (usize, &mut Vec<u8>)| {
             // Neighbouring vectors share a cache line, so each grows in a variable of its thread's.
             let mut text = std::mem::take(shared);
             text.clear();
@@ -38,7 +40,9 @@ impl RowWriter {
                 }
             });
             *shared = text;
-        });
+        };
+        let filled = pool::install(|| texts.par_iter_mut().enumerate().for_each(fill));
+        filled.map_err(|error| io::Error::other(Error::from(error)))?;
         texts.iter().try_for_each(|text| out.write_all(text))
     }
 }

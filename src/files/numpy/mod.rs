@@ -8,6 +8,6 @@ mod write;
 
 pub use archive::{Archive, ArchiveWriter, Members};
 pub use dtype::Dtype;
-pub use header::{Header, show_shape};
+pub use header::{Field, Header, show_shape};
 pub use read::{ArrayDecoder, ArrayFile};
 pub use write::ArrayEncoder;

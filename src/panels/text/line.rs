@@ -65,7 +65,9 @@ impl Line {
         let text = &mut line.runs[whole].0;
         let ends = text.char_indices().map(|(end, _)| end);
         text.truncate(ends.take_while(|end| text[..*end].width() <= room).last().unwrap_or(0));
-        text.extend((columns > 0).then_some('…'));
+        if columns > 0 {
+            text.push('…');
+        }
         line
     }
 

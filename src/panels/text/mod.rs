@@ -7,7 +7,7 @@ mod shade;
 
 use super::{Content, Kind, Panels, Widget};
 use crate::source::printable;
-use crate::{Data, Scalar, Type};
+use crate::{Data, Scalar, Type, with_standard_floats};
 use anstyle::{AnsiColor, Style};
 use line::{Line, beside};
 use unicode_width::UnicodeWidthStr;
@@ -57,6 +57,10 @@ struct Room {
 impl Panels<'_> {
     /// Everything, even if that takes more lines than the screen has.
     pub fn text(&self, screen: Screen) -> String {
+        with_standard_floats(|| self.draw_all(screen))
+    }
+
+    fn draw_all(&self, screen: Screen) -> String {
         let (values, figures) = (self.values(usize::MAX), self.figures());
         let parts = match screen.lines {
             None => {
@@ -75,6 +79,10 @@ impl Panels<'_> {
 
     /// As much as fits the screen, as lines: figures are left out before values are.
     pub fn frame(&self, screen: Screen) -> Vec<String> {
+        with_standard_floats(|| self.draw_within(screen))
+    }
+
+    fn draw_within(&self, screen: Screen) -> Vec<String> {
         let lines = screen.lines.unwrap_or(usize::MAX);
         let (values, mut figures) = (flow(self.values(screen.columns), screen.columns), self.figures());
         let spare = lines.saturating_sub(height(&values));

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fills fuzz/corpus from the project's own programs and fixtures, and writes a dictionary for each target."""
+"""Fills .fuzz/corpus from the project's own programs and fixtures, and writes a dictionary for each target."""
 
 import re
 import subprocess
@@ -8,7 +8,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-CORPUS = ROOT / "fuzz/corpus"
+CORPUS = ROOT / ".fuzz/corpus"
 FIXTURES = ROOT / "tests/fixtures"
 # As in targets/checkpoint.rs.
 SEPARATOR = b"\x1e"
