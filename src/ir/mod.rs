@@ -12,7 +12,7 @@
 //! *pass*, whose rows may run in any order and in parallel. An `Each` inside another is a loop that
 //! each outer row runs for itself, and its only effects are [`Effect::Reduce`]. `Store`,
 //! `StoreIndexed`, `Scan`, `Order` and `Stop` are always single. The routine that a backend receives
-//! is already planned: it runs the passes as they stand.
+//! is already planned: it runs the passes as they stand. `validate.rs` lists what else it may assume.
 
 mod arrays;
 pub(crate) mod build;

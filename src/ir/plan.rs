@@ -10,7 +10,7 @@ use super::prune::prune;
 use super::{Draft, Effect, Inst, Plane, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// The second round fuses the reductions that the first brought into one pass.
+/// The first round fuses passes. That brings their inner reductions together, and the second round fuses those.
 const ROUNDS: usize = 2;
 
 /// A pass with this many instructions takes no more. Fusing gains little past that, and the time that a GPU's driver
@@ -105,7 +105,7 @@ impl<'a> Schedule<'a> {
                 time
             }
             _ if inst.any(&|inst| matches!(inst, Inst::Each(_) | Inst::Scan { .. } | Inst::Order { .. })) => last + 1,
-            // A loop stays after the checks that may be all that keeps it short.
+            // A loop stays after earlier checks. With a value that one of them rejects, it might never end.
             _ if stops || inst.any(&|inst| matches!(inst, Inst::Loop(_))) => last,
             _ => after(earliest),
         };
@@ -137,7 +137,8 @@ impl<'a> Schedule<'a> {
                 earliest = earliest.max(match (before, touch) {
                     (ReadOwn | ReadAny, ReadOwn | ReadAny) => 0,
                     (WriteOwn, ReadOwn | WriteOwn) | (ReadOwn, WriteOwn) => time,
-                    // Sharing the pass needs a second copy of the plane, which this writer needs anyway.
+                    // A pass that gathers and writes a plane needs a second copy of it. This writer gathers it
+                    // too, so joining the earlier pass costs nothing more.
                     (ReadAny, WriteOwn) if touches.contains(&(plane, ReadAny)) => time,
                     _ => after(time),
                 });

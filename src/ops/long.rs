@@ -56,7 +56,7 @@ pub fn lt<M: Machine>([a_low, a_high]: Long<M>, [b_low, b_high]: Long<M>) -> Bit
     a_high.eq(b_high).select(a_low.lt(b_low), a_high.lt_signed(b_high))
 }
 
-/// The bits that cross between the words move in two shifts, since one of 32 would be one of 0.
+/// The bits that cross between the words move in two shifts, since a count of 32 would be read as 0.
 #[inline(always)]
 pub fn shl<M: Machine>([low, high]: Long<M>, count: Bits<M>) -> Long<M> {
     let (far, shifted) = (count & 32, low << count);

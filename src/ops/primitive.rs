@@ -143,7 +143,7 @@ fn float_to_signed(value: f32) -> i32 {
     unsafe { fitting.to_int_unchecked() }
 }
 
-/// Where neither is less, the union of their bits is -0 for two unlike zeros, and a NaN if either is one.
+/// If neither is less, the result has the bits of both. That gives -0 for the two zeros, and a NaN if either is one.
 #[inline(always)]
 fn float_min(a: f32, b: f32) -> f32 {
     f32::from_bits((if a < b { a } else { b }).to_bits() | (if b < a { b } else { a }).to_bits())
@@ -155,7 +155,8 @@ fn double_min(a: f64, b: f64) -> f64 {
     f64::from_bits((if a < b { a } else { b }).to_bits() | (if b < a { b } else { a }).to_bits())
 }
 
-/// Adding a power of two whose last place is the half's makes the hardware do the rounding.
+/// Adds and then subtracts a power of two so large that the sum keeps only the digits that a half has. So the
+/// hardware does the rounding.
 #[inline(always)]
 fn float_to_half(value: f32) -> f32 {
     const SMALLEST_NORMAL: u32 = half::f16::MIN_POSITIVE.to_f32_const().to_bits();

@@ -19,7 +19,8 @@ struct Tape {
 }
 
 thread_local! {
-    /// Ambient, so that a literal in a formula can become a step without being handed a context.
+    /// The recipe being recorded. It belongs to the thread so that a literal in a formula, which is given no
+    /// context, can still add a step.
     static TAPE: RefCell<Tape> = RefCell::default();
 }
 

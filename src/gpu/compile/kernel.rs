@@ -99,7 +99,7 @@ impl<'a> Kernels<'a> {
         let replay = first.may_defer.then(|| generate(Floats::Replay));
         let saved_words = first.saved_words.max(replay.as_ref().map_or(0, |replay| replay.saved_words));
 
-        // A thread that can be suspended should seldom need to be.
+        // Few enough threads run at once that each has a large budget, and so is seldom suspended.
         let work = if long { (16 * row.size).max(1 << 18) } else { row.work.max(1) * u64::from(rows_each) };
         let room = target.binding_words.saturating_sub(keys).min(1 << 23) / (key_words + 1 + saved_words);
         let most = if key_words > 0 { BUSY_THREADS } else { MOST_THREADS };
@@ -161,7 +161,7 @@ impl<'a> Kernels<'a> {
         (each.effects.iter().map(&mut place).collect(), key_words)
     }
 
-    /// Leaves the least of all threads' keys among those of the first few.
+    /// Reduces the keys of all the threads to [`FOLD_THREADS`] keys, among which is the least.
     fn fold(&mut self, keys: u32, key_words: u32, threads: u32) -> Result<Dispatch, BackendError> {
         let bindings = self.bind(&Views::default())?;
         let shader = shader::fold(&self.context(&bindings), keys, key_words, threads);

@@ -10,7 +10,8 @@ use super::schedule::{Pass, Serial};
 use crate::ir::{Block, Effect, Inst, Value};
 use rustc_hash::FxHashSet;
 
-/// The most work that every thread repeats, beyond fetching the values that it would fetch anyway.
+/// The most work that a prelude may add to each thread. A load of a value that the pass uses is free, since it
+/// replaces a load from the work buffer.
 const SPARE_WORK: u64 = 32;
 
 /// Whether a pass can run ahead of a serial task. If so, gives it the prelude that it needs.
@@ -18,7 +19,7 @@ pub fn overtake(pass: &mut Pass, serial: &Serial, expander: &Expander) -> bool {
     if serial.collects || serial.body.is_empty() {
         return false;
     }
-    // A check may be all that keeps a loop short.
+    // A pass with a loop stays after any check. With a value that the check rejects, the loop might never end.
     let loops = pass
         .each
         .body

@@ -82,7 +82,8 @@ impl Scheduler<'_, '_> {
         swaps.into_iter().for_each(|task| self.push(task));
     }
 
-    /// Makes a pass that always runs write the state it gathers to shadows, which saves a copy.
+    /// If a pass gathers a state plane and writes it, makes it write a second plane, the *shadow*, and then swaps the
+    /// two. That saves a copy, but suits only a pass that runs in every step.
     fn double_buffer(&mut self, inst: &mut Inst) -> Vec<Task> {
         let small = self.is_small(inst);
         let (Inst::Each(each), false) = (inst, small) else { return Vec::new() };

@@ -22,7 +22,7 @@ impl Bounds {
     const CHECKED: Self =
         Self { low: -LARGE.next_down(), high: LARGE.next_down(), least: SMALL, grain: SMALL * f32::EPSILON };
 
-    /// Unless that may include a subnormal, an infinity or a NaN.
+    /// `None` if the set may include a subnormal, an infinity or a NaN.
     fn new(low: f32, high: f32, least: f32, grain: f32) -> Option<Self> {
         let least = least.max(grain).max(low).max(-high).min(f32::MAX);
         let sound = low.is_finite() && high.is_finite() && least >= f32::MIN_POSITIVE;
@@ -85,7 +85,8 @@ impl Bounds {
 
     fn sum(self, other: Self) -> Option<Self> {
         let cancels = self.low.min(other.low) < 0.0 && self.high.max(other.high) > 0.0;
-        // What cancels a number is at least half its size, and so has at least half its last place.
+        // A term that nearly cancels `a` is at least half as large as `a`. So their sum, unless it is zero, is at
+        // least half the gap between floats of that size.
         let beside = |a: Self, b: Self| {
             let with_a = if cancels { last_place(a.least) / 2.0 } else { a.least };
             if a.has_zero() { with_a.min(b.least) } else { with_a }

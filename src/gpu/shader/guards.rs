@@ -40,8 +40,8 @@ impl Code<'_> {
         checks.inspect(|checks| checks.iter().for_each(|&value| self.check(value))).is_some()
     }
 
-    /// Whether values are now known to pass the check. Only what float arithmetic has touched is
-    /// checked for this, so that a sentinel such as 1e30 makes no row suspect.
+    /// Checks values so that an operation can assume ordinary floats, and says whether it could. It checks only the
+    /// results of float arithmetic. Any other value may be a sentinel such as 1e30, which would make rows suspect.
     pub fn go_ordinary(&mut self, values: &[Value]) -> bool {
         let possible = |&value: &Value| match self.known(value) {
             Some(Known::Float(_)) => true,

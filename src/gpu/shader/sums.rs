@@ -88,7 +88,7 @@ impl Code<'_> {
         }
     }
 
-    /// Gives a sum its usual form, after its last term.
+    /// Widens a sum that was kept in fewer words, after its last term.
     fn end_total(&mut self, total: &str) {
         if self.ordinary_totals.contains(total) {
             self.line(format!("ordinary_sum_widen(&{total});"));

@@ -29,7 +29,8 @@ impl Builder {
         if let Some(holds) = self.as_constant(condition) {
             return Some(if holds != 0 { a } else { b });
         }
-        // An arm that is not chosen may be any word, which `And` discards but `Or` would not.
+        // The arm that is not chosen may hold any word. So a choice may become an `And`, which clears that word,
+        // but never an `Or`.
         let logical = self.range(condition).is_bool();
         Some(match (self.as_constant(a), self.as_constant(b)) {
             _ if a == b => a,

@@ -182,7 +182,7 @@ impl Builder {
         for frame in crossed {
             match frame.kind {
                 Kind::When(condition) if self.depth(&[condition]) <= home => guards.push(condition),
-                // The condition may be all that keeps the loop short.
+                // In rows where the condition is false, the loop might never end.
                 Kind::When(_) if !reduces => return None,
                 Kind::Each { rows, .. } if loops && self.depth(&[rows]) <= home => guards.push(rows),
                 _ => {}

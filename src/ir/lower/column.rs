@@ -24,7 +24,8 @@ pub(super) struct Column {
 
 struct Stored {
     planes: Vec<Plane>,
-    /// The planes that its code reads, each with its version then, if it is cheap enough to run again.
+    /// The planes that its code reads, each with its version when the column was defined. `None` if the code costs
+    /// too much to run again.
     sources: Option<Vec<(Plane, u32)>>,
 }
 
@@ -73,7 +74,7 @@ impl Lowerer<'_> {
         if let Some(Stored { planes, sources }) = &column.stored {
             let unchanged =
                 |sources: &Vec<_>| sources.iter().all(|(plane, then)| self.builder.version(*plane) == *then);
-            // A gather would compute each row as often as it is read, so it takes only plain loads anew.
+            // A gather may read one row many times, so it runs the code again only if that is nothing but loads.
             let plain = || column.each.body.iter().all(|inst| matches!(inst, Inst::Load { .. }));
             if !(sources.as_ref().is_some_and(unchanged) && (self.builder.is_row(row) || plain())) {
                 return planes.iter().map(|plane| self.builder.load(*plane, row)).collect();

@@ -27,7 +27,7 @@ impl Lowerer<'_> {
                 return x[..1].into();
             }
             (Float | Half | Double, Integer | Long | Bits) => return self.truncate(from, to, x, span),
-            // A whole number that a float cannot hold exactly is past the largest half, so nothing rounds twice.
+            // Going through a float cannot round twice: any whole number that it would round is too large for a half.
             (Bool | Integer | Long | Bits, Half) => return self.convert_through([from, Float, to], x, span),
             (Bool | Integer | Bits, Double) => return self.convert_through([from, Long, to], x, span),
             (Bits, Float) => Op::UnsignedToFloat,

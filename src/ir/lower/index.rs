@@ -162,7 +162,7 @@ impl<'a> Lowerer<'a> {
         })
     }
 
-    /// One for each axis of a lattice, and none for a table.
+    /// The boundary of each axis of a lattice. A table has none.
     fn boundaries(&self, table: TableId) -> &'a [Boundary] {
         match &self.table(table).kind {
             TableKind::Lattice { boundaries, .. } => boundaries,

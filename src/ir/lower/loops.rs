@@ -169,7 +169,7 @@ impl Lowerer<'_> {
                 let allowed = lowerer.limit_turns(turn, condition.span);
                 lowerer.turn(turn, body);
                 let again = lowerer.and_then(lowerer.flag(LOOPING), |lowerer| lowerer.value(condition)[0]);
-                // A copy of this loop without its checks must end too.
+                // A named column is copied without its checks, so the limit must end the loop as well as fault.
                 lowerer.builder.op(Op::And, [allowed, again])
             });
             let outs = lowerer.builder.add_loop(repeat);

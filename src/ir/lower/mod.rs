@@ -165,7 +165,7 @@ impl Lowerer<'_> {
             self.inline(procedure, Vec::new());
         }
         self.set_started(WHOLE_STEP);
-        // What follows is the host's, not the program's.
+        // Assertions, samples and stop conditions come next. They are not the program's code, so no tool watches them.
         (self.settings.tools.trap, self.settings.tools.draws) = (None, false);
     }
 

@@ -205,7 +205,8 @@ impl Lowerer<'_> {
         self.total(scalar, &raw, span)
     }
 
-    /// Scans each word of a column. The IR scans unsigned words, so the top one is raised by 2^31.
+    /// Scans each word of a column. The IR scans unsigned words, so 2^31 is added to the signed top word, and
+    /// [`Self::scanned`] takes it off again.
     fn scan(&mut self, column: &Column, scalar: Scalar) -> Vec<[Plane; 2]> {
         let inputs = self.table_scratch(column.table, scalar.words());
         self.for_rows(column.table, |lowerer, row| {

@@ -42,7 +42,8 @@ impl Lowerer<'_> {
         self.trap(to, result, span, &message, |lowerer| lowerer.excuses(from, arguments));
     }
 
-    /// Makes the open `Each` find whether a term excuses its reduction. The result is 0 if one does.
+    /// Makes the open `Each` look for an *excuse*: a term that is already NaN or infinite, so that the reduction is
+    /// not to blame for its result. Gives 0 if there is one.
     pub fn find_excuse(&mut self, scalar: Scalar, term: &[Value], keep: Value) -> Option<Value> {
         self.settings.tools.trap.filter(|_| scalar.is_floating())?;
         let (excuses, zero) = (self.excuses(scalar, &[term]), self.builder.constant(0));
@@ -72,7 +73,7 @@ impl Lowerer<'_> {
         excused
     }
 
-    /// Lets a contribution excuse its target.
+    /// Marks the target of each contribution that is already NaN or infinite, so that the scatter is not blamed.
     pub fn scatter_excuse(&mut self, scatter: &Scatter, scalar: Scalar, excused: Plane) {
         let arguments = [self.excuses(scalar, &[&scatter.arguments])][..].into();
         let planes = [excused][..].into();
