@@ -81,7 +81,7 @@ pub use float_mode::with_standard_floats;
 #[cfg(feature = "gpu")]
 pub use gpu::{AdapterSummary, Device, GpuOptions, adapters, quiet_drivers};
 pub use half::f16;
-pub use interp::{CpuOptions, SimdLevel};
+pub use interp::{CpuOptions, Jit, SimdLevel, rejected_kernels};
 pub use ir::lower::tools::Trap;
 #[cfg(feature = "files")]
 pub use simulation::{Array, Input};

@@ -17,7 +17,7 @@ pub struct Brief(Cpu);
 impl Brief {
     pub fn new(planes: &[u32]) -> Result<Self, BackendError> {
         allow(planes.iter().copied().map(f64::from).sum())?;
-        Cpu::new(planes, &CpuOptions { threads: Some(1), simd: None }).map(Self)
+        Cpu::new(planes, &CpuOptions { threads: Some(1), ..CpuOptions::default() }).map(Self)
     }
 }
 

@@ -5,7 +5,7 @@ use super::diagnose::DiagnoseOptions;
 use super::files::{FileOptions, name_and_file};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
-use lusine_interp::{DEFAULT_MAX_TURNS, Error, Example, MAX_STEP, SimdLevel, parse_size};
+use lusine_interp::{DEFAULT_MAX_TURNS, Error, Example, Jit, MAX_STEP, SimdLevel, parse_size};
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
@@ -128,6 +128,9 @@ pub struct EngineOptions {
     /// CPU instructions [default: the best there is]
     #[arg(long, value_name = "LEVEL", value_parser = simd_level(), ignore_case = true)]
     pub simd: Option<SimdLevel>,
+    /// When the CPU generates machine code: `auto` does once it will pay
+    #[arg(long, value_name = "WHEN", value_parser = jit(), ignore_case = true, default_value_t)]
+    pub jit: Jit,
     /// The GPU adapter with this in its name [default: the first hardware one]
     #[arg(long, value_name = "NAME")]
     pub adapter: Option<String>,
@@ -196,6 +199,10 @@ fn field_and_header(text: &str) -> Result<(String, String), &'static str> {
 
 fn simd_level() -> impl TypedValueParser<Value = SimdLevel> {
     PossibleValuesParser::new(SimdLevel::ALL.map(SimdLevel::name)).try_map(|name| name.parse::<SimdLevel>())
+}
+
+fn jit() -> impl TypedValueParser<Value = Jit> {
+    PossibleValuesParser::new(Jit::ALL.map(Jit::name)).try_map(|name| name.parse::<Jit>())
 }
 
 fn example() -> impl TypedValueParser<Value = Example> {

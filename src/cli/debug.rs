@@ -41,7 +41,7 @@ pub fn debug(options: &DebugOptions) -> Result<(), Error> {
         resume: options.resume.clone(),
         ..options.source.setup()
     };
-    let cpu = CpuOptions { threads: options.threads.map(usize::from), simd: None };
+    let cpu = CpuOptions { threads: options.threads.map(usize::from), ..CpuOptions::default() };
     let (mut debugger, greeting) = Debugger::start(options.source.model(&setup)?, &cpu, options.steps)?;
     let unreadable = |error: ReadlineError| Error::Input(format!("cannot read a command: {error}"));
     let config = Config::builder().auto_add_history(true).completion_type(CompletionType::List).build();

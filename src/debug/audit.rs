@@ -99,7 +99,7 @@ fn pass_over_draws(
     steps: u32,
     see: impl Fn(Draw) -> ControlFlow<()> + Clone + Send + 'static,
 ) -> Result<(u32, Option<Sighting>), Error> {
-    let (mut cpu, has_init) = simulation.copy_before_init(&CpuOptions { threads: Some(1), simd: None })?;
+    let (mut cpu, has_init) = simulation.copy_before_init(&CpuOptions { threads: Some(1), ..CpuOptions::default() })?;
     let (model, mut last) = (&simulation.model, simulation.step);
     let lowering = Lowering { explain: true, tools: Tools { draws: true, ..Tools::default() }, ..model.lowering() };
     let ahead = Event::Steps(simulation.step + 1..(simulation.step + 1).saturating_add(steps).min(crate::MAX_STEP + 1));

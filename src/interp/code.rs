@@ -1,14 +1,17 @@
 //! A routine in the form that the interpreter walks.
 //!
-//! It keeps the IR's [`Value`]s. Planes are numbered: the state's first, then the scratch planes.
+//! It keeps the IR's [`Value`]s. Planes are numbered: the state's first, then the scratch planes. Wherever there
+//! is a [`Source`], a generated kernel may do the work of the nodes beside it.
 
-use super::tile::Kernel;
-use super::walk::Lattice;
-use crate::ir::{Carried, Number, Reduction, Site, Value, Values};
-use crate::ops::Op;
+use super::jit::Source;
+use super::jit::cost::Cost;
+use super::tile::Operation;
+use crate::ir::{Carried, Number, Reduction, Shift, Site, Value, Values};
 
 pub struct Program {
     pub body: Vec<Single>,
+    /// For many steps at a time, if a step is all single code.
+    pub source: Option<Box<Source>>,
     pub values: usize,
     pub constants: Vec<(Value, u32)>,
     /// The values that hold the number of the step.
@@ -39,12 +42,7 @@ pub enum Single {
         condition: Value,
         body: Vec<Single>,
     },
-    Loop {
-        carried: Vec<Carried>,
-        handover: Vec<Move>,
-        body: Vec<Single>,
-        again: Value,
-    },
+    Loop(SingleLoop),
     Pass(Box<Pass>),
     Scan {
         rows: Value,
@@ -59,17 +57,35 @@ pub enum Single {
     },
 }
 
+pub struct SingleLoop {
+    pub carried: Vec<Carried>,
+    pub body: Vec<Single>,
+    pub again: Value,
+    /// For many turns at a time, if a turn is all single code.
+    pub source: Option<Box<Source>>,
+}
+
 /// An instruction that runs for a tile of rows.
 pub enum Node {
-    Apply(Apply),
+    Apply {
+        operation: Operation,
+        inputs: Values,
+        outs: Values,
+    },
     Pick {
         index: Value,
         options: Vec<Value>,
         out: Value,
     },
+    /// A `Pick` among constants.
+    LookUp {
+        index: Value,
+        table: Vec<u32>,
+        out: Value,
+    },
     Neighbour {
         row: Value,
-        lattice: Box<Lattice>,
+        shift: Shift,
         out: Value,
     },
     Load {
@@ -80,7 +96,7 @@ pub enum Node {
     LoadNeighbour {
         plane: usize,
         row: Value,
-        lattice: Box<Lattice>,
+        shift: Shift,
         outside: u32,
         out: Value,
     },
@@ -88,12 +104,6 @@ pub enum Node {
         planes: Vec<usize>,
         index: Value,
         row: Value,
-        out: Value,
-    },
-    /// A `Pick` among constants.
-    LookUp {
-        index: Value,
-        table: Vec<u32>,
         out: Value,
     },
     Array {
@@ -115,58 +125,20 @@ pub enum Node {
         site: Site,
         operands: Vec<Value>,
     },
-    Screened(Box<Screened>),
-    Tabulated(Box<Tabulated>),
     When(Box<When>),
     Loop(Box<Loop>),
     Each(Box<Each>),
+    Region(Box<Region>),
     /// Frees the tiles of values that are not read again.
     Release(Values),
 }
 
-/// One operation, or several fused.
-pub struct Apply {
-    pub kernel: Kernel,
-    /// The operation, unless there are several. A `Uniform` with the inputs of a `Draw` does both.
-    pub op: Option<Op>,
-    /// Whether the operation's result can sometimes be had without the kernel.
-    pub has_shortcuts: bool,
-    pub inputs: Vec<Value>,
-    pub outs: Vec<Value>,
-    /// A bit for each result that is read.
-    pub used: u16,
-}
-
-/// The most inputs of a [`Screened`] node's kernel.
-pub const MOST_SCREENED: usize = 4;
-
-/// Checks with the operations around them, and a kernel that does the same if no row comes near failing.
-pub struct Screened {
-    pub quick: Apply,
-    pub plain: Vec<Node>,
-    /// The values from outside that `plain` reads.
+/// Consecutive nodes that one kernel can do.
+pub struct Region {
+    pub body: Vec<Node>,
+    /// The values from outside that the body reads.
     pub free: Vec<Value>,
-}
-
-/// A costly function of one whole number.
-pub struct Tabulated {
-    pub input: Value,
-    pub out: Value,
-    /// Computes `out`. It reads no other value that varies, and leaves `input` as it is.
-    pub plain: Vec<Node>,
-    /// The values from outside that `plain` reads.
-    pub free: Vec<Value>,
-}
-
-/// What running some nodes costs for each row, counted in simple operations.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Cost {
-    /// When the tile's rows are consecutive.
-    pub dense: f32,
-    /// When they have been picked out, so that columns must be gathered.
-    pub packed: f32,
-    /// Whether a guess at a loop's length went into it.
-    pub guessed: bool,
+    pub source: Source,
 }
 
 pub struct When {
@@ -174,40 +146,30 @@ pub struct When {
     pub body: Vec<Node>,
     /// The values from outside that the body reads.
     pub free: Vec<Value>,
-    /// Whether the condition's other readers run for the same rows or fewer, and it is 0 or 1. Then
-    /// they can be told when those rows agree.
-    pub shares_verdict: bool,
     /// The body's values that are read after it.
     pub outs: Vec<Value>,
     pub cost: Cost,
 }
 
-/// Gives one value the column of another.
-#[derive(Clone, Copy)]
-pub struct Move {
-    pub to: Value,
-    pub from: Value,
-}
-
 pub struct Loop {
     pub carried: Vec<Carried>,
-    /// Made in order, these start the next turn.
-    pub handover: Vec<Move>,
-    /// The carried words whose `out` is read.
-    pub results: Vec<Carried>,
+    /// For each carried word, whether its `out` is read.
+    pub is_result: Vec<bool>,
     pub body: Vec<Node>,
     pub again: Value,
     /// What a turn needs of each row: the carried words, then the values from outside.
     pub state: Vec<Value>,
-    /// The values that are not needed once the next turn has started.
+    /// The body's values that last until the end of a turn.
     pub spent: Vec<Value>,
     /// Of one turn.
     pub cost: Cost,
+    pub source: Option<Source>,
 }
 
 /// Rows to run a body for, and the reductions over them.
 pub struct Each {
     pub rows: Value,
+    pub capacity: u32,
     pub row: Value,
     pub body: Vec<Node>,
     pub reductions: Vec<Reduce>,
@@ -217,13 +179,13 @@ pub struct Each {
     pub spent: Vec<Value>,
     /// Of one row.
     pub cost: Cost,
+    /// For an inner `Each`, with the outer rows across the lanes.
+    pub source: Option<Source>,
 }
 
 pub struct Reduce {
     pub reduction: Reduction,
     pub arguments: Values,
-    /// For a sum of `float` products, what the one argument is multiplied by.
-    pub factor: Option<Value>,
     pub keep: Value,
     pub outs: Values,
 }
@@ -234,13 +196,15 @@ pub struct Pass {
     pub each: Each,
     /// Whether it holds an `Each` with enough rows to fill tiles by itself.
     pub has_long_inner_rows: bool,
-    /// The planes that it reads row after row, each with how far ahead of the row it reaches.
-    pub streams: Vec<(usize, usize)>,
+    /// The planes that it reads row after row, if it scatters.
+    pub streams: Vec<usize>,
     pub scatters: Vec<Scatter>,
     pub places: Vec<Place>,
     /// The planes that it writes in place, in order. They are those of the first `writes`.
     pub in_place: Vec<usize>,
     pub writes: Vec<Write>,
+    /// Where in the body its last region is, if that region's kernel can store the `writes` itself.
+    pub writer: Option<usize>,
 }
 
 pub struct Write {

@@ -1,16 +1,16 @@
 //! The CPU backend: a tree-walking interpreter whose every step handles a tile of rows.
 //!
-//! `compile` turns a routine into a tree of nodes, fusing operations and noting where values die.
-//! `single` runs the outermost code, and `pass` deals the tiles of each pass to threads. `walk`
-//! runs the nodes for one tile, on the columns and SIMD kernels of `tile`. `combine` has everything
-//! that joins rows: exact sums, scatters, scans and sorts.
+//! `compile` turns a routine into a tree of nodes, and notes where values die. `single` runs the outermost code, and
+//! `pass` deals the tiles of each pass to threads. `walk` runs the nodes for one tile, on the columns and SIMD loops
+//! of `tile`. Where nodes run often, `jit` generates a kernel that does their work. `combine` has everything that
+//! joins rows: exact sums, scatters, scans and sorts.
 
-#[cfg(target_arch = "x86_64")]
-mod avx2;
+mod batch;
 mod code;
 mod combine;
 mod compile;
 mod expand;
+mod jit;
 mod memory;
 mod pass;
 mod planes;
@@ -23,11 +23,13 @@ mod threads;
 mod tile;
 mod walk;
 
+pub use jit::{Jit, rejected_kernels};
 pub use simd::SimdLevel;
 
 use crate::backend::{Backend, BackendError, Code, Interrupt, Outcome, Part, Prepared};
 use crate::float_mode::with_standard_floats;
 use crate::ir::{Routine, Site};
+use jit::Generator;
 use memory::{Spares, Words};
 use simd::Isa;
 use single::Machine;
@@ -40,6 +42,7 @@ use threads::Threads;
 pub struct Cpu {
     level: SimdLevel,
     isa: Isa,
+    generator: Option<Generator>,
     threads: Threads,
     planes: Vec<Words>,
     spares: Spares,
@@ -53,6 +56,8 @@ pub struct CpuOptions {
     pub threads: Option<usize>,
     /// The fastest available, if not given.
     pub simd: Option<SimdLevel>,
+    /// When to generate machine code.
+    pub jit: Jit,
 }
 
 /// Takes the operands of each observed check, a row at a time. If it breaks, the check fails.
@@ -78,6 +83,7 @@ impl Cpu {
         Ok(Cpu {
             level,
             isa,
+            generator: Generator::new(options.jit, level),
             threads: Threads::new(options.threads),
             planes: Words::all_zeroed(plane_lengths, "the program's state")?,
             spares: Spares::default(),
@@ -100,7 +106,7 @@ impl Cpu {
 
     /// Makes the working memory for a routine that has been compiled to `program`.
     fn load(&mut self, routine: &Routine, program: Arc<code::Program>) -> Result<Prepared, BackendError> {
-        let workspace = single::Workspace::new(&program, self.isa);
+        let workspace = single::Workspace::new(&program, self.isa, self.generator);
         let scratch = Words::all_zeroed(&routine.scratch, "the working space beside the state")?;
         let place = self.routines.iter().position(Option::is_none).unwrap_or_else(|| {
             self.routines.push(None);

@@ -1,14 +1,15 @@
 //! Runs a pass: deals its tiles to threads, and carries out each tile's effects.
 
-use super::code::{Pass, Place};
+use super::code::{Node, Pass, Place};
 use super::combine::{Contributions, Targets, Total};
 use super::memory::Words;
 use super::planes::Planes;
+use super::prefetch::Prefetcher;
 use super::single::{Halt, Machine, Workspace};
 use super::threads::Threads;
 use super::tile::{CHUNK, Column, Frame, TILE};
-use super::walk::Walker;
-use crate::backend::{BackendError, FailedCheck};
+use super::walk::{Walk, Walker};
+use crate::backend::{BackendError, FailedCheck, Interrupt};
 use smallvec::SmallVec;
 use std::ops::Range;
 use std::sync::Mutex;
@@ -30,14 +31,15 @@ pub struct PassState {
 struct Tally {
     totals: SmallVec<Total, 4>,
     contributions: Vec<Contributions>,
+    prefetcher: Prefetcher,
 }
 
 /// How long a simple operation takes for one row.
-const OPERATION_SECONDS: f32 = 2.5e-11;
+const OPERATION_SECONDS: f32 = 8e-12;
 /// The least work, in operations, that repays waking a thread.
-const THREAD_WORK: f32 = 1e6;
+const THREAD_WORK: f32 = 3e6;
 /// The work of joining one of a thread's scatter bins to the others'.
-const JOIN_WORK: f32 = 80.0;
+const JOIN_WORK: f32 = 250.0;
 
 /// How a pass's rows are divided.
 #[derive(Clone, Copy)]
@@ -59,8 +61,8 @@ impl Schedule {
         let threads = worthwhile.min(threads.count());
         // Where inner rows fill the tile, outer rows can be dealt singly at no loss.
         let tile = match (rows.div_ceil(threads), pass.has_long_inner_rows) {
-            (share, true) if share < 8 * CHUNK => share.div_ceil(8),
-            (share, true) => (share / 8 / CHUNK * CHUNK).min(TILE),
+            (share, true) if share < CHUNK => share.div_ceil(8),
+            (share, true) => (share / 8 / CHUNK * CHUNK).clamp(CHUNK, TILE),
             (share, false) => share.next_multiple_of(CHUNK).min(TILE),
         };
         let batch = (rows / (16 * threads)).min((THREAD_WORK / cost) as usize).max(1).next_multiple_of(tile);
@@ -81,6 +83,7 @@ struct Shared<'a> {
     streams: Vec<usize>,
     /// The first row of the lowest tile known to fail.
     failed_row: AtomicU32,
+    interrupt: &'a Interrupt<'a>,
 }
 
 /// Some consecutive rows, and the sole right to write them.
@@ -140,10 +143,14 @@ impl Machine<'_> {
         }
         while state.tallies.len() < threads {
             let contributions = state.targets.iter().map(Contributions::new).collect();
-            state.tallies.push(Tally { totals: Total::for_each(&pass.each.reductions), contributions });
+            state.tallies.push(Tally {
+                totals: Total::for_each(&pass.each.reductions),
+                contributions,
+                prefetcher: Prefetcher::default(),
+            });
         }
         while helpers.len() + 1 < threads {
-            helpers.push(Walker::new(walker.frame.isa, *values));
+            helpers.push(Walker::new(walker.frame.isa, walker.generator, *values));
         }
         for helper in &mut helpers[..threads - 1] {
             pass.each.free.iter().for_each(|&value| helper[value] = Column::word(walker.word(value)));
@@ -156,7 +163,7 @@ impl Machine<'_> {
         for write in &pass.writes[pass.in_place.len()..] {
             written.push(self.spares.take(self.planes[write.plane].len())?);
         }
-        let streams = if schedule.rows > TILE { self.streams(pass, &written) } else { Vec::new() };
+        let streams = pass.streams.iter().map(|&plane| self.planes[plane].as_ptr().addr()).collect();
         let mut take = |plane: usize| std::mem::take(&mut self.planes[plane]);
         let mut in_place: SmallVec<Words, 8> = pass.in_place.iter().map(|&plane| take(plane)).collect();
         let mut placed: SmallVec<Words, 4> = pass.places.iter().map(|place| take(place.plane)).collect();
@@ -171,6 +178,7 @@ impl Machine<'_> {
             targets,
             streams,
             failed_row: u32::MAX.into(),
+            interrupt: self.interrupt,
         };
         let destinations = in_place.iter_mut().chain(&mut written).map(|words| &mut words[..]).collect();
         let all_rows = Claim { rows: 0..schedule.rows, written: destinations };
@@ -182,6 +190,9 @@ impl Machine<'_> {
             self.planes[plane] = words;
         }
         ran?;
+        if self.interrupt.is_overdue() {
+            return Err(Halt::Interrupted);
+        }
         if let Some(tile) = failed_tile {
             return Err(Halt::Failed(walker.first_failure(&pass.each, tile, &Planes::whole(self.planes))));
         }
@@ -189,14 +200,6 @@ impl Machine<'_> {
             self.spares.give(std::mem::replace(&mut self.planes[write.plane], words));
         }
         Ok(())
-    }
-
-    /// Where the pass starts in each plane that it goes through in order. It also writes the `spares`.
-    fn streams(&self, pass: &Pass, spares: &[Words]) -> Vec<usize> {
-        let is_unread = |plane: &&usize| pass.streams.binary_search_by_key(*plane, |stream| stream.0).is_err();
-        let written = pass.in_place.iter().filter(is_unread).map(|&plane| &self.planes[plane]).chain(spares);
-        let read = pass.streams.iter().map(|&(plane, lead)| self.planes[plane].as_ptr().wrapping_add(lead));
-        read.chain(written.map(|words| words.as_ptr())).map(|start| start.addr()).collect()
     }
 
     /// Joins the threads' tallies into the pass's results.
@@ -233,7 +236,7 @@ impl Shared<'_> {
     ) -> Result<(), BackendError> {
         let Schedule { rows, threads, tile, .. } = self.schedule;
         if threads == 1 {
-            walker.prefetcher.start_pass(rows, &self.streams);
+            tallies[0].prefetcher.start_pass(rows, &self.streams);
             self.run_claim(walker, &mut tallies[0], all_rows);
             return Ok(());
         }
@@ -250,19 +253,19 @@ impl Shared<'_> {
     }
 
     /// Whether a tile that starts at `row` can still matter. Every tile below a failing one is run by some thread.
-    fn is_before_failure(&self, row: usize) -> bool {
-        row < self.failed_row.load(Ordering::Relaxed) as usize
+    fn still_matters(&self, row: usize) -> bool {
+        row < self.failed_row.load(Ordering::Relaxed) as usize && !self.interrupt.is_overdue()
     }
 
     /// Runs batches of the thread's own stretch, and then helps with the others.
     fn work(&self, walker: &mut Walker, tally: &mut Tally, stretches: &[Stretch]) {
-        walker.prefetcher.start_pass(self.schedule.rows, &self.streams);
+        tally.prefetcher.start_pass(self.schedule.rows, &self.streams);
         let (before, own) = stretches.split_at(rayon::current_thread_index().unwrap_or(0) % stretches.len());
         for Stretch(unclaimed) in own.iter().chain(before) {
             let next = || unclaimed.lock().expect("no thread panics while it claims rows").take(self.schedule.batch);
             while let claim = next()
                 && !claim.rows.is_empty()
-                && self.is_before_failure(claim.rows.start)
+                && self.still_matters(claim.rows.start)
             {
                 self.run_claim(walker, tally, claim);
             }
@@ -270,22 +273,44 @@ impl Shared<'_> {
     }
 
     fn run_claim(&self, walker: &mut Walker, tally: &mut Tally, Claim { rows, mut written }: Claim) {
-        let tile = self.schedule.tile;
-        for start in rows.clone().step_by(tile).take_while(|&start| self.is_before_failure(start)) {
-            let end = rows.end.min(start + tile);
-            walker.prefetcher.start_tile(end..rows.end.min(end + tile));
-            let planes = Planes::during_pass(self.planes, &self.pass.in_place, &written, rows.start);
-            if walker.tile(&self.pass.each, start as u32..end as u32, &planes).is_err() {
+        let mut start = rows.start;
+        while start < rows.end && self.still_matters(start) {
+            let end = rows.end.min(start + self.schedule.tile);
+            tally.prefetcher.start_tile(end..rows.end.min(end + self.schedule.tile));
+            let mut own = written
+                .iter_mut()
+                .map(|words| &mut words[start - rows.start..end - rows.start])
+                .collect::<SmallVec<_, 8>>();
+            if self.run_tile(walker, start..end, &mut own).is_err() {
                 self.failed_row.fetch_min(start as u32, Ordering::Relaxed);
                 return;
             }
             self.combine(walker, tally);
-            for (write, words) in self.pass.writes.iter().zip(&mut written) {
-                let column = walker.frame.stored(&walker[write.value]);
-                words[start - rows.start..end - rows.start].copy_from_slice(&column[..end - start]);
-            }
             walker.release(&self.pass.each.spent);
+            start += walker.frame.rows;
         }
+    }
+
+    /// Runs the body for some rows, and stores their writes in `own`. If a kernel that stores them itself meets a
+    /// failing check, the tile is cut short before it. So the rows that fail are still as they were.
+    fn run_tile(&self, walker: &mut Walker, rows: Range<usize>, own: &mut [&mut [u32]]) -> Walk {
+        let Pass { each, in_place, writes, writer, .. } = self.pass;
+        let (early, late) = each.body.split_at(writer.unwrap_or(0));
+        walker.start_tile(each, rows.start as u32..rows.end as u32);
+        walker.block(early, &Planes::during_pass(self.planes, in_place, own, rows.start))?;
+        if let (Some(_), [Node::Region(region), releases @ ..]) = (writer, late)
+            && let done @ 1.. = walker.write_region(region, &Planes::whole(self.planes), in_place, own)
+        {
+            if done < rows.len() {
+                walker.frame = Frame::new(walker.frame.isa, done);
+            }
+            return walker.block(releases, &Planes::whole(self.planes));
+        }
+        walker.block(late, &Planes::during_pass(self.planes, in_place, own, rows.start))?;
+        for (write, words) in writes.iter().zip(own) {
+            words.copy_from_slice(&walker.frame.stored(&walker[write.value])[..rows.len()]);
+        }
+        Ok(())
     }
 
     /// Carries out the effects of a tile that reach other rows than its own.
@@ -296,7 +321,7 @@ impl Shared<'_> {
         {
             let terms = walker.columns(&scatter.arguments);
             walker.with_kept(scatter.keep, |kept| {
-                contributions.add(targets, kept, &walker[scatter.row], &terms, &walker.prefetcher)
+                contributions.add(targets, kept, &walker[scatter.row], &terms, &tally.prefetcher)
             });
         }
         for (place, plane) in pass.places.iter().zip(&self.placed) {

@@ -1,8 +1,7 @@
-//! Asks for the next tile's words a few at a time, while this tile is worked on.
+//! Asks for the next tile's words a few at a time, while this tile's are scattered.
 //!
-//! A walker reads each column in a short burst and then leaves memory idle, a pattern that the
-//! processor's own prefetchers follow poorly. Asking for a whole tile at once is little better,
-//! because the requests then hold up this tile's reads.
+//! A scatter is a long loop that leaves memory idle. Asking for a whole tile at once is little better, because the
+//! requests then hold up this tile's reads.
 
 use super::tile::TILE;
 use std::cell::Cell;

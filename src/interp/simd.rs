@@ -81,12 +81,6 @@ impl Isa {
             _ => None,
         }
     }
-
-    /// Every level of this machine.
-    #[cfg(test)]
-    pub fn all() -> impl Iterator<Item = Isa> {
-        SimdLevel::ALL.into_iter().filter_map(Isa::new)
-    }
 }
 
 /// Compiles `$body` once for each level, and runs the copy for `$isa` with `$simd` as its token.

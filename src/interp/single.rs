@@ -1,7 +1,9 @@
 //! Runs a routine's outermost code, step after step.
 
-use super::code::{Move, Program, Single};
+use super::batch::{Batch, Pace, Results};
+use super::code::{Program, Single, SingleLoop};
 use super::combine;
+use super::jit::Generator;
 use super::memory::{Spares, Words};
 use super::pass::PassState;
 use super::planes::Planes;
@@ -10,7 +12,7 @@ use super::threads::Threads;
 use super::tile::Column;
 use super::walk::Walker;
 use crate::backend::{BackendError, FailedCheck, Interrupt, Outcome};
-use crate::ir::{Carried, Value};
+use crate::ir::Value;
 use std::ops::Range;
 
 /// Everything that a run works on.
@@ -33,8 +35,8 @@ pub struct Workspace {
 }
 
 impl Workspace {
-    pub fn new(program: &Program, isa: Isa) -> Workspace {
-        let mut walker = Walker::new(isa, program.values);
+    pub fn new(program: &Program, isa: Isa, generator: Option<Generator>) -> Workspace {
+        let mut walker = Walker::new(isa, generator, program.values);
         program.constants.iter().for_each(|&(value, word)| walker[value] = Column::word(word));
         let passes = std::iter::repeat_with(PassState::default).take(program.passes).collect();
         Workspace { walker, helpers: Vec::new(), passes, values: program.values }
@@ -72,22 +74,36 @@ impl Machine<'_> {
         steps: &mut Range<u32>,
         goes_on: impl Fn() -> bool,
     ) -> Result<Outcome, BackendError> {
-        while goes_on()
-            && let Some(step) = steps.next()
-        {
-            program.steps.iter().for_each(|&value| self.workspace.walker[value] = Column::word(step));
-            match self.block(&program.body) {
-                Ok(()) if self.interrupt.is_requested() && steps.start < steps.end => {
-                    return Ok(Outcome::Interrupted { step: steps.start, is_midway: false });
+        let mut pace = Pace::default();
+        while goes_on() && steps.start < steps.end {
+            match self.batch(program.source.as_deref(), steps.start, [steps.end - steps.start; 2], &mut pace) {
+                Batch::Done(count, _) => steps.start += count,
+                Batch::Walk(count, trial) => {
+                    for step in steps.take(count as usize) {
+                        if let Some(outcome) = self.step(program, step)? {
+                            return Ok(outcome);
+                        }
+                    }
+                    trial.into_iter().for_each(|trial| trial.conclude(&[], self.planes));
                 }
-                Ok(()) => {}
-                Err(Halt::Interrupted) => return Ok(Outcome::Interrupted { step, is_midway: true }),
-                Err(Halt::Stopped) => return Ok(Outcome::Stopped { step }),
-                Err(Halt::Failed(check)) => return Ok(Outcome::Faulted { step, check: Some(*check) }),
-                Err(Halt::Error(error)) => return Err(*error),
+            }
+            if self.interrupt.is_requested() && steps.start < steps.end {
+                return Ok(Outcome::Interrupted { step: steps.start, is_midway: false });
             }
         }
         Ok(Outcome::Finished)
+    }
+
+    /// Walks one step. If that ends the run, it gives the outcome.
+    fn step(&mut self, program: &Program, step: u32) -> Result<Option<Outcome>, BackendError> {
+        program.steps.iter().for_each(|&value| self.workspace.walker[value] = Column::word(step));
+        Ok(match self.block(&program.body) {
+            Ok(()) => None,
+            Err(Halt::Interrupted) => Some(Outcome::Interrupted { step, is_midway: true }),
+            Err(Halt::Stopped) => Some(Outcome::Stopped { step }),
+            Err(Halt::Failed(check)) => Some(Outcome::Faulted { step, check: Some(*check) }),
+            Err(Halt::Error(error)) => return Err(*error),
+        })
     }
 
     fn word(&self, value: Value) -> u32 {
@@ -109,7 +125,7 @@ impl Machine<'_> {
                 Single::Stop { condition } if self.word(*condition) != 0 => return Err(Halt::Stopped),
                 Single::When { condition, body } if self.word(*condition) != 0 => self.block(body)?,
                 Single::Stop { .. } | Single::When { .. } => {}
-                Single::Loop { carried, handover, body, again } => self.repeat(carried, handover, body, *again)?,
+                Single::Loop(repeat) => self.repeat(repeat)?,
                 Single::Pass(_) if self.interrupt.is_overdue() => return Err(Halt::Interrupted),
                 Single::Pass(pass) => self.pass(pass)?,
                 Single::Scan { rows, input, low, high } => self.scan(self.word(*rows) as usize, *input, *low, *high)?,
@@ -126,18 +142,55 @@ impl Machine<'_> {
         }
     }
 
-    fn repeat(&mut self, carried: &[Carried], handover: &[Move], body: &[Single], again: Value) -> Result<(), Halt> {
-        carried.iter().for_each(|word| self.workspace.walker[word.current] = Column::word(self.word(word.first)));
-        self.block(body)?;
-        while self.word(again) != 0 {
+    fn repeat(&mut self, node: &SingleLoop) -> Result<(), Halt> {
+        let mut words: Results = node.carried.iter().map(|word| self.word(word.first)).collect();
+        let (mut pace, mut turns) = (Pace::default(), 0u32);
+        loop {
+            self.hand_on(node, &words);
+            // A loop is taken to last as long again as it has so far.
+            let count;
+            (count, words) = match self.batch(node.source.as_deref(), 0, [u32::MAX, turns], &mut pace) {
+                Batch::Done(count, results) => (count, results),
+                Batch::Walk(count, trial) => {
+                    let results = self.walk_turns(node, count)?;
+                    trial.into_iter().for_each(|trial| trial.conclude(&results, self.planes));
+                    (count, results)
+                }
+            };
+            if words.pop() == Some(0) {
+                node.carried
+                    .iter()
+                    .zip(words)
+                    .for_each(|(word, last)| self.workspace.walker[word.out] = Column::word(last));
+                return Ok(());
+            }
             if self.interrupt.is_overdue() {
                 return Err(Halt::Interrupted);
             }
-            self.workspace.walker.hand_on(handover, &[]);
-            self.block(body)?;
+            turns = turns.saturating_add(count);
         }
-        carried.iter().for_each(|word| self.workspace.walker[word.out] = Column::word(self.word(word.next)));
-        Ok(())
+    }
+
+    fn hand_on(&mut self, node: &SingleLoop, words: &[u32]) {
+        node.carried
+            .iter()
+            .zip(words)
+            .for_each(|(word, &next)| self.workspace.walker[word.current] = Column::word(next));
+    }
+
+    /// Walks at most `turns` turns. Gives the words that the last hands on, and then whether the loop goes on.
+    fn walk_turns(&mut self, node: &SingleLoop, mut turns: u32) -> Result<Results, Halt> {
+        loop {
+            self.block(&node.body)?;
+            let goes_on = self.word(node.again) != 0;
+            let results: Results =
+                node.carried.iter().map(|word| self.word(word.next)).chain([goes_on.into()]).collect();
+            turns -= 1;
+            if turns == 0 || !goes_on {
+                return Ok(results);
+            }
+            self.hand_on(node, &results);
+        }
     }
 
     fn scan(&mut self, rows: usize, input: usize, low: usize, high: Option<usize>) -> Result<(), BackendError> {

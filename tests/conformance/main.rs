@@ -12,7 +12,7 @@ mod shaders;
 use libtest_mimic::{Arguments, Failed, Trial};
 use lusine_interp::backend::BackendError;
 use lusine_interp::conform::case::Case;
-use lusine_interp::{CpuOptions, Device, Engine, GpuOptions, SimdLevel};
+use lusine_interp::{CpuOptions, Device, Engine, GpuOptions, Jit, SimdLevel, rejected_kernels};
 use std::sync::LazyLock;
 
 type Opened = LazyLock<Result<Device, BackendError>>;
@@ -51,11 +51,18 @@ fn main() {
     libtest_mimic::run(&Arguments::from_args(), trials).exit();
 }
 
-/// Each SIMD level gets another number of threads.
+/// Each SIMD level runs with generated code and without, on changing numbers of threads.
 fn on_cpu(case: &Case) -> Result<(), Failed> {
-    for (simd, threads) in SimdLevel::available().into_iter().zip([3, 1, 2].into_iter().cycle()) {
-        let options = CpuOptions { threads: Some(threads), simd: Some(simd) };
-        case.check(Engine::Cpu(options)).map_err(|why| format!("with {simd} on {threads} threads: {why}"))?;
+    let ways = SimdLevel::available().into_iter().flat_map(|simd| [(simd, Jit::On), (simd, Jit::Off)]);
+    // The baseline has no generator.
+    let ways = ways.filter(|&way| way != (SimdLevel::Baseline, Jit::On));
+    for ((simd, jit), threads) in ways.zip([3, 1, 2].into_iter().cycle()) {
+        let (options, rejected) = (CpuOptions { threads: Some(threads), simd: Some(simd), jit }, rejected_kernels());
+        let way = format!("with {simd} and --jit {jit} on {threads} threads");
+        case.check(Engine::Cpu(options)).map_err(|why| format!("{way}: {why}"))?;
+        if rejected_kernels() > rejected {
+            return Err(format!("{way}: a kernel of this test, or of one running beside it, was wrong").into());
+        }
     }
     Ok(())
 }

@@ -21,7 +21,7 @@ mod tree;
 mod value;
 
 use compare::{Difference, compare};
-use lusine_interp::{CpuOptions, Device, Engine, GpuOptions, SimdLevel};
+use lusine_interp::{CpuOptions, Device, Engine, GpuOptions, Jit, SimdLevel, rejected_kernels};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngSeed, TestCaseError, TestError, TestRunner};
 use shrink::{Programs, Shrinking};
@@ -71,6 +71,7 @@ fn run(seeds: std::ops::Range<u64>, size: usize, backends: &str) {
                 assert!(failures < MOST_FAILURES, "giving up at seed {seed}");
             }
         }
+        assert_eq!(rejected_kernels(), 0, "a kernel was wrong, at seed {seed} or in a test running beside this one");
     }
     let adapter = device.map_or(String::new(), |device| format!(" ({})", device.summary().name));
     println!(
@@ -82,14 +83,16 @@ fn run(seeds: std::ops::Range<u64>, size: usize, backends: &str) {
     assert!(cases < 200 || (40..=96).contains(&(100 * finished / cases)), "too few or too many programs fault");
 }
 
-/// One thread, then several, at SIMD levels that change from seed to seed.
+/// One thread and several, with generated code and without, at SIMD levels that change from seed to seed.
 fn cpu_engines(seed: u64) -> Vec<Engine> {
-    let levels = SimdLevel::available();
-    let engine = |(nth, threads): (usize, usize)| {
-        let simd = levels[(seed as usize + nth) % levels.len()];
-        Engine::Cpu(CpuOptions { threads: Some(threads), simd: Some(simd) })
-    };
-    [1, 2 + seed as usize % 5].into_iter().enumerate().map(engine).collect()
+    let (levels, seed) = (SimdLevel::available(), seed as usize);
+    let threads = |nth: usize| Some([1, 2 + seed % 5][(seed / 2 + nth) % 2]);
+    // The first level is the baseline, which has no generator.
+    let generating = levels[(1 + seed % levels.len().saturating_sub(1).max(1)) % levels.len()];
+    vec![
+        Engine::Cpu(CpuOptions { threads: threads(0), simd: Some(levels[seed % levels.len()]), jit: Jit::Off }),
+        Engine::Cpu(CpuOptions { threads: threads(1), simd: Some(generating), jit: Jit::On }),
+    ]
 }
 
 /// Saves the smallest program that shows the same symptom on `engines`, and describes it.

@@ -2,14 +2,12 @@
 
 mod bins;
 mod exact;
-mod lanes;
 mod order;
 mod scan;
 mod scatter;
 mod tile_sum;
 mod total;
 
-pub use lanes::LaneTotals;
 pub use order::order;
 pub use scan::scan;
 pub use scatter::{Contributions, Targets};

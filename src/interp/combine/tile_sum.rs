@@ -28,19 +28,6 @@ pub fn sum_floats(isa: Isa, words: &[u32], mut add: impl FnMut(f64)) {
     }
 }
 
-/// The sum of the rounded products of two tiles' words, if one `f64` holds it.
-#[inline]
-pub fn sum_products(isa: Isa, words: &[u32], factors: &[u32]) -> Option<f64> {
-    let mut products = [0; TILE];
-    let products = &mut products[..words.len()];
-    vectorised!(isa, simd => {
-        for ((product, &word), &factor) in products.iter_mut().zip(words).zip(factors) {
-            *product = (f32::from_bits(word) * f32::from_bits(factor)).to_bits();
-        }
-        sum_if_exact(simd, products)
-    })
-}
-
 /// As [`sum_floats`], for `double`s.
 pub fn sum_doubles(isa: Isa, low: &[u32], high: &[u32], add: &mut dyn FnMut(f64)) {
     let term = |(&low, &high)| f64::from_bits(join(low, high));

@@ -1,11 +1,11 @@
 //! A reduction over the rows of many tiles.
 
 use super::exact::ExactSum;
-use super::tile_sum::{sum_doubles, sum_floats, sum_products};
+use super::tile_sum::{sum_doubles, sum_floats};
 use super::{Result, whole_words};
 use crate::interp::code::Reduce;
 use crate::interp::simd::{Isa, vectorised};
-use crate::interp::tile::{Column, Form, Frame};
+use crate::interp::tile::{Column, Frame};
 use crate::ir::{Number, Reduction};
 use smallvec::SmallVec;
 
@@ -51,16 +51,6 @@ impl Total {
             }
             Total::Least { least, .. } => lower(least, frame, arguments),
         }
-    }
-
-    /// Takes in a tile's `float` products and returns true, if that can be done without storing them.
-    #[inline]
-    pub fn add_products(&mut self, frame: &Frame, left: &Column, right: &Column) -> bool {
-        let (Total::Real(_, total), Form::Stored(left), Form::Stored(right)) = (self, left.form(), right.form()) else {
-            return false;
-        };
-        frame.count == frame.padded()
-            && sum_products(frame.isa, &left[..frame.count], right).map(|sum| total.add(sum)).is_some()
     }
 
     /// Takes in another total of the same reduction, and leaves it empty.

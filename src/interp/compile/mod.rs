@@ -1,56 +1,64 @@
-//! Turns a routine into the nodes that the interpreter walks.
+//! Turns a routine into the nodes that the interpreter walks, and marks the parts that can become kernels.
 //!
 //! Blocks are compiled from their last instruction to their first. By then every reader of a value
-//! has been seen, so one sweep finds where values die and drops what fusing has made unneeded.
+//! has been seen, so one sweep finds where values die.
 
-mod cost;
-mod facts;
-mod fuse;
+mod regions;
 mod rows;
-mod screen;
-mod shapes;
-mod table;
 
-use super::code::{Pass, Place, Program, Scatter, Single, Write};
+use super::code::{Node, Pass, Place, Program, Scatter, Single, SingleLoop, Write};
+use super::jit::{Analysis, Shape, Source, can_generate};
 use super::tile::INNER_TILE;
 use crate::ir::{self, Draft, Effect, Inst, Plane, Value};
-use facts::Facts;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 /// `state_planes` is how many planes come before the routine's scratch planes.
 pub fn compile(routine: &Draft, state_planes: usize) -> Program {
     let values = routine.values as usize;
-    let program = Program { body: Vec::new(), values, constants: Vec::new(), steps: Vec::new(), passes: 0 };
-    let mut compiler = Compiler { facts: Facts::new(routine), needed: vec![false; values], state_planes, program };
+    let program =
+        Program { body: Vec::new(), source: None, values, constants: Vec::new(), steps: Vec::new(), passes: 0 };
+    let analysis = Arc::new(Analysis::new(routine, state_planes));
+    let mut compiler = Compiler { analysis, needed: vec![false; values], program };
     let body = compiler.singles(&routine.body);
-    Program { body, ..compiler.program }
+    let source = compiler.single_source(&routine.body, Shape::Steps { steps: compiler.program.steps.clone() });
+    Program { body, source, ..compiler.program }
 }
 
-struct Compiler<'a> {
-    facts: Facts<'a>,
+struct Compiler {
+    analysis: Arc<Analysis>,
     /// Whether some code already compiled reads each value.
     needed: Vec<bool>,
-    state_planes: usize,
     program: Program,
 }
 
-impl<'a> Compiler<'a> {
+impl Compiler {
     fn plane(&self, plane: Plane) -> usize {
-        match plane {
-            Plane::State(number) => number as usize,
-            Plane::Scratch(number) => self.state_planes + number as usize,
-        }
+        self.analysis.plane(plane)
+    }
+
+    fn planes(&self, planes: &[Plane]) -> Vec<usize> {
+        planes.iter().map(|&plane| self.plane(plane)).collect()
     }
 
     fn need(&mut self, value: Value) {
         self.needed[value.index()] = true;
     }
 
-    fn singles(&mut self, block: &'a [Inst]) -> Vec<Single> {
+    /// `None` unless the instructions are single code that a kernel can hold.
+    fn single_source(&self, insts: &[Inst], shape: Shape) -> Option<Box<Source>> {
+        let is_walked = |inst: &Inst| matches!(inst, Inst::Each(_)) || !can_generate(inst);
+        let is_generated = !insts.iter().any(|inst| inst.any(&is_walked));
+        is_generated.then(|| Box::new(Source::new(insts, shape, None, &self.analysis)))
+    }
+
+    fn singles(&mut self, block: &[Inst]) -> Vec<Single> {
         let mut singles = Vec::new();
         for inst in block.iter().rev() {
             if let Some(single) = self.single(inst) {
+                inst.uses(&mut |value| self.need(value));
                 singles.push(single);
-            } else if let Some(node) = self.node(inst) {
+            } else if let Some(node) = self.plain_node(inst) {
                 node.reads(&mut |value| self.need(value));
                 match singles.last_mut() {
                     Some(Single::Nodes(nodes)) => nodes.push(node),
@@ -68,78 +76,64 @@ impl<'a> Compiler<'a> {
     }
 
     /// Compiles an instruction that may change planes. Any other is left to be a node.
-    fn single(&mut self, inst: &'a Inst) -> Option<Single> {
-        if inst.body().is_none()
-            && !matches!(
-                inst,
-                Inst::Store { .. }
-                    | Inst::StoreIndexed { .. }
-                    | Inst::Stop { .. }
-                    | Inst::Scan { .. }
-                    | Inst::Order { .. }
-            )
-        {
-            return None;
-        }
-        inst.uses(&mut |value| self.need(value));
-        Some(match inst {
-            &Inst::Store { plane, row, value } => Single::Store { plane: self.plane(plane), row, value },
-            &Inst::StoreIndexed { ref planes, index, row, value } => Single::StoreIndexed {
-                planes: planes.iter().map(|&plane| self.plane(plane)).collect(),
-                index,
-                row,
-                value,
-            },
-            &Inst::Stop { condition } => Single::Stop { condition },
-            Inst::When { condition, body } => Single::When { condition: *condition, body: self.singles(body) },
-            Inst::Loop(repeat) => Single::Loop {
-                carried: repeat.carried.clone(),
-                handover: self.handover(&repeat.carried),
-                body: self.singles(&repeat.body),
-                again: repeat.again,
-            },
-            Inst::Each(each) => Single::Pass(Box::new(self.pass(each))),
-            &Inst::Scan { rows, input, low, high } => Single::Scan {
+    fn single(&mut self, inst: &Inst) -> Option<Single> {
+        Some(match *inst {
+            Inst::Store { plane, row, value } => Single::Store { plane: self.plane(plane), row, value },
+            Inst::StoreIndexed { ref planes, index, row, value } => {
+                Single::StoreIndexed { planes: self.planes(planes), index, row, value }
+            }
+            Inst::Stop { condition } => Single::Stop { condition },
+            Inst::When { condition, ref body } => Single::When { condition, body: self.singles(body) },
+            Inst::Loop(ref repeat) => {
+                inst.uses(&mut |value| self.need(value));
+                Single::Loop(SingleLoop {
+                    carried: repeat.carried.clone(),
+                    body: self.singles(&repeat.body),
+                    again: repeat.again,
+                    source: self.single_source(std::slice::from_ref(inst), Shape::Turns),
+                })
+            }
+            Inst::Each(ref each) => Single::Pass(Box::new(self.pass(each))),
+            Inst::Scan { rows, input, low, high } => Single::Scan {
                 rows,
                 input: self.plane(input),
                 low: self.plane(low),
                 high: high.map(|high| self.plane(high)),
             },
-            Inst::Order { rows, keys, order } => Single::Order {
-                rows: *rows,
-                keys: keys.iter().map(|&key| self.plane(key)).collect(),
-                order: self.plane(*order),
-            },
+            Inst::Order { rows, ref keys, order } => {
+                Single::Order { rows, keys: self.planes(keys), order: self.plane(order) }
+            }
             _ => return None,
         })
     }
 
-    fn pass(&mut self, each: &'a ir::Each) -> Pass {
+    fn pass(&mut self, each: &ir::Each) -> Pass {
         let gathered = each.gathered();
-        let (mut writes, mut places, mut scatters, mut read) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut writes, mut places, mut scatters) = (Vec::new(), Vec::new(), Vec::new());
         for effect in &each.effects {
-            match effect {
-                &Effect::Write { plane, value } => {
+            match *effect {
+                Effect::Write { plane, value } => {
                     writes.push(Write { plane: self.plane(plane), value, gathered: gathered.contains(&plane) })
                 }
-                &Effect::Place { plane, row, value, keep } => {
+                Effect::Place { plane, row, value, keep } => {
                     places.push(Place { plane: self.plane(plane), row, value, keep })
                 }
-                Effect::Scatter(scatter) => scatters.push(self.scatter(scatter)),
-                Effect::Reduce { .. } => continue,
+                Effect::Scatter(ref scatter) => scatters.push(self.scatter(scatter)),
+                Effect::Reduce { .. } => {}
             }
-            effect.uses(&mut |value| read.push(value));
         }
         writes.sort_by_key(|write| (write.gathered, write.plane));
         let is_long_each = |inst: &Inst| matches!(inst, Inst::Each(inner) if inner.capacity as usize >= INNER_TILE / 4);
-        let mut compiled = self.each(each, read);
-        compiled.cost += cost::of_effects(each);
+        let written: Vec<Value> = writes.iter().map(|write| write.value).collect();
+        let compiled = self.each(each, 1, true, &written);
+        let last = compiled.body.iter().rposition(|node| !matches!(node, Node::Release(_)));
         self.program.passes += 1;
         Pass {
             number: self.program.passes - 1,
+            writer: last.filter(|&last| matches!(compiled.body[last], Node::Region(_)) && !writes.is_empty()),
             each: compiled,
             has_long_inner_rows: each.body.iter().any(|inst| inst.any(&is_long_each)),
-            streams: self.streams(each),
+            streams: if scatters.is_empty() { Vec::new() } else { self.streams(each) },
             scatters,
             places,
             in_place: writes.iter().filter(|write| !write.gathered).map(|write| write.plane).collect(),
@@ -147,28 +141,19 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn streams(&self, each: &ir::Each) -> Vec<(usize, usize)> {
-        let mut leads = std::collections::BTreeMap::new();
+    fn streams(&self, each: &ir::Each) -> Vec<usize> {
+        let mut planes = BTreeSet::new();
         for inst in &each.body {
-            inst.walk(&mut |inst| {
-                let (plane, lead) = match *inst {
-                    Inst::Load { plane, row, .. } if row == each.row => (plane, 0),
-                    Inst::LoadNeighbour { plane, row, shift, .. } if row == each.row => {
-                        let offset = shift.offset.map(|offset| self.facts.constant(offset).unwrap_or(1));
-                        (plane, shift.fixed(offset).rows().max(0))
-                    }
-                    _ => return,
-                };
-                let furthest = leads.entry(self.plane(plane)).or_insert(0);
-                *furthest = (lead as usize).max(*furthest);
+            inst.walk(&mut |inst| match *inst {
+                Inst::Load { plane, row, .. } if row == each.row => planes.extend([self.plane(plane)]),
+                _ => {}
             });
         }
-        leads.into_iter().collect()
+        planes.into_iter().collect()
     }
 
     fn scatter(&self, scatter: &ir::Scatter) -> Scatter {
         let &ir::Scatter { number, ref planes, row, ref arguments, subtract, keep, site } = scatter;
-        let planes = planes.iter().map(|&plane| self.plane(plane)).collect();
-        Scatter { number, planes, row, arguments: arguments.clone(), subtract, keep, site }
+        Scatter { number, planes: self.planes(planes), row, arguments: arguments.clone(), subtract, keep, site }
     }
 }

@@ -1,11 +1,11 @@
 //! Compiles the code that runs for a tile of rows.
 
-use super::{Compiler, cost, fuse, screen, table};
-use crate::interp::code::{Apply, Each, Loop, Move, Node, Reduce, Screened, Tabulated, When};
-use crate::interp::tile::Kernel;
-use crate::interp::walk::{Lattice, has_shortcuts};
-use crate::ir::{self, Carried, Effect, Inst, Number, Reduction, Value, Values};
-use crate::ops::Op;
+use super::Compiler;
+use super::regions::{Context, fits_one_kernel};
+use crate::interp::code::{Each, Loop, Node, Reduce, Region, When};
+use crate::interp::jit::{Rows, Shape, Source, cost};
+use crate::interp::tile::Operation;
+use crate::ir::{self, Effect, Inst, Value, Values};
 use rustc_hash::FxHashSet;
 
 /// The nodes of a block, and how they stand to the code around them.
@@ -17,20 +17,39 @@ struct Body {
     spent: Vec<Value>,
 }
 
-impl<'a> Compiler<'a> {
-    /// Compiles a block that is given `parameters`, and at whose end `kept` are read.
-    fn body(&mut self, block: &'a [Inst], parameters: &[Value], kept: &[Value]) -> Body {
+/// Where a block stands.
+#[derive(Clone, Copy)]
+struct Scope {
+    context: Context,
+    /// Whether it is divided into regions. It is not if a kernel holds the whole of it.
+    has_regions: bool,
+}
+
+impl Scope {
+    fn depth(self) -> u32 {
+        self.context.rows.depth
+    }
+
+    fn in_kernel(self) -> Scope {
+        Scope { has_regions: false, ..self }
+    }
+}
+
+impl Compiler {
+    /// Compiles a block that is given `parameters`, and at whose end `kept` are read. Then a pass stores `writes`.
+    fn body(&mut self, block: &[Inst], scope: Scope, parameters: &[Value], kept: &[Value], writes: &[Value]) -> Body {
         let mut own: FxHashSet<Value> = parameters.iter().copied().collect();
         block.iter().for_each(|inst| inst.outs(&mut |out| own.extend([out])));
         let mut body = Body { nodes: Vec::new(), free: Vec::new(), spent: Vec::new() };
         let mut live = FxHashSet::default();
-        for &value in kept.iter().filter(|&&value| live.insert(value)) {
-            self.need(value);
+        for &value in kept.iter().chain(writes).filter(|&&value| live.insert(value)) {
             if own.contains(&value) { &mut body.spent } else { &mut body.free }.push(value);
         }
-        let mut pending: Vec<&Inst> = block.iter().collect();
-        while !pending.is_empty() {
-            let Some(mut node) = self.last_node(&mut pending) else { continue };
+        kept.iter().for_each(|&value| self.need(value));
+        let (mut rest, mut writes) = (block, writes);
+        while !rest.is_empty() {
+            let node = self.last_node(&mut rest, scope, std::mem::take(&mut writes));
+            let Some(node) = node else { continue };
             let mut dying = Values::new();
             node.reads(&mut |value| {
                 self.need(value);
@@ -38,227 +57,138 @@ impl<'a> Compiler<'a> {
                     if own.contains(&value) { dying.push(value) } else { body.free.push(value) }
                 }
             });
-            if let Node::Apply(apply) = &node {
-                dying.extend(apply.outs.iter().copied().filter(|out| !live.contains(out)));
+            if let Node::Apply { outs, .. } = &node {
+                dying.extend(outs.iter().copied().filter(|out| !live.contains(out)));
             }
-            if let Node::When(when) = &mut node {
-                when.shares_verdict = self.facts.is_boolean(when.condition) && own.contains(&when.condition);
-            }
-            dying.retain(|value| self.facts.level(*value) > 0);
-            if !dying.is_empty() {
-                body.nodes.push(Node::Release(dying));
-            }
+            body.nodes.extend((!dying.is_empty()).then_some(Node::Release(dying)));
             body.nodes.push(node);
         }
+        writes.iter().for_each(|&value| self.need(value));
         body.nodes.reverse();
         body
     }
 
-    /// Takes one or more instructions off the end of `pending`, and gives their node if they need one.
-    fn last_node(&mut self, pending: &mut Vec<&'a Inst>) -> Option<Node> {
-        if let Some(screen) = screen::take(&self.facts, &self.needed, pending) {
-            return Some(Node::Screened(Box::new(self.screened(screen))));
+    /// Takes a region or one instruction off the end of a block, and gives its node if it needs one.
+    fn last_node(&mut self, block: &mut &[Inst], scope: Scope, writes: &[Value]) -> Option<Node> {
+        let is_in_region = |inst: &&Inst| scope.has_regions && !scope.context.stands_apart(inst, &self.analysis);
+        let length = block.iter().rev().take_while(is_in_region).count();
+        let insts = block.split_off(block.len() - length.max(1)..).expect("the block is not empty");
+        if length > 0 {
+            return Some(Node::Region(Box::new(self.region(insts, scope, writes))));
         }
-        if let Some(table::Function { input, out, length }) =
-            table::find(&self.facts, pending).filter(|function| self.needed[function.out.index()])
-        {
-            let (plain, free) = self.plain(&pending.split_off(pending.len() - length));
-            return Some(Node::Tabulated(Box::new(Tabulated { input, out, plain, free })));
-        }
-        match pending.pop()? {
-            Inst::When { body, .. } if cost::is_light(body) => {
-                pending.extend(body);
-                None
-            }
-            inst => self.node(inst),
-        }
+        writes.iter().for_each(|&value| self.need(value));
+        Some(match &insts[0] {
+            Inst::When { condition, body } => Node::When(Box::new(self.when(*condition, body, scope))),
+            Inst::Loop(repeat) => Node::Loop(Box::new(self.repeat(&insts[0], repeat, scope))),
+            Inst::Each(each) => Node::Each(Box::new(self.inner_each(&insts[0], each, scope))),
+            inst => self.plain_node(inst)?,
+        })
     }
 
-    /// The nodes of a few instructions, which release nothing, and the values from outside that they read.
-    fn plain(&mut self, insts: &[&'a Inst]) -> (Vec<Node>, Vec<Value>) {
-        let (mut nodes, mut free) = (Vec::new(), Vec::new());
-        for inst in insts.iter().rev() {
-            inst.outs(&mut |out| free.retain(|&value| value != out));
-            let Some(node) = self.node(inst) else { continue };
-            node.reads(&mut |value| {
-                self.need(value);
-                free.push(value);
-            });
-            nodes.push(node);
-        }
-        nodes.reverse();
-        (nodes, free)
+    /// The values that some instructions give to the code after them.
+    fn needed_outs(&self, insts: &[Inst]) -> Vec<Value> {
+        let mut outs = Vec::new();
+        insts.iter().for_each(|inst| inst.outs(&mut |out| outs.extend(self.needed[out.index()].then_some(out))));
+        outs
     }
 
-    fn screened(&mut self, screen: screen::Screen<'a>) -> Screened {
-        let (plain, mut free) = self.plain(&screen.insts);
-        free.extend(&screen.inputs);
-        let (inputs, outs) = (screen.inputs, screen.out.into_iter().collect());
-        Screened {
-            quick: Apply { kernel: screen.kernel, op: None, has_shortcuts: false, inputs, outs, used: 1 },
-            plain,
-            free,
-        }
+    fn source(&self, insts: &[Inst], shape: Shape, scope: Scope) -> Source {
+        Source::new(insts, shape, Some(scope.context.rows), &self.analysis)
     }
 
-    /// `None` if the instruction needs no node.
-    pub(super) fn node(&mut self, inst: &'a Inst) -> Option<Node> {
-        let mut is_needed = inst.body().is_some() || matches!(inst, Inst::Check { .. } | Inst::StoreElement { .. });
-        if !is_needed {
-            inst.outs(&mut |out| is_needed |= self.needed[out.index()]);
-        }
-        if !is_needed {
-            return None;
-        }
-        Some(match inst {
-            &Inst::Constant { word, out } => {
+    fn region(&mut self, insts: &[Inst], scope: Scope, writes: &[Value]) -> Region {
+        let outs = self.needed_outs(insts);
+        let Body { nodes, free, .. } = self.body(insts, scope.in_kernel(), &[], &outs, writes);
+        Region { body: nodes, free, source: self.source(insts, Shape::Block { outs, writes: writes.to_vec() }, scope) }
+    }
+
+    /// Compiles an instruction that has no body. `None` if it needs no node.
+    pub(super) fn plain_node(&mut self, inst: &Inst) -> Option<Node> {
+        let mut is_needed = matches!(inst, Inst::Check { .. } | Inst::StoreElement { .. });
+        inst.outs(&mut |out| is_needed |= self.needed[out.index()]);
+        Some(match *inst {
+            Inst::Constant { word, out } => {
                 self.program.constants.push((out, word));
                 return None;
             }
-            &Inst::Step { out } => {
+            Inst::Step { out } => {
                 self.program.steps.push(out);
                 return None;
             }
-            Inst::Apply { op, arguments, outs } => Node::Apply(self.apply(*op, arguments, outs)),
-            &Inst::Pick { index, ref options, out } => {
-                match options.iter().map(|&option| self.facts.constant(option)).collect() {
+            _ if !is_needed => return None,
+            Inst::Apply { op, ref arguments, ref outs } => {
+                Node::Apply { operation: Operation::of(op), inputs: arguments.clone(), outs: outs.clone() }
+            }
+            Inst::Pick { index, ref options, out } => {
+                match options.iter().map(|&option| self.analysis.constant(option)).collect() {
                     Some(table) => Node::LookUp { index, table, out },
                     None => Node::Pick { index, options: options.clone(), out },
                 }
             }
-            Inst::Array { words, out, .. } => Node::Array { words: words.clone(), out: *out },
-            &Inst::LoadElement { array, index, out } => Node::LoadElement { array, index, out },
-            &Inst::StoreElement { array, index, value } => Node::StoreElement { array, index, value },
-            &Inst::Neighbour { row, shift, out } => {
-                Node::Neighbour { row, lattice: Box::new(Lattice::new(shift)), out }
+            Inst::Array { ref words, out, .. } => Node::Array { words: words.clone(), out },
+            Inst::LoadElement { array, index, out } => Node::LoadElement { array, index, out },
+            Inst::StoreElement { array, index, value } => Node::StoreElement { array, index, value },
+            Inst::Neighbour { row, shift, out } => Node::Neighbour { row, shift, out },
+            Inst::LoadNeighbour { plane, row, shift, outside, out } => {
+                Node::LoadNeighbour { plane: self.plane(plane), row, shift, outside, out }
             }
-            &Inst::LoadNeighbour { plane, row, shift, outside, out } => {
-                let lattice = Box::new(Lattice::new(shift));
-                Node::LoadNeighbour { plane: self.plane(plane), row, lattice, outside, out }
+            Inst::LoadIndexed { ref planes, index, row, out } => {
+                Node::LoadIndexed { planes: self.planes(planes), index, row, out }
             }
-            &Inst::LoadIndexed { ref planes, index, row, out } => {
-                Node::LoadIndexed { planes: planes.iter().map(|&plane| self.plane(plane)).collect(), index, row, out }
-            }
-            &Inst::Load { plane, row, out } => Node::Load { plane: self.plane(plane), row, out },
-            Inst::Check { failed, site, operands } => {
-                Node::Check { failed: *failed, site: *site, operands: operands.clone() }
-            }
-            Inst::When { condition, body } => Node::When(Box::new(self.when(*condition, body))),
-            Inst::Loop(repeat) => Node::Loop(Box::new(self.repeat(repeat))),
-            Inst::Each(each) => Node::Each(Box::new(self.each(each, Vec::new()))),
-            Inst::Store { .. }
-            | Inst::StoreIndexed { .. }
-            | Inst::Stop { .. }
-            | Inst::Scan { .. }
-            | Inst::Order { .. } => {
-                unreachable!("only single code changes planes or stops")
-            }
+            Inst::Load { plane, row, out } => Node::Load { plane: self.plane(plane), row, out },
+            Inst::Check { failed, site, ref operands } => Node::Check { failed, site, operands: operands.clone() },
+            _ => unreachable!("{inst:?} has a body, or is single code that changes planes or stops"),
         })
     }
 
-    pub(super) fn apply(&self, op: Op, arguments: &[Value], outs: &Values) -> Apply {
-        let facts = &self.facts;
-        let (kernel, op, inputs) = if let Some((kernel, inputs)) = fuse::uniform_draw(facts, outs[0]) {
-            (kernel, Some(op), inputs)
-        } else if let Some((kernel, inputs)) = fuse::fuse(facts, outs[0]) {
-            (kernel, None, inputs)
-        } else {
-            (Kernel::of(op), Some(op), arguments.to_vec())
-        };
-        Apply {
-            kernel,
-            op,
-            has_shortcuts: op.is_some_and(|op| has_shortcuts(op, inputs.len())),
-            inputs,
-            outs: outs.to_vec(),
-            used: bits(outs, |out| self.needed[out.index()]),
-        }
+    fn when(&mut self, condition: Value, block: &[Inst], scope: Scope) -> When {
+        let outs = self.needed_outs(block);
+        let Body { nodes, free, .. } = self.body(block, scope, &[], &outs, &[]);
+        When { condition, body: nodes, free, outs, cost: cost::of_block(block, &self.analysis, scope.depth()) }
     }
 
-    fn when(&mut self, condition: Value, block: &'a [Inst]) -> When {
-        let mut outs = Vec::new();
-        block.iter().for_each(|inst| inst.outs(&mut |out| outs.extend(self.needed[out.index()].then_some(out))));
-        let Body { nodes, free, .. } = self.body(block, &[], &outs);
-        When { condition, body: nodes, free, outs, shares_verdict: false, cost: cost::of_block(block, &self.facts) }
-    }
-
-    fn repeat(&mut self, repeat: &'a ir::Loop) -> Loop {
-        let results = repeat.carried.iter().copied().filter(|word| self.needed[word.out.index()]).collect();
+    fn repeat(&mut self, inst: &Inst, repeat: &ir::Loop, scope: Scope) -> Loop {
+        let inside = Scope { context: scope.context.in_loop(), ..scope };
+        let is_one_kernel = scope.has_regions && !inside.context.holds_apart(&repeat.body, &self.analysis);
+        let is_result = repeat.carried.iter().map(|word| self.needed[word.out.index()]).collect();
         let currents: Vec<Value> = repeat.carried.iter().map(|word| word.current).collect();
         let kept: Vec<Value> = repeat.carried.iter().map(|word| word.next).chain([repeat.again]).collect();
-        let Body { nodes, free, mut spent } = self.body(&repeat.body, &currents, &kept);
-        let handover = self.handover(&repeat.carried);
-        spent.extend(handover.iter().map(|step| step.to));
-        let own: FxHashSet<&Value> = currents.iter().collect();
-        spent.retain(|value| !own.contains(value));
+        let inside = if is_one_kernel { inside.in_kernel() } else { inside };
+        let Body { nodes, free, spent } = self.body(&repeat.body, inside, &currents, &kept, &[]);
         Loop {
             carried: repeat.carried.clone(),
-            handover,
-            results,
+            is_result,
             body: nodes,
             again: repeat.again,
             state: [currents, free].concat(),
             spent,
-            cost: cost::of_block(&repeat.body, &self.facts),
+            cost: cost::of_block(&repeat.body, &self.analysis, scope.depth()),
+            source: is_one_kernel.then(|| self.source(std::slice::from_ref(inst), Shape::Turns, scope)),
         }
     }
 
-    /// A word that is handed on from another carried word is first set aside, in a new value.
-    pub(super) fn handover(&mut self, carried: &[Carried]) -> Vec<Move> {
-        let currents: FxHashSet<Value> = carried.iter().map(|word| word.current).collect();
-        let (mut asides, mut moves) = (Vec::new(), Vec::new());
-        for word in carried.iter().filter(|word| word.next != word.current) {
-            let mut from = word.next;
-            if currents.contains(&from) {
-                from = Value(self.program.values as u32);
-                self.program.values += 1;
-                asides.push(Move { to: from, from: word.next });
+    fn inner_each(&mut self, inst: &Inst, each: &ir::Each, scope: Scope) -> Each {
+        let has_source = scope.has_regions && fits_one_kernel(each);
+        let source = has_source.then(|| self.source(std::slice::from_ref(inst), Shape::Reductions, scope));
+        // So few rows would leave most of a kernel's lanes idle.
+        let has_regions = scope.has_regions && (each.capacity > 8 || !has_source);
+        Each { source, ..self.each(each, scope.depth() + 1, has_regions, &[]) }
+    }
+
+    /// Compiles an `Each` with its own rows across the tile.
+    pub(super) fn each(&mut self, each: &ir::Each, depth: u32, has_regions: bool, writes: &[Value]) -> Each {
+        let (mut reductions, mut read) = (Vec::new(), Vec::new());
+        for effect in each.effects.iter().filter(|effect| !matches!(effect, Effect::Write { .. })) {
+            effect.uses(&mut |value| read.push(value));
+            if let Effect::Reduce { reduction, arguments, keep, outs } = effect.clone() {
+                reductions.push(Reduce { reduction, arguments, keep, outs });
             }
-            moves.push(Move { to: word.current, from });
         }
-        [asides, moves].concat()
-    }
-
-    fn reduce(&mut self, effect: &Effect) -> Option<Reduce> {
-        let Effect::Reduce { reduction, mut arguments, keep, outs } = effect.clone() else { return None };
-        let (term, mut factor) = (arguments[0], None);
-        if let Some(Inst::Apply { op: Op::FloatMul, arguments: factors, .. }) = self.facts.definition(term)
-            && reduction == Reduction::Sum(Number::Float)
-            && self.facts.is_read_once(term)
-            && self.facts.is_directly_in_each(term)
-            && factors.iter().all(|&factor| self.facts.level(factor) == self.facts.level(term))
-        {
-            self.needed[term.index()] = false;
-            (arguments[0], factor) = (factors[0], Some(factors[1]));
-        }
-        Some(Reduce { reduction, arguments, factor, keep, outs })
-    }
-
-    /// Compiles an `Each` whose effects, other than reductions, read `read`.
-    pub(super) fn each(&mut self, each: &'a ir::Each, mut read: Vec<Value>) -> Each {
-        let reductions: Vec<Reduce> = each.effects.iter().filter_map(|effect| self.reduce(effect)).collect();
-        read.extend(reductions.iter().flat_map(Reduce::reads));
-        let Body { nodes, free, spent } = self.body(&each.body, &[each.row], &read);
-        Each {
-            rows: each.rows,
-            row: each.row,
-            body: nodes,
-            reductions,
-            free,
-            spent,
-            cost: cost::of_block(&each.body, &self.facts),
-        }
-    }
-}
-
-/// A bit for each of `values` that passes `test`.
-fn bits(values: &[Value], test: impl Fn(Value) -> bool) -> u16 {
-    values.iter().rev().fold(0, |bits, &value| bits << 1 | u16::from(test(value)))
-}
-
-impl Reduce {
-    pub(super) fn reads(&self) -> impl Iterator<Item = Value> {
-        self.arguments.iter().copied().chain(self.factor).chain([self.keep])
+        let context = Context { rows: Rows { row: each.row, depth, capacity: each.capacity }, is_in_loop: false };
+        let Body { nodes, free, spent } =
+            self.body(&each.body, Scope { context, has_regions }, &[each.row], &read, writes);
+        let (cost, &ir::Each { rows, capacity, row, .. }) = (cost::of_row(each, &self.analysis, depth), each);
+        Each { rows, capacity, row, body: nodes, reductions, free, spent, cost, source: None }
     }
 }
 
@@ -266,25 +196,22 @@ impl Node {
     /// Visits the values from outside the node that it reads.
     pub(super) fn reads(&self, visit: &mut impl FnMut(Value)) {
         let (first, rest): (Option<Value>, &[Value]) = match self {
-            Node::Apply(apply) => (None, &apply.inputs),
+            Node::Apply { inputs, .. } => (None, inputs),
             Node::Pick { index, options, .. } => (Some(*index), options),
-            Node::Neighbour { row, lattice, .. } | Node::LoadNeighbour { row, lattice, .. } => {
-                (Some(*row), &lattice.shift.offset)
-            }
+            Node::Neighbour { row, shift, .. } | Node::LoadNeighbour { row, shift, .. } => (Some(*row), &shift.offset),
             Node::Load { row: index, .. } | Node::LookUp { index, .. } => (Some(*index), &[]),
             Node::LoadIndexed { index, row, .. } => (Some(*index), &[*row]),
             Node::Array { words, .. } => (None, words),
             Node::LoadElement { array, index, .. } => (Some(*array), &[*index]),
             Node::StoreElement { array, index, value } => (Some(*array), &[*index, *value]),
             Node::Check { failed, operands, .. } => (Some(*failed), operands),
-            Node::Screened(screened) => (None, &screened.free),
-            Node::Tabulated(tabulated) => (None, &tabulated.free),
             Node::When(when) => (Some(when.condition), &when.free),
             Node::Loop(repeat) => {
                 repeat.carried.iter().for_each(|word| visit(word.first));
                 (None, &repeat.state[repeat.carried.len()..])
             }
             Node::Each(each) => (Some(each.rows), &each.free),
+            Node::Region(region) => (None, &region.free),
             Node::Release(_) => (None, &[]),
         };
         first.iter().chain(rest).copied().for_each(visit);

@@ -179,7 +179,7 @@ fn run_on_scratch(inputs: &[Vec<u32>], threads: usize, inst: impl FnOnce(Value) 
     });
     let inst = inst(builder.constant(rows));
     builder.block.push(inst);
-    let mut cpu = Cpu::new(&[rows; 2], &CpuOptions { threads: Some(threads), simd: None }).unwrap();
+    let mut cpu = Cpu::new(&[rows; 2], &CpuOptions { threads: Some(threads), ..CpuOptions::default() }).unwrap();
     inputs.iter().zip(0..).for_each(|(words, plane)| cpu.write(plane, 0, words).unwrap());
     let prepared = cpu
         .prepare(&Draft { scratch: vec![rows; 3], outputs: 3, ..builder.finish() }.validate(&[rows; 2]).unwrap())

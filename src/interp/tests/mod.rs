@@ -3,34 +3,49 @@
 mod big;
 mod generate;
 mod joins;
+mod kernels;
 mod model;
 
-use super::{Cpu, CpuOptions, SimdLevel};
+use super::{Cpu, CpuOptions, Jit, SimdLevel, rejected_kernels};
 use crate::backend::{Backend, BackendError, Outcome, Part};
 use crate::ir::{Block, Draft, Each, Effect, Inst, Plane, Value, Values};
 use crate::ops::{Function, Op, function};
 
-/// Asserts that every SIMD level, on one thread and on three, does to `planes` what the model does.
+/// Asserts that every SIMD level, with generated code and without, does to `planes` what the model does.
 fn assert_agrees(routine: &Draft, planes: &[Vec<u32>], name: &str) -> Outcome {
-    const STEPS: u32 = 2;
+    let ways = [(Jit::Off, 1), (Jit::Off, 3), (Jit::On, 1), (Jit::On, 3)];
+    let options = SimdLevel::available()
+        .into_iter()
+        .flat_map(|simd| ways.map(|(jit, threads)| CpuOptions { threads: Some(threads), simd: Some(simd), jit }));
+    assert_all_agree(routine, planes, name, options, |_| {})
+}
+
+/// As [`assert_agrees`], for a backend with each of these options, which is first given to `adjust`.
+fn assert_all_agree(
+    routine: &Draft,
+    planes: &[Vec<u32>],
+    name: &str,
+    options: impl IntoIterator<Item = CpuOptions>,
+    adjust: impl Fn(&mut Cpu),
+) -> Outcome {
+    const STEPS: u32 = 3;
     let mut expected = planes.to_vec();
     let outcome = model::run(routine, &mut expected, STEPS);
     let lengths: Vec<u32> = planes.iter().map(|plane| plane.len() as u32).collect();
     let parts: Vec<Part> = lengths.iter().zip(0..).map(|(&length, plane)| Part { plane, rows: 0..length }).collect();
-    for (simd, threads) in SimdLevel::available().into_iter().flat_map(|simd| [(simd, 1), (simd, 3)]) {
-        let mut cpu = Cpu::new(&lengths, &CpuOptions { threads: Some(threads), simd: Some(simd) }).unwrap();
+    for options in options {
+        let mut cpu = Cpu::new(&lengths, &options).unwrap();
+        adjust(&mut cpu);
         planes.iter().zip(0..).for_each(|(words, plane)| cpu.write(plane, 0, words).unwrap());
         let prepared = cpu.prepare(&routine.clone().validate(&lengths).unwrap()).unwrap();
-        assert_eq!(cpu.run(prepared, 0..STEPS).unwrap(), outcome, "{name}, {simd}, {threads} threads");
+        assert_eq!(cpu.run(prepared, 0..STEPS).unwrap(), outcome, "{name}, {options:?}");
+        assert_eq!(rejected_kernels(), 0, "{name}, {options:?}: a kernel here or in another test was wrong");
         if outcome != Outcome::Finished {
             continue;
         }
         for (plane, (got, want)) in cpu.read(&parts).unwrap().iter().zip(&expected).enumerate() {
             if let Some(row) = got.iter().zip(want).position(|(got, want)| got != want) {
-                panic!(
-                    "{name}, {simd}, {threads} threads: plane {plane}[{row}] is {:#x}, not {:#x}",
-                    got[row], want[row]
-                );
+                panic!("{name}, {options:?}: plane {plane}[{row}] is {:#x}, not {:#x}", got[row], want[row]);
             }
         }
     }
@@ -130,7 +145,11 @@ fn generated_routines_agree_with_the_model() {
 
 #[test]
 fn every_operation_gives_a_tile_what_it_gives_one_row() {
-    const ROWS: u32 = 2100;
+    for_each_operation(2100, assert_agrees);
+}
+
+/// Hands `test` a pass that applies each operation to awkward words, its planes, and its name.
+fn for_each_operation(rows: u32, test: impl Fn(&Draft, &[Vec<u32>], &str) -> Outcome) {
     let mut dice = Dice(1);
     let specials = [0, 1, 1 << 31, u32::MAX, 0x7f80_0000, 0xff80_0000, 0x7fc0_0001, 0x3f80_0000, 0x7ff0_0000];
     let mut word = || match dice.below(4) {
@@ -138,10 +157,10 @@ fn every_operation_gives_a_tile_what_it_gives_one_row() {
         1 => dice.word(),
         _ => (dice.word() as i32 as f32 / 2e8).to_bits(),
     };
-    let planes: Vec<Vec<u32>> = (0..14).map(|_| (0..ROWS).map(|_| word()).collect()).collect();
+    let planes: Vec<Vec<u32>> = (0..14).map(|_| (0..rows).map(|_| word()).collect()).collect();
     for &op in Op::ALL {
         let mut builder = Builder::default();
-        builder.each(ROWS, |builder, row| {
+        builder.each(rows, |builder, row| {
             let arguments: Vec<Value> = (0..op.inputs() as u32).map(|plane| builder.load(plane, row)).collect();
             let mut outs = builder.apply_all(op, &arguments);
             // Which NaN an operation gives is not specified.
@@ -152,13 +171,13 @@ fn every_operation_gives_a_tile_what_it_gives_one_row() {
             }
             outs.iter().zip(8..).map(|(&value, plane)| Effect::Write { plane: Plane::State(plane), value }).collect()
         });
-        assert_agrees(&builder.finish(), &planes, &format!("{op:?}"));
+        test(&builder.finish(), &planes, &format!("{op:?}"));
     }
 }
 
 #[test]
 fn a_level_that_the_machine_lacks_is_refused() {
     let lacking = if cfg!(target_arch = "aarch64") { SimdLevel::Avx2 } else { SimdLevel::Neon };
-    let made = Cpu::new(&[], &CpuOptions { threads: None, simd: Some(lacking) });
+    let made = Cpu::new(&[], &CpuOptions { simd: Some(lacking), ..CpuOptions::default() });
     assert!(matches!(made, Err(BackendError::Limit(message)) if message.contains("lacks")));
 }

@@ -13,21 +13,7 @@ enum Held {
     Same(u32),
     Ramp(Ramp),
     Tile(Tile),
-    Parities(&'static Parities),
 }
-
-#[repr(align(64))]
-struct Parities([u32; TILE]);
-
-/// 0, 1, 0, ... and 1, 0, 1, ...: the two colours of a chequerboard's line.
-static PARITIES: [Parities; 2] = {
-    let (mut both, mut lane) = ([Parities([0; TILE]), Parities([0; TILE])], 0);
-    while lane < TILE {
-        both[1 - lane % 2].0[lane] = 1;
-        lane += 1;
-    }
-    both
-};
 
 /// How a [`Column`] holds its words.
 #[derive(Clone, Copy)]
@@ -39,7 +25,7 @@ pub enum Form<'a> {
     Stored(&'a [u32]),
 }
 
-/// Words in arithmetic progression, wrapping: row numbers, and what is computed from them.
+/// Words in arithmetic progression, wrapping: the numbers of rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Ramp {
     pub first: u32,
@@ -66,24 +52,12 @@ impl Column {
         if rows == 1 || stride == 0 { Column::word(first) } else { Column(Held::Ramp(Ramp { first, stride })) }
     }
 
-    /// The lowest bit of `first`, then the other bit, and so on by turns.
-    pub fn parities(first: u32) -> Column {
-        Column(Held::Parities(&PARITIES[first as usize % 2]))
-    }
-
-    /// Whether the column is known to be [`Column::parities`].
-    #[inline(always)]
-    pub fn is_parities(&self) -> bool {
-        matches!(self.0, Held::Parities(_))
-    }
-
     #[inline(always)]
     pub fn form(&self) -> Form<'_> {
         match &self.0 {
             Held::Same(word) => Form::Same(*word),
             Held::Ramp(ramp) => Form::Ramp(*ramp),
             Held::Tile(tile) => Form::Stored(&tile[..TILE]),
-            Held::Parities(words) => Form::Stored(&words.0),
         }
     }
 

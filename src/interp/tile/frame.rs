@@ -1,12 +1,12 @@
-//! The rows being run, and the kernels that test, pick out and merge columns over them.
+//! The rows being run, and the loops that test, pick out and merge columns over them.
 
-use super::mask::{EVEN_ROWS, ODD_ROWS};
-use super::{CHUNK, Column, Form, Mask, Ramp, Stored, Tile};
+use super::column::Stored;
+use super::{CHUNK, Column, Form, Mask, Tile};
 use crate::interp::simd::{Isa, vectorised};
 use fearless_simd::prelude::*;
 use fearless_simd::{mask32x16, u32x16};
 
-/// The rows of a tile. Kernels compute all of them, but only the active ones' results matter.
+/// The rows of a tile. Operations compute all of them, but only the active ones' results matter.
 #[derive(Clone, Copy)]
 pub struct Frame {
     pub isa: Isa,
@@ -40,10 +40,6 @@ impl Frame {
         match condition.form() {
             Form::Same(0) => Frame { active: Mask::NONE, count: 0, ..*self },
             Form::Same(_) => *self,
-            _ if condition.is_parities() => {
-                let active = self.active.within(if condition.at(0) == 0 { ODD_ROWS } else { EVEN_ROWS });
-                Frame { active, count: vectorised!(self.isa, _ => active.count()), ..*self }
-            }
             _ => self.comparing(&self.stored(condition), 0, false),
         }
     }
@@ -65,6 +61,17 @@ impl Frame {
             kept.count = count;
         });
         kept
+    }
+
+    /// The lane of the first active row.
+    pub fn first_active(&self) -> usize {
+        self.active.lanes().next().unwrap_or(0)
+    }
+
+    /// The same rows, with only the first `count` active ones still active.
+    pub fn first_active_rows(&self, count: usize) -> Frame {
+        let Some(end) = self.active.lanes().nth(count) else { return *self };
+        Frame { active: self.active.without(&self.active.without(&Mask::first(end))), count, ..*self }
     }
 
     /// The same rows, with those active here but not in `part`.
@@ -141,16 +148,6 @@ impl Frame {
         tile.into()
     }
 
-    /// The same column, as a ramp if its stored words happen to be one, as a table's ids often are.
-    pub fn simplified(&self, column: &Column) -> Column {
-        let Form::Stored(words) = column.form() else { return column.clone() };
-        let (words, ramp) = (&words[..self.rows], Ramp { first: words[0], stride: words[1].wrapping_sub(words[0]) });
-        let matches = words[self.rows - 1] == ramp.at(self.rows - 1)
-            && vectorised!(self.isa, _ => words.iter().enumerate().fold(0, |any, (lane, word)| any | (word ^ ramp.at(lane))))
-                == 0;
-        if matches { Column::ramp(ramp.first, ramp.stride, self.rows) } else { column.clone() }
-    }
-
     /// The least and the greatest of the first `rows` words.
     pub fn bounds(&self, words: &[u32]) -> (u32, u32) {
         vectorised!(self.isa, _ => {
@@ -160,36 +157,5 @@ impl Frame {
             }
             (least, greatest)
         })
-    }
-
-    /// `table[index]` for each row, or an arbitrary word if there is no such entry.
-    pub fn look_up(&self, table: &[u32], index: &Column) -> Column {
-        let Some(last) = table.len().checked_sub(1) else { return Column::word(0) };
-        let (indices, mut tile) = (self.stored(index), Tile::new());
-        let (indices, words) = (&indices[..self.padded()], &mut tile[..self.padded()]);
-        if table.len() <= 16 {
-            let mut entries = [0; 16];
-            entries[..table.len()].copy_from_slice(table);
-            #[cfg(target_arch = "x86_64")]
-            if let Isa::Avx2(simd) = self.isa {
-                crate::interp::avx2::look_up(simd, &entries, table.len() <= 8, indices, words);
-                return tile.into();
-            }
-            vectorised!(self.isa, simd => {
-                let entries = u32x16::load_array(simd, entries);
-                for (out, index) in words.as_chunks_mut().0.iter_mut().zip(indices.as_chunks().0) {
-                    let bytes = (u32x16::load_array_ref(simd, index) & 15) * 0x0404_0404 + u32::from_ne_bytes([0, 1, 2, 3]);
-                    entries.swizzle_dyn(bytes.to_bytes()).store_array(out);
-                }
-            });
-        } else if self.count < self.rows / 4 {
-            self.active.lanes().for_each(|lane| words[lane] = table[last.min(indices[lane] as usize)]);
-        } else {
-            let groups = words.as_chunks_mut::<8>().0.iter_mut().zip(indices.as_chunks::<8>().0);
-            for (words, indices) in groups.take(self.rows.div_ceil(8)) {
-                (0..8).for_each(|place| words[place] = table[last.min(indices[place] as usize)]);
-            }
-        }
-        tile.into()
     }
 }

@@ -2,10 +2,6 @@
 
 use super::{CHUNK, TILE};
 
-/// Every other row of a chunk.
-pub const EVEN_ROWS: u64 = 0x5555_5555_5555_5555;
-pub const ODD_ROWS: u64 = !EVEN_ROWS;
-
 /// A bit for each row, and a word for each chunk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Mask(pub [u64; TILE / CHUNK]);
@@ -25,20 +21,9 @@ impl Mask {
         mask
     }
 
-    #[inline(always)]
-    pub fn is_empty(&self) -> bool {
-        self.0.iter().fold(0, |any, bits| any | bits) == 0
-    }
-
-    #[inline(always)]
-    pub fn count(&self) -> usize {
-        self.0.iter().map(|bits| bits.count_ones() as usize).sum()
-    }
-
-    /// Only those of each chunk's rows that are in `pattern`.
-    #[inline]
-    pub fn within(&self, pattern: u64) -> Mask {
-        Mask(self.0.map(|bits| bits & pattern))
+    /// How many chunks have a row in the set.
+    pub fn chunks(&self) -> usize {
+        self.0.iter().filter(|&&bits| bits != 0).count()
     }
 
     pub fn without(&self, other: &Mask) -> Mask {

@@ -1,28 +1,25 @@
 //! Runs nodes for one tile of rows.
 
-mod apply;
 mod array;
+mod call;
 mod control;
-mod divide;
+mod generated;
 mod load;
 mod nested;
-mod philox;
-mod ramp;
-mod random;
 mod stencil;
-mod tabulate;
 
-pub use apply::has_shortcuts;
-pub use stencil::Lattice;
+pub use call::Counts;
+pub use generated::{JUDGED_TURNS, words_agree};
 
 use super::Observer;
 use super::code::{Each, Node};
+use super::jit::Generator;
 use super::planes::Planes;
-use super::prefetch::Prefetcher;
 use super::simd::Isa;
-use super::tile::{Column, Frame};
+use super::tile::{Column, Frame, Operation, Tile};
 use crate::backend::FailedCheck;
 use crate::ir::{Site, Value};
+use smallvec::SmallVec;
 use std::ops::{Index, IndexMut, Range};
 
 /// One thread's values, and the rows that it is running. No other thread uses its cache lines.
@@ -30,13 +27,15 @@ use std::ops::{Index, IndexMut, Range};
 pub struct Walker {
     columns: Vec<Column>,
     pub frame: Frame,
-    pub prefetcher: Prefetcher,
+    /// `None` if everything is walked.
+    pub generator: Option<Generator>,
+    /// Whether its results are to be compared with a kernel's.
+    is_judging: bool,
     /// Whether a failure must be the first in row order. Otherwise any will do.
-    explaining: bool,
+    is_explaining: bool,
     pub observer: Option<Observer>,
     /// The check at which the observer asked for the run to end.
     last_observed: Option<FailedCheck>,
-    draws: random::Memory,
     arrays: array::Arrays,
 }
 
@@ -44,7 +43,9 @@ pub struct Walker {
 const MARGIN: usize = 128 / size_of::<Column>();
 
 /// Ends early if a check fails.
-pub type Walk = Result<(), Box<FailedCheck>>;
+pub type Walk<T = ()> = Result<T, Box<FailedCheck>>;
+
+pub type Columns = SmallVec<Column, 8>;
 
 impl Index<Value> for Walker {
     type Output = Column;
@@ -64,15 +65,15 @@ impl IndexMut<Value> for Walker {
 
 impl Walker {
     /// A walker for single code: its tile has one row.
-    pub fn new(isa: Isa, values: usize) -> Walker {
+    pub fn new(isa: Isa, generator: Option<Generator>, values: usize) -> Walker {
         Walker {
             columns: vec![Column::default(); values + MARGIN],
             frame: Frame::new(isa, 1),
-            prefetcher: Prefetcher::default(),
-            explaining: false,
+            generator,
+            is_judging: false,
+            is_explaining: false,
             observer: None,
             last_observed: None,
-            draws: random::Memory::default(),
             arrays: array::Arrays::default(),
         }
     }
@@ -86,7 +87,7 @@ impl Walker {
     pub fn block(&mut self, nodes: &[Node], planes: &Planes) -> Walk {
         for node in nodes {
             match node {
-                Node::Apply(apply) => self.apply(apply),
+                Node::Apply { operation, inputs, outs } => self.apply(*operation, inputs, outs),
                 Node::Pick { index, options, out } => self[*out] = self.pick(*index, options),
                 Node::LookUp { index, table, out } => self[*out] = self.look_up(*index, table),
                 Node::Array { words, out } => self.make_array(words, *out),
@@ -95,15 +96,13 @@ impl Walker {
                 Node::LoadIndexed { planes: choices, index, row, out } => {
                     self[*out] = self.load_indexed(planes, choices, *index, *row);
                 }
-                Node::Neighbour { row, lattice, out } => self[*out] = self.neighbours(&self[*row], lattice),
+                Node::Neighbour { row, shift, out } => self[*out] = self.neighbours(&self[*row], shift),
                 Node::Load { plane, row, out } => self[*out] = self.load(planes.window(*plane), &self[*row]),
-                Node::LoadNeighbour { plane, row, lattice, outside, out } => {
-                    self[*out] = self.load_neighbour(planes.window(*plane), &self[*row], lattice, *outside);
+                Node::LoadNeighbour { plane, row, shift, outside, out } => {
+                    self[*out] = self.load_neighbour(planes.window(*plane), &self[*row], shift, *outside);
                 }
                 Node::Check { failed, site, operands } => self.check(*failed, *site, operands)?,
-                Node::Screened(screened) if self.passes_screen(&screened.quick) => {}
-                Node::Screened(screened) => self.block(&screened.plain, planes)?,
-                Node::Tabulated(tabulated) => self.tabulated(tabulated, planes)?,
+                Node::Region(region) => self.region(region, planes)?,
                 Node::When(when) => self.when(when, planes)?,
                 Node::Loop(repeat) => self.repeat(repeat, planes)?,
                 Node::Each(each) => self.nested(each, planes)?,
@@ -113,20 +112,40 @@ impl Walker {
         Ok(())
     }
 
-    /// Starts a tile of `rows`, and runs the body of `each` for it.
+    #[inline(always)]
+    fn apply(&mut self, operation: Operation, inputs: &[Value], outs: &[Value]) {
+        if !(operation.shared)(&mut self.columns, inputs, outs) {
+            self.apply_to_rows(operation, inputs, outs);
+        }
+    }
+
+    /// Applies an operation whose arguments differ from row to row.
+    #[inline(never)]
+    fn apply_to_rows(&mut self, operation: Operation, inputs: &[Value], outs: &[Value]) {
+        let mut results: SmallVec<Tile, 4> = outs.iter().map(|_| Tile::new()).collect();
+        self.frame.apply(operation, &self.columns(inputs), &mut results);
+        outs.iter().zip(results).for_each(|(&out, tile)| self[out] = tile.into());
+    }
+
     #[inline]
-    pub fn tile(&mut self, each: &Each, rows: Range<u32>, planes: &Planes) -> Walk {
+    pub fn start_tile(&mut self, each: &Each, rows: Range<u32>) {
         if (self.frame.rows, self.frame.count) != (rows.len(), rows.len()) {
             self.frame = Frame::new(self.frame.isa, rows.len());
         }
         self[each.row] = Column::ramp(rows.start, 1, rows.len());
+    }
+
+    /// Starts a tile of `rows`, and runs the body of `each` for it.
+    #[inline]
+    pub fn tile(&mut self, each: &Each, rows: Range<u32>, planes: &Planes) -> Walk {
+        self.start_tile(each, rows);
         self.block(&each.body, planes)
     }
 
     /// The check that fails first when the rows of a tile that failed are taken in order. Pieces of
     /// doubling length are run again, so a row near either end is found quickly.
     pub fn first_failure(&mut self, each: &Each, mut rows: Range<u32>, planes: &Planes) -> Box<FailedCheck> {
-        let explaining = std::mem::replace(&mut self.explaining, true);
+        let is_explaining = std::mem::replace(&mut self.is_explaining, true);
         let mut length = 1;
         loop {
             assert!(!rows.is_empty(), "a tile that failed fails again");
@@ -135,7 +154,7 @@ impl Walker {
                 Ok(()) => (rows.start, length) = (piece.end, length * 2),
                 Err(_) if piece.len() > 1 => (rows, length) = (piece, 1),
                 Err(check) => {
-                    self.explaining = explaining;
+                    self.is_explaining = is_explaining;
                     return check;
                 }
             }
@@ -152,7 +171,7 @@ impl Walker {
     /// Shows the observer each of some rows, unless they are being run again. Fails once it has had enough.
     #[cold]
     fn observe(&mut self, site: Site, operands: &[Value], rows: &Frame) -> Walk {
-        if let Some(observer) = self.observer.as_mut().filter(|_| !self.explaining && self.last_observed.is_none()) {
+        if let Some(observer) = self.observer.as_mut().filter(|_| !self.is_explaining && self.last_observed.is_none()) {
             let mut words = Vec::new();
             let is_enough = rows.active.lanes().any(|lane| {
                 words.clear();
@@ -176,7 +195,7 @@ impl Walker {
         if site.is_observed() {
             return self.observe(site, operands, &failing);
         }
-        let lane = failing.active.lanes().next().unwrap_or(0);
+        let lane = failing.first_active();
         Err(Box::new(FailedCheck { site, operands: operands.iter().map(|&value| self[value].at(lane)).collect() }))
     }
 }

@@ -1,4 +1,4 @@
-//! The one loop that applies a [`Formula`] to every row of a tile.
+//! The one loop that applies an operation to every row of a tile.
 
 use super::{CHUNK, Chunk, Column, Form, Frame, Tile};
 use crate::interp::simd::vectorised;
@@ -8,53 +8,26 @@ use crate::ops::{ABREAST, Function, Op, Visitor};
 pub const MOST_INPUTS: usize = 8;
 pub const MOST_OUTPUTS: usize = 6;
 
-/// What a kernel does to one row: an operation's [`Function`], or something built from those.
-pub trait Formula<const I: usize, const O: usize>: Sized {
-    /// Whether a flag ends the kernel. Otherwise the flagged rows are done again by `of`.
-    const STOPS_AT_FLAG: bool = false;
-
-    fn of(arguments: [u32; I]) -> [u32; O];
-
-    /// As [`Function::common`].
-    #[inline(always)]
-    fn branch_free(arguments: [u32; I]) -> ([u32; O], bool) {
-        (Self::of(arguments), false)
-    }
-
-    /// The results for a chunk of rows, and whether any is flagged.
-    #[inline(always)]
-    fn of_chunk(inputs: [&Chunk; I], results: &mut [Chunk; O], flags: &mut Chunk) -> bool {
-        row_by_row::<I, O, Self>(inputs, results, flags)
-    }
-}
-
-impl<const I: usize, const O: usize, F: Function<I, O>> Formula<I, O> for F {
-    #[inline(always)]
-    fn of(arguments: [u32; I]) -> [u32; O] {
-        F::apply(arguments)
-    }
-
-    #[inline(always)]
-    fn branch_free(arguments: [u32; I]) -> ([u32; O], bool) {
-        F::common(arguments)
-    }
-
-    #[inline(always)]
-    fn of_chunk(inputs: [&Chunk; I], results: &mut [Chunk; O], flags: &mut Chunk) -> bool {
-        if F::IS_LONG {
-            rows_abreast::<I, O, F>(inputs, results);
-            false
-        } else if const { F::OP.takes_doubles() } {
-            rows_in_pairs::<I, O, F>(inputs, results);
-            false
-        } else {
-            row_by_row::<I, O, F>(inputs, results, flags)
-        }
+/// The results for a chunk of rows, and whether any is flagged as by [`Function::common`].
+#[inline(always)]
+fn of_chunk<const I: usize, const O: usize, F: Function<I, O>>(
+    inputs: [&Chunk; I],
+    results: &mut [Chunk; O],
+    flags: &mut Chunk,
+) -> bool {
+    if F::IS_LONG {
+        rows_abreast::<I, O, F>(inputs, results);
+        false
+    } else if const { F::OP.takes_doubles() } {
+        rows_in_pairs::<I, O, F>(inputs, results);
+        false
+    } else {
+        row_by_row::<I, O, F>(inputs, results, flags)
     }
 }
 
 #[inline(always)]
-fn row_by_row<const I: usize, const O: usize, F: Formula<I, O>>(
+fn row_by_row<const I: usize, const O: usize, F: Function<I, O>>(
     inputs: [&Chunk; I],
     results: &mut [Chunk; O],
     flags: &mut Chunk,
@@ -65,7 +38,7 @@ fn row_by_row<const I: usize, const O: usize, F: Formula<I, O>>(
         for input in 0..I {
             arguments[input] = inputs[input][lane];
         }
-        let (words, flag) = F::branch_free(arguments);
+        let (words, flag) = F::common(arguments);
         for output in 0..O {
             results[output][lane] = words[output];
         }
@@ -112,20 +85,19 @@ fn rows_in_pairs<const I: usize, const O: usize, F: Function<I, O>>(inputs: [&Ch
     }
 }
 
-/// A formula compiled for one row and for a tile.
+/// An operation compiled for one row and for a tile.
 #[derive(Clone, Copy)]
-pub struct Kernel {
-    pub single: Single,
+pub struct Operation {
     /// Sets the columns of some results and returns true, if each argument is the same in every row.
     pub shared: fn(&mut [Column], &[Value], &[Value]) -> bool,
-    /// Fills the frame's rows of each output. Returns false if it stopped at a flag.
-    pub tile: fn(&Frame, &[Operand], &mut [Tile]) -> bool,
+    /// Fills the frame's rows of each output.
+    pub tile: fn(&Frame, &[Operand], &mut [Tile]),
 }
 
 /// Takes the operands' words, and writes the results.
 type Single = fn(&[Operand], &mut [u32]);
 
-/// An argument of a kernel.
+/// An argument of an operation.
 #[derive(Clone, Copy)]
 pub struct Operand<'a> {
     /// The rows' own words. It is empty if every row has `word`.
@@ -145,17 +117,17 @@ impl<'a> Operand<'a> {
     }
 }
 
-impl Kernel {
-    pub fn new<const I: usize, const O: usize, F: Formula<I, O>>() -> Kernel {
-        Kernel { single: single::<I, O, F>, shared: shared::<I, O, F>, tile: tile::<I, O, F> }
+impl Operation {
+    pub fn new<const I: usize, const O: usize, F: Function<I, O>>() -> Operation {
+        Operation { shared: shared::<I, O, F>, tile: tile::<I, O, F> }
     }
 
-    pub fn of(op: Op) -> Kernel {
+    pub fn of(op: Op) -> Operation {
         struct Compile;
         impl Visitor for Compile {
-            type Output = Kernel;
-            fn visit<const I: usize, const O: usize, F: Function<I, O>>(self) -> Kernel {
-                Kernel::new::<I, O, F>()
+            type Output = Operation;
+            fn visit<const I: usize, const O: usize, F: Function<I, O>>(self) -> Operation {
+                Operation::new::<I, O, F>()
             }
         }
         op.visit(Compile)
@@ -163,22 +135,8 @@ impl Kernel {
 }
 
 impl Frame {
-    /// Applies a formula to columns.
-    #[inline]
-    pub fn apply<const I: usize, const O: usize, F: Formula<I, O>>(&self, arguments: [&Column; I]) -> [Column; O] {
-        self.run(Kernel::new::<I, O, F>(), arguments).0
-    }
-
-    /// A kernel's results, and whether it ran to the end.
-    #[inline(always)]
-    pub fn run<const I: usize, const O: usize>(&self, kernel: Kernel, arguments: [&Column; I]) -> ([Column; O], bool) {
-        let mut tiles: [Tile; O] = std::array::from_fn(|_| Tile::new());
-        let finished = self.run_into(kernel, &arguments, &mut tiles);
-        (tiles.map(Column::from), finished)
-    }
-
-    /// As [`Frame::run`], with a tile for each result.
-    pub fn run_into(&self, kernel: Kernel, arguments: &[&Column], results: &mut [Tile]) -> bool {
+    /// Applies an operation to columns, with a tile for each result.
+    pub fn apply(&self, operation: Operation, arguments: &[&Column], results: &mut [Tile]) {
         let mut ramps = [const { None }; MOST_INPUTS];
         let mut operands = [Operand::NONE; MOST_INPUTS];
         for ((operand, ramp), column) in operands.iter_mut().zip(&mut ramps).zip(arguments) {
@@ -188,11 +146,11 @@ impl Frame {
                 Form::Ramp(_) => Operand::stored(ramp.insert(self.stored(column))),
             };
         }
-        (kernel.tile)(self, &operands, results)
+        (operation.tile)(self, &operands, results)
     }
 }
 
-fn shared<const I: usize, const O: usize, F: Formula<I, O>>(
+fn shared<const I: usize, const O: usize, F: Function<I, O>>(
     columns: &mut [Column],
     inputs: &[Value],
     outs: &[Value],
@@ -202,26 +160,22 @@ fn shared<const I: usize, const O: usize, F: Formula<I, O>>(
         let Some(word) = columns[input.index()].same() else { return false };
         *argument = word;
     }
-    outs[..O].iter().zip(F::of(arguments)).for_each(|(out, word)| columns[out.index()] = Column::word(word));
+    outs[..O].iter().zip(F::apply(arguments)).for_each(|(out, word)| columns[out.index()] = Column::word(word));
     true
 }
 
 #[inline(never)]
-fn single<const I: usize, const O: usize, F: Formula<I, O>>(operands: &[Operand], results: &mut [u32]) {
+fn single<const I: usize, const O: usize, F: Function<I, O>>(operands: &[Operand], results: &mut [u32]) {
     let operands = &operands[..I];
-    results[..O].copy_from_slice(&F::of(std::array::from_fn(|input| operands[input].word)));
+    results[..O].copy_from_slice(&F::apply(std::array::from_fn(|input| operands[input].word)));
 }
 
 #[repr(align(64))]
 struct Aligned(Chunk);
 
-fn tile<const I: usize, const O: usize, F: Formula<I, O>>(
-    frame: &Frame,
-    operands: &[Operand],
-    results: &mut [Tile],
-) -> bool {
+fn tile<const I: usize, const O: usize, F: Function<I, O>>(frame: &Frame, operands: &[Operand], results: &mut [Tile]) {
     let (Some(operands), Some(results)) = (operands.first_chunk::<I>(), results.first_chunk_mut::<O>()) else {
-        unreachable!("a kernel is given all its operands and outputs")
+        unreachable!("an operation is given all its operands and outputs")
     };
     let outputs = results.each_mut().map(|tile| &mut tile.as_chunks_mut().0[..frame.chunks()]);
     vectorised!(frame.isa, _ => chunks::<I, O, F>(frame, operands, outputs))
@@ -230,11 +184,11 @@ fn tile<const I: usize, const O: usize, F: Formula<I, O>>(
 /// An argument that is the same in every row is one chunk read again and again, so a single loop
 /// serves every mix of arguments.
 #[inline(always)]
-fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(
+fn chunks<const I: usize, const O: usize, F: Function<I, O>>(
     frame: &Frame,
     operands: &[Operand; I],
     outputs: [&mut [Chunk]; O],
-) -> bool {
+) {
     let mut repeated = [const { Aligned([0; CHUNK]) }; I];
     for input in 0..I {
         repeated[input].0 = [operands[input].word; CHUNK];
@@ -245,17 +199,13 @@ fn chunks<const I: usize, const O: usize, F: Formula<I, O>>(
         for input in 0..I {
             arguments[input] = operands[input].chunks.get(chunk).unwrap_or(&repeated[input].0);
         }
-        if F::of_chunk(arguments, &mut results, &mut flags) {
-            if F::STOPS_AT_FLAG {
-                return false;
-            }
+        if of_chunk::<I, O, F>(arguments, &mut results, &mut flags) {
             redo(single::<I, O, F>, &{ arguments }, &mut results, &flags, active);
         }
         for output in 0..O {
             outputs[output][chunk] = results[output];
         }
     }
-    true
 }
 
 /// Corrects the results of the active rows that the branch-free form flagged.

@@ -1,0 +1,87 @@
+//! The AVX2 and the AVX-512 instruction for each [`Code`].
+
+use crate::interp::jit::graph::Code::{self, *};
+use iced_x86::Code::{self as Opcode, *};
+
+/// Keeps a rounding instruction from setting the inexact flag.
+const QUIET: u8 = 8;
+
+/// The two opcodes, and the byte that follows their operands if they take one.
+#[rustfmt::skip]
+pub fn opcodes(code: Code) -> ([Opcode; 2], Option<u8>) {
+    match code {
+        Add => ([VEX_Vpaddd_ymm_ymm_ymmm256, EVEX_Vpaddd_zmm_k1z_zmm_zmmm512b32], None),
+        Sub => ([VEX_Vpsubd_ymm_ymm_ymmm256, EVEX_Vpsubd_zmm_k1z_zmm_zmmm512b32], None),
+        Mul => ([VEX_Vpmulld_ymm_ymm_ymmm256, EVEX_Vpmulld_zmm_k1z_zmm_zmmm512b32], None),
+        Shl => ([VEX_Vpsllvd_ymm_ymm_ymmm256, EVEX_Vpsllvd_zmm_k1z_zmm_zmmm512b32], None),
+        Shr => ([VEX_Vpsrlvd_ymm_ymm_ymmm256, EVEX_Vpsrlvd_zmm_k1z_zmm_zmmm512b32], None),
+        ShrSigned => ([VEX_Vpsravd_ymm_ymm_ymmm256, EVEX_Vpsravd_zmm_k1z_zmm_zmmm512b32], None),
+        MinSigned => ([VEX_Vpminsd_ymm_ymm_ymmm256, EVEX_Vpminsd_zmm_k1z_zmm_zmmm512b32], None),
+        MaxSigned => ([VEX_Vpmaxsd_ymm_ymm_ymmm256, EVEX_Vpmaxsd_zmm_k1z_zmm_zmmm512b32], None),
+        MinUnsigned => ([VEX_Vpminud_ymm_ymm_ymmm256, EVEX_Vpminud_zmm_k1z_zmm_zmmm512b32], None),
+        MaxUnsigned => ([VEX_Vpmaxud_ymm_ymm_ymmm256, EVEX_Vpmaxud_zmm_k1z_zmm_zmmm512b32], None),
+        ZipLow => ([VEX_Vpunpckldq_ymm_ymm_ymmm256, EVEX_Vpunpckldq_zmm_k1z_zmm_zmmm512b32], None),
+        ZipHigh => ([VEX_Vpunpckhdq_ymm_ymm_ymmm256, EVEX_Vpunpckhdq_zmm_k1z_zmm_zmmm512b32], None),
+        Permute => ([VEX_Vpermd_ymm_ymm_ymmm256, EVEX_Vpermd_zmm_k1z_zmm_zmmm512b32], None),
+        MulEven => ([VEX_Vpmuludq_ymm_ymm_ymmm256, EVEX_Vpmuludq_zmm_k1z_zmm_zmmm512b64], None),
+        And => ([VEX_Vpand_ymm_ymm_ymmm256, EVEX_Vpandd_zmm_k1z_zmm_zmmm512b32], None),
+        MaskAnd => ([VEX_Vpand_ymm_ymm_ymmm256, VEX_Kandw_kr_kr_kr], None),
+        AndNot => ([VEX_Vpandn_ymm_ymm_ymmm256, EVEX_Vpandnd_zmm_k1z_zmm_zmmm512b32], None),
+        MaskAndNot => ([VEX_Vpandn_ymm_ymm_ymmm256, VEX_Kandnw_kr_kr_kr], None),
+        Or => ([VEX_Vpor_ymm_ymm_ymmm256, EVEX_Vpord_zmm_k1z_zmm_zmmm512b32], None),
+        MaskOr => ([VEX_Vpor_ymm_ymm_ymmm256, VEX_Korw_kr_kr_kr], None),
+        Xor => ([VEX_Vpxor_ymm_ymm_ymmm256, EVEX_Vpxord_zmm_k1z_zmm_zmmm512b32], None),
+        MaskXor => ([VEX_Vpxor_ymm_ymm_ymmm256, VEX_Kxorw_kr_kr_kr], None),
+        MaskAny => ([VEX_Vmovmskps_r32_ymm, VEX_Kmovw_r32_kr], None),
+        MaskNot => ([INVALID, VEX_Knotw_kr_kr], None),
+        ShlBy(count) => ([VEX_Vpslld_ymm_ymm_imm8, EVEX_Vpslld_zmm_k1z_zmmm512b32_imm8], Some(count)),
+        ShrBy(count) => ([VEX_Vpsrld_ymm_ymm_imm8, EVEX_Vpsrld_zmm_k1z_zmmm512b32_imm8], Some(count)),
+        ShrSignedBy(count) => ([VEX_Vpsrad_ymm_ymm_imm8, EVEX_Vpsrad_zmm_k1z_zmmm512b32_imm8], Some(count)),
+        Rotate => ([INVALID, EVEX_Vprolvd_zmm_k1z_zmm_zmmm512b32], None),
+        Logic(table) => ([INVALID, EVEX_Vpternlogd_zmm_k1z_zmm_zmmm512b32_imm8], Some(table)),
+        Equal => ([VEX_Vpcmpeqd_ymm_ymm_ymmm256, EVEX_Vpcmpeqd_kr_k1_zmm_zmmm512b32], None),
+        Greater => ([VEX_Vpcmpgtd_ymm_ymm_ymmm256, EVEX_Vpcmpgtd_kr_k1_zmm_zmmm512b32], None),
+        Above => ([INVALID, EVEX_Vpcmpud_kr_k1_zmm_zmmm512b32_imm8], Some(6)),
+        Overlap => ([INVALID, EVEX_Vptestmd_kr_k1_zmm_zmmm512b32], None),
+        Blend => ([VEX_Vblendvps_ymm_ymm_ymmm256_ymm, EVEX_Vpblendmd_zmm_k1z_zmm_zmmm512b32], None),
+        FloatAdd => ([VEX_Vaddps_ymm_ymm_ymmm256, EVEX_Vaddps_zmm_k1z_zmm_zmmm512b32_er], None),
+        FloatSub => ([VEX_Vsubps_ymm_ymm_ymmm256, EVEX_Vsubps_zmm_k1z_zmm_zmmm512b32_er], None),
+        FloatMul => ([VEX_Vmulps_ymm_ymm_ymmm256, EVEX_Vmulps_zmm_k1z_zmm_zmmm512b32_er], None),
+        FloatDiv => ([VEX_Vdivps_ymm_ymm_ymmm256, EVEX_Vdivps_zmm_k1z_zmm_zmmm512b32_er], None),
+        FloatLesser => ([VEX_Vminps_ymm_ymm_ymmm256, EVEX_Vminps_zmm_k1z_zmm_zmmm512b32_sae], None),
+        FloatSqrt => ([VEX_Vsqrtps_ymm_ymmm256, EVEX_Vsqrtps_zmm_k1z_zmmm512b32_er], None),
+        FloatRound(rounding) => (
+            [VEX_Vroundps_ymm_ymmm256_imm8, EVEX_Vrndscaleps_zmm_k1z_zmmm512b32_imm8_sae],
+            Some(rounding as u8 | QUIET),
+        ),
+        FloatEqual => ([VEX_Vcmpps_ymm_ymm_ymmm256_imm8, EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae], Some(0)),
+        FloatAbove => ([VEX_Vcmpps_ymm_ymm_ymmm256_imm8, EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae], Some(0x1e)),
+        FloatAtLeast => ([VEX_Vcmpps_ymm_ymm_ymmm256_imm8, EVEX_Vcmpps_kr_k1_zmm_zmmm512b32_imm8_sae], Some(0x1d)),
+        DoubleAdd => ([VEX_Vaddpd_ymm_ymm_ymmm256, EVEX_Vaddpd_zmm_k1z_zmm_zmmm512b64_er], None),
+        DoubleSub => ([VEX_Vsubpd_ymm_ymm_ymmm256, EVEX_Vsubpd_zmm_k1z_zmm_zmmm512b64_er], None),
+        DoubleMul => ([VEX_Vmulpd_ymm_ymm_ymmm256, EVEX_Vmulpd_zmm_k1z_zmm_zmmm512b64_er], None),
+        DoubleDiv => ([VEX_Vdivpd_ymm_ymm_ymmm256, EVEX_Vdivpd_zmm_k1z_zmm_zmmm512b64_er], None),
+        DoubleLesser => ([VEX_Vminpd_ymm_ymm_ymmm256, EVEX_Vminpd_zmm_k1z_zmm_zmmm512b64_sae], None),
+        DoubleSqrt => ([VEX_Vsqrtpd_ymm_ymmm256, EVEX_Vsqrtpd_zmm_k1z_zmmm512b64_er], None),
+        DoubleRound(rounding) => (
+            [VEX_Vroundpd_ymm_ymmm256_imm8, EVEX_Vrndscalepd_zmm_k1z_zmmm512b64_imm8_sae],
+            Some(rounding as u8 | QUIET),
+        ),
+        DoubleEqual => ([VEX_Vcmppd_ymm_ymm_ymmm256_imm8, EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae], Some(0)),
+        DoubleAbove => ([VEX_Vcmppd_ymm_ymm_ymmm256_imm8, EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae], Some(0x1e)),
+        DoubleAtLeast => ([VEX_Vcmppd_ymm_ymm_ymmm256_imm8, EVEX_Vcmppd_kr_k1_zmm_zmmm512b64_imm8_sae], Some(0x1d)),
+        FloatGreater => ([VEX_Vmaxps_ymm_ymm_ymmm256, EVEX_Vmaxps_zmm_k1z_zmm_zmmm512b32_sae], None),
+        FloatToSigned => ([VEX_Vcvttps2dq_ymm_ymmm256, EVEX_Vcvttps2dq_zmm_k1z_zmmm512b32_sae], None),
+        SignedToFloat => ([VEX_Vcvtdq2ps_ymm_ymmm256, EVEX_Vcvtdq2ps_zmm_k1z_zmmm512b32_er], None),
+        UnsignedToFloat => ([INVALID, EVEX_Vcvtudq2ps_zmm_k1z_zmmm512b32_er], None),
+        WidenLow | WidenHigh => ([VEX_Vcvtps2pd_ymm_xmmm128, EVEX_Vcvtps2pd_zmm_k1z_ymmm256b32_sae], None),
+        Narrow => ([VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er], None),
+        Evens => ([VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8], Some(0x88)),
+        Odds => ([VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8], Some(0xdd)),
+        OddToEven => ([VEX_Vpshufd_ymm_ymmm256_imm8, EVEX_Vpshufd_zmm_k1z_zmmm512b32_imm8], Some(0xf5)),
+        First | Argument(_) | Fetch(_) => ([VEX_Vpbroadcastd_ymm_xmmm32, EVEX_Vpbroadcastd_zmm_k1z_xmmm32], None),
+        Gather(_) => ([VEX_Vpgatherdd_ymm_vm32y_ymm, EVEX_Vpgatherdd_zmm_k1_vm32z], None),
+        Copy => ([VEX_Vmovups_ymm_ymmm256, EVEX_Vmovups_zmm_k1z_zmmm512], None),
+        _ => unreachable!("x86 has no instruction for {code:?}"),
+    }
+}

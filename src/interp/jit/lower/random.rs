@@ -1,0 +1,103 @@
+//! Philox, and draws that share its blocks.
+
+use super::Lowerer;
+use super::integers::products;
+use crate::interp::jit::graph::Code::*;
+use crate::interp::jit::graph::Wide;
+use crate::ir::Value;
+use crate::philox::{KEY_INCREMENTS, MULTIPLIERS, ROUNDS};
+
+/// How many words a block has.
+const BLOCK: usize = 4;
+
+/// Takes the counter and the key. Only as many copies run in lockstep as have room in the registers.
+pub fn philox<'b>(arguments: &[Wide<'b>]) -> [Wide<'b>; BLOCK] {
+    let builder = arguments[0].builder;
+    let abreast = (usize::from(builder.target.registers()) / 14).min(builder.copies);
+    let batch = |start: usize| {
+        let source = |copy: usize| (start + copy % abreast).min(builder.copies - 1);
+        let [a, b, c, d, low, high] = std::array::from_fn(|place| arguments[place].rearranged(source));
+        rounds([a, b, c, d], [low, high])
+    };
+    let batches: Vec<_> = (0..builder.copies).step_by(abreast).map(batch).collect();
+    std::array::from_fn(|word| builder.join(|copy| batches[copy / abreast][word]))
+}
+
+fn rounds<'b>(mut state: [Wide<'b>; BLOCK], key: [Wide<'b>; 2]) -> [Wide<'b>; BLOCK] {
+    let builder = key[0].builder;
+    let keys = (0..ROUNDS as u32).map(|round| [0, 1].map(|n| key[n] + KEY_INCREMENTS[n].wrapping_mul(round)));
+    if !builder.target.has(MulEven) {
+        for key in keys {
+            let [first, second] = [0, 1].map(|n| products(state[2 * n], builder.word(MULTIPLIERS[n])));
+            let word = |unzip, halves: [Wide<'b>; 2]| halves[0].with(unzip, halves[1]);
+            let mixed = |product, n: usize| word(Odds, product) ^ (state[2 * n + 1] ^ key[n]);
+            state = [mixed(second, 0), word(Evens, second), mixed(first, 1), word(Evens, first)];
+        }
+        return state;
+    }
+    // Each word is held in an even lane, beside a lane that means nothing. That is how the multiplier takes it.
+    let spread = |word: Wide<'b>, zip| if word.is_uniform() { word } else { word.with(zip, word) };
+    let mut halves = [ZipLow, ZipHigh].map(|zip| (state.map(|word| spread(word, zip)), zip));
+    for key in keys {
+        for (state, zip) in &mut halves {
+            let [first, second] = [0, 1].map(|n| state[2 * n].with(MulEven, MULTIPLIERS[n]));
+            let mixed =
+                |product: Wide<'b>, n: usize| product.map(OddToEven) ^ (state[2 * n + 1] ^ spread(key[n], *zip));
+            *state = [mixed(second, 0), second, mixed(first, 1), first];
+        }
+    }
+    std::array::from_fn(|word| halves[0].0[word].with(Evens, halves[1].0[word]))
+}
+
+impl<'b> Lowerer<'_, 'b> {
+    /// Takes the values of a `Draw`'s arguments, and their words.
+    pub(super) fn draw(&mut self, values: &[Value], words: &[Wide<'b>]) -> Wide<'b> {
+        let (builder, index) = (self.builder, words[3]);
+        let is_one_stream = [0, 1, 2, 4].iter().all(|&place| !self.varies(values[place]));
+        if !is_one_stream || !self.varies(values[3]) || self.own_row.is_none() || index.low_zeros() > 0 {
+            return draw_each(words);
+        }
+        self.interface.prefers_copies = BLOCK;
+        let first = index.rearranged(|_| 0).map(First);
+        if builder.copies < BLOCK {
+            return draw_each(words);
+        }
+        if self.own_row == Some(values[3]) {
+            return draw_consecutive(words, first);
+        }
+        // Indices such as a table's ids are often consecutive too, but that shows only as the kernel runs.
+        let is_stray = !index.equals((first & !3) + builder.places()) & self.active;
+        let strays = builder.anywhere(is_stray);
+        let apart = builder.if_any(strays, || draw_each(words));
+        let together = builder.if_any(!strays, || draw_consecutive(words, first));
+        strays.choose(apart, together)
+    }
+}
+
+/// Makes a block for each row. Draws whose indices are known to lie in the same block share it.
+fn draw_each<'b>(words: &[Wide<'b>]) -> Wide<'b> {
+    let (&[seed, step, key, index, part], zero) = (words, words[0].builder.word(0)) else {
+        unreachable!("five arguments")
+    };
+    let (mut rounded, mut low) = (index, index);
+    if let Some([base, offset]) = index.parts(Add)
+        && let Some(offset) = offset.as_word()
+    {
+        let apart = (1 << base.low_zeros().min(2)) - 1;
+        (rounded, low) = (base + (offset & !apart), if apart == 3 { zero + offset } else { index });
+    }
+    let [x, y, z, w] = philox(&[rounded >> 2, zero, step, part, seed, key]);
+    let is_odd = (low & 1).is_not_zero();
+    (low & 2).is_not_zero().choose(is_odd.choose(w, z), is_odd.choose(y, x))
+}
+
+/// For indices that go up by one from `first`, which starts a block. One vector of blocks serves four copies.
+fn draw_consecutive<'b>(words: &[Wide<'b>], first: Wide<'b>) -> Wide<'b> {
+    let (builder, lanes) = (first.builder, first.builder.target.lanes());
+    // With the blocks in this order, transposing each quad of the four words puts the rows in theirs.
+    let blocks = builder.constant(|copy, lane| (copy / BLOCK * lanes + lane % 4 * (lanes / 4) + lane / 4) as u32);
+    let [x, y, z, w] = rounds([(first >> 2) + blocks, builder.word(0), words[1], words[4]], [words[0], words[2]]);
+    let quarter = |outer, inner| x.with(inner, y).with(outer, z.with(inner, w));
+    let quarters = [quarter(Evens, Evens), quarter(Evens, Odds), quarter(Odds, Evens), quarter(Odds, Odds)];
+    builder.join(|copy| quarters[copy % BLOCK])
+}
