@@ -22,6 +22,13 @@ pub trait Backend: Send {
     /// Writes `words` to a state plane from row `start` on.
     fn write(&mut self, plane: u32, start: u32, words: &[u32]) -> Result<(), BackendError>;
 
+    /// Lets `fill` set the same `rows` of several distinct state planes, in place if the backend can.
+    fn write_with(&mut self, planes: &[u32], rows: Range<u32>, fill: &Filler) -> Result<(), BackendError> {
+        let mut buffers = vec![vec![0; rows.len()]; planes.len()];
+        fill(&mut buffers.iter_mut().map(Vec::as_mut_slice).collect::<Vec<_>>());
+        planes.iter().zip(&buffers).try_for_each(|(plane, words)| self.write(*plane, rows.start, words))
+    }
+
     /// Reads parts of state planes.
     fn read(&mut self, parts: &[Part]) -> Result<Vec<Cow<'_, [u32]>>, BackendError>;
 
@@ -52,6 +59,9 @@ pub trait Backend: Send {
         1 << 20
     }
 }
+
+/// Sets every word of some parts of planes.
+pub type Filler<'a> = dyn Fn(&mut [&mut [u32]]) + 'a;
 
 /// A routine, with what backends have compiled it to. Runs whose state planes have the same lengths share it.
 pub struct Code {

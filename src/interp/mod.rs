@@ -26,7 +26,7 @@ mod walk;
 pub use jit::{Jit, rejected_kernels};
 pub use simd::SimdLevel;
 
-use crate::backend::{Backend, BackendError, Code, Interrupt, Outcome, Part, Prepared};
+use crate::backend::{Backend, BackendError, Code, Filler, Interrupt, Outcome, Part, Prepared};
 use crate::float_mode::with_standard_floats;
 use crate::ir::{Routine, Site};
 use jit::Generator;
@@ -131,6 +131,14 @@ impl Backend for Cpu {
 
     fn write(&mut self, plane: u32, start: u32, words: &[u32]) -> Result<(), BackendError> {
         self.planes[plane as usize][start as usize..][..words.len()].copy_from_slice(words);
+        Ok(())
+    }
+
+    fn write_with(&mut self, planes: &[u32], rows: Range<u32>, fill: &Filler) -> Result<(), BackendError> {
+        let mut taken: Vec<_> = planes.iter().map(|plane| std::mem::take(&mut self.planes[*plane as usize])).collect();
+        let rows = rows.start as usize..rows.end as usize;
+        fill(&mut taken.iter_mut().map(|words| &mut words[rows.clone()]).collect::<Vec<_>>());
+        planes.iter().zip(taken).for_each(|(plane, words)| self.planes[*plane as usize] = words);
         Ok(())
     }
 

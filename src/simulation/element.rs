@@ -94,22 +94,37 @@ fn from_halves<T: Element>(low: u32, high: u32) -> T {
     T::from_words(if T::SCALAR.words() == 2 { u64::from(high) << 32 | u64::from(low) } else { low.into() })
 }
 
-/// Fills `plane` with one `word` of each row of `width` values.
-pub(super) fn split<T: Element>(values: &[T], width: usize, word: usize, plane: &mut [u32]) {
-    #[inline(always)]
-    fn copy<T: Element>(values: &[T], width: usize, word: usize, plane: &mut [u32]) {
-        let (part, shift) = (word / T::SCALAR.words(), 32 * (word % T::SCALAR.words()));
-        for (word, row) in plane.iter_mut().zip(values.chunks_exact(width)) {
-            *word = (row[part].to_words() >> shift) as u32;
+/// Fills `planes`, of which there is one for each word of a row, from rows of `T`s.
+pub(super) fn split<T: Element>(values: &[T], planes: &mut [&mut [u32]]) {
+    // With the number of planes known, the compiler uses vector instructions.
+    fn narrow<T: Element, const PLANES: usize>(values: &[T], planes: &mut [&mut [u32]]) {
+        let rows = values.chunks_exact(PLANES.div_ceil(T::SCALAR.words()));
+        let planes: &mut [&mut [u32]; PLANES] = planes.try_into().expect("the planes were counted");
+        let mut planes = planes.each_mut().map(|plane| &mut plane[..rows.len()]);
+        for (index, row) in rows.enumerate() {
+            for (word, plane) in planes.iter_mut().enumerate() {
+                plane[index] = word_of(row, word);
+            }
         }
     }
 
-    // With the width known, the compiler uses vector instructions.
-    match width {
-        1 => copy(values, 1, word, plane),
-        2 => copy(values, 2, word, plane),
-        3 => copy(values, 3, word, plane),
-        4 => copy(values, 4, word, plane),
-        _ => copy(values, width, word, plane),
+    match planes.len() {
+        1 => narrow::<T, 1>(values, planes),
+        2 => narrow::<T, 2>(values, planes),
+        3 => narrow::<T, 3>(values, planes),
+        4 => narrow::<T, 4>(values, planes),
+        6 => narrow::<T, 6>(values, planes),
+        8 => narrow::<T, 8>(values, planes),
+        count => {
+            for (word, plane) in planes.iter_mut().enumerate() {
+                let rows = values.chunks_exact(count / T::SCALAR.words());
+                plane.iter_mut().zip(rows).for_each(|(place, row)| *place = word_of(row, word));
+            }
+        }
     }
+}
+
+#[inline(always)]
+fn word_of<T: Element>(row: &[T], word: usize) -> u32 {
+    (row[word / T::SCALAR.words()].to_words() >> (32 * (word % T::SCALAR.words()))) as u32
 }

@@ -5,6 +5,7 @@ use super::runner::Event;
 use super::{Assignment, Element, Setting, Simulation, ToColumn};
 use crate::error::Error;
 use crate::float_mode::with_standard_floats;
+use rustc_hash::FxHashSet;
 
 impl Simulation {
     /// Writes `host` state, as in `settings.rate=0.5`. Sizes and initial values stay as they were loaded.
@@ -54,17 +55,17 @@ impl Simulation {
         if values.len() != rows * width {
             return Err(refusal(format!("it has {rows} rows of {width}, and {} values were given", values.len())));
         }
-        words.iter().for_each(|word| self.history.note_write(first_plane + *word as u32, rows as u32));
+        if words.iter().collect::<FxHashSet<_>>().len() < words.len() {
+            return Err(refusal("it names a component twice".to_owned()));
+        }
+        let planes: Vec<_> = words.iter().map(|word| first_plane + *word as u32).collect();
+        planes.iter().for_each(|plane| self.history.note_write(*plane, rows as u32));
         self.is_fresh = false;
         let chunk_rows = self.chunk_rows(words.len());
-        let mut buffer = vec![0; chunk_rows.min(rows)];
         for (first, chunk) in (0..).step_by(chunk_rows).zip(values.chunks((chunk_rows * width).max(1))) {
-            let buffer = &mut buffer[..chunk.len() / width];
-            for (place, word) in words.iter().enumerate() {
-                with_standard_floats(|| split(chunk, width, place, buffer));
-                for runner in &mut self.runners {
-                    runner.backend.write(first_plane + *word as u32, first, buffer)?;
-                }
+            let fill = |planes: &mut [&mut [u32]]| with_standard_floats(|| split(chunk, planes));
+            for runner in &mut self.runners {
+                runner.backend.write_with(&planes, first..first + (chunk.len() / width) as u32, &fill)?;
             }
         }
         Ok(())

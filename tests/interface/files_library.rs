@@ -41,6 +41,7 @@ fn columns_are_written_and_read_as_slices() -> Result<(), Error> {
     let message = |result: Result<(), Error>| result.unwrap_err().to_string();
     assert!(message(simulation.write_column("items.n", &[1.0f32, 2.0])).contains("its type is `integer`"));
     assert!(message(simulation.write_column("items.n", &[1])).contains("2 rows of 1, and 1 values"));
+    assert!(message(simulation.write_column("items.d.xx", &[0.0; 4])).contains("a component twice"));
     assert!(message(simulation.write_column("items.n + 1", &[1, 2])).contains("not a column"));
     Ok(())
 }
