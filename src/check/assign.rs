@@ -64,6 +64,13 @@ impl Checker {
         Ok(Assign { target, path: place.path, ty: place.ty, operator, value, filter })
     }
 
+    /// The target and the operator of `r.top max= x;`, which the grammar takes for the declaration of a variable `max`.
+    pub(super) fn extreme_target(&mut self, ty: &tree::Type, name: &Name) -> Option<(tree::Expr, Binary)> {
+        let (tree::TypeKind::Named(path), operator) = (&ty.kind, Binary::from_symbol(&name.text)?) else { return None };
+        let is_value = self.find_type(path).is_none() && self.find_value(path).is_ok();
+        is_value.then(|| (tree::Expr { kind: ExprKind::Path(path.clone()), span: ty.span, depth: 0 }, operator))
+    }
+
     fn assigned_value<'a>(
         &mut self,
         place: &Place,
@@ -91,7 +98,7 @@ impl Checker {
             Target::Row(_, index) => index.rows,
             _ => None,
         };
-        let may_scatter = matches!((&place.target, operator), (Target::Row(..), Some(Binary::Add | Binary::Subtract)));
+        let may_scatter = matches!(place.target, Target::Row(..)) && scatters(operator);
         let may_pick_rows = written_rows.is_some() || may_scatter && filter.rows.is_some();
         if may_pick_rows {
             let (value, seen) =
@@ -224,8 +231,12 @@ impl Place {
     }
 
     fn scatter(&self, table: TableId, index: &Expr, rows: Rows, operator: Option<Binary>) -> Outcome<Target> {
-        if !matches!(operator, Some(Binary::Add | Binary::Subtract)) {
-            return Err(error(self.span, "many rows could write this one, so only `+=` and `-=` are allowed").hint(
+        if !scatters(operator) {
+            return Err(error(
+                self.span,
+                "many rows could write this one, so only `+=`, `-=`, `min=` and `max=` are allowed",
+            )
+            .hint(
                 "with `=`, the index and the value must be single; or turn it round into a gather, `t.x = u.x[t.i];`",
             ));
         }
@@ -236,6 +247,11 @@ impl Place {
             None => Ok(Target::Scatter { table, index: index.clone(), rows }),
         }
     }
+}
+
+/// Whether an operator gives one result for any order of the rows that write a target.
+fn scatters(operator: Option<Binary>) -> bool {
+    matches!(operator, Some(Binary::Add | Binary::Subtract | Binary::Min | Binary::Max))
 }
 
 fn ambiguous(reduction: Span, filter: &Expr) -> Failure {

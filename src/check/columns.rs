@@ -181,7 +181,7 @@ impl Checker {
     }
 
     /// The conditions that limit a reduction over `rows`, outermost first.
-    fn filters_over(&mut self, rows: Rows, span: Span) -> Outcome<Vec<Expr>> {
+    pub(super) fn filters_over(&mut self, rows: Rows, span: Span) -> Outcome<Vec<Expr>> {
         let limiting = self.body.filters.iter().filter(|filter| filter.limits);
         let conditions: Vec<Expr> = limiting.map(|filter| filter.condition.clone()).collect();
         for condition in &conditions {
@@ -205,9 +205,9 @@ impl Checker {
     pub(super) fn prefix(&self, column: Expr, span: Span) -> Outcome<Expr> {
         let rows = self.column_rows(&column, "prefix")?;
         let ty = column.ty.clone();
-        if !matches!(ty, Type::Scalar(Scalar::Integer | Scalar::Long)) {
-            return Err(wrong_column("prefix", "`integer` or `long`", &column)
-                .hint("convert it with `long(...)`, scaling fractions first, as in `long(weight * 1.0e9)`"));
+        if !matches!(ty, Type::Scalar(scalar) if !matches!(scalar, Scalar::Bool | Scalar::Bits)) {
+            let hint = matches!(ty, Type::Scalar(_)).then_some("convert it with `integer(...)` or `long(...)`");
+            return Err(wrong_column("prefix", "`integer`, `long` or floating scalars", &column).maybe_hint(hint));
         }
         Ok(Expr::new(ExprKind::Prefix(column), ty, Some(rows), span))
     }
@@ -261,8 +261,7 @@ fn reduced_type(reduction: Reduction, name: &str, column: &Expr) -> Outcome<Type
     let numeric = scalar.is_some_and(|scalar| scalar != Scalar::Bool);
     let (suits, wanted, ty) = match reduction {
         Reduction::Count => return Ok(Type::INTEGER),
-        Reduction::Sum | Reduction::Min | Reduction::Max => (numeric, "numbers", column.ty.clone()),
-        Reduction::Mean => (scalar.is_some_and(Scalar::is_floating), "`float`, `half` or `double`", column.ty.clone()),
+        Reduction::Sum | Reduction::Mean | Reduction::Min | Reduction::Max => (numeric, "numbers", column.ty.clone()),
         Reduction::ArgMin | Reduction::ArgMax => {
             (numeric && column.ty.components() == 1, "scalar numbers", Type::INTEGER)
         }
@@ -271,7 +270,6 @@ fn reduced_type(reduction: Reduction, name: &str, column: &Expr) -> Outcome<Type
     let hint = match (reduction, scalar) {
         _ if suits => return Ok(ty),
         (_, None) => "pick one field, as in `t.x`",
-        (Reduction::Mean, _) => "convert it first: `mean(float(...))`",
         (Reduction::Any | Reduction::All, _) => "compare it with something, as in `x != 0`",
         (Reduction::Sum, _) => "to count the rows where it holds, write `count(t) where condition`",
         (_, Some(Scalar::Bool)) => "use `any` or `all`, or convert it with `integer(...)`",
@@ -280,6 +278,6 @@ fn reduced_type(reduction: Reduction, name: &str, column: &Expr) -> Outcome<Type
     Err(wrong_column(name, wanted, column).hint(hint))
 }
 
-fn wrong_column(function: &str, wanted: &str, column: &Expr) -> Failure {
+pub(super) fn wrong_column(function: &str, wanted: &str, column: &Expr) -> Failure {
     error(column.span, format!("`{function}` needs a column of {wanted}, not of `{}`", column.ty))
 }

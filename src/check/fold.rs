@@ -104,6 +104,8 @@ fn apply(operator: Binary, scalar: Scalar, left: u32, right: u32) -> Option<u32>
         Binary::BitXor => Some(run(Op::Xor)),
         Binary::ShiftLeft => Some(run(Op::Shl)),
         Binary::ShiftRight => Some(by_sign(Op::ShrSigned, Op::ShrUnsigned)),
+        Binary::Min => Some(by_sign(Op::MinSigned, Op::MinUnsigned)),
+        Binary::Max => Some(by_sign(Op::MaxSigned, Op::MaxUnsigned)),
         Binary::Equal => Some(run(Op::Eq)),
         Binary::NotEqual => Some(run(Op::Ne)),
         Binary::Less => Some(by_sign(Op::LtSigned, Op::LtUnsigned)),

@@ -4,7 +4,7 @@ use super::calls::bind;
 use super::checker::{Checker, Outcome, error};
 use super::expression::{mismatch, string};
 use super::literal;
-use super::program::{Builtin, Expr, ExprKind, Reduction};
+use super::program::{Builtin, Expr, ExprKind, Reduction, Statistic};
 use super::type_names::XORWOW;
 use super::types::{Scalar, Type};
 use crate::ops::{MathsFunction, Op};
@@ -29,6 +29,8 @@ enum Rule {
     Reduce(Reduction),
     /// A reduction with one argument, and by component with two.
     Extreme(Reduction, Builtin),
+    Statistic(Statistic),
+    Search,
     Prefix,
     Row,
     Cell,
@@ -97,6 +99,11 @@ const LIBRARY: &[(&str, &[&str], Rule)] = &[
     ("normalize", &["v"], Geometric(Builtin::Normalize, FLOATING)),
     ("sum", COLUMN, Reduce(Reduction::Sum)),
     ("mean", COLUMN, Reduce(Reduction::Mean)),
+    ("variance", &["x", "ddof"], Rule::Statistic(Statistic::Variance)),
+    ("std", &["x", "ddof"], Rule::Statistic(Statistic::Std)),
+    ("median", X, Rule::Statistic(Statistic::Median)),
+    ("quantile", &["x", "q"], Rule::Statistic(Statistic::Quantile)),
+    ("search", &["column", "x"], Rule::Search),
     ("argmin", COLUMN, Reduce(Reduction::ArgMin)),
     ("argmax", COLUMN, Reduce(Reduction::ArgMax)),
     ("any", COLUMN, Reduce(Reduction::Any)),
@@ -168,7 +175,7 @@ impl Checker {
         let (_, parameters, rule) = functions().find(|(other, ..)| *other == name)?;
         let optional = |place: usize| match rule {
             Extreme(..) | Rule::Neighbour => place > 0,
-            _ => parameters[place] == "part",
+            _ => matches!(parameters[place], "part" | "ddof"),
         };
         Some(
             bind(name, parameters, optional, items, span)
@@ -204,6 +211,14 @@ impl Checker {
                 return Ok(Expr::new(ExprKind::Seed, Type::Scalar(Long), None, span));
             }
             Rule::Hash => return self.hash(arguments[0].1, span),
+            Rule::Statistic(_) | Rule::Search => {
+                let at = |wanted| arguments.iter().find(|(place, _)| *place == wanted).map(|(_, syntax)| *syntax);
+                let column = self.expression(at(0).expect("the column is required"), None)?;
+                return match rule {
+                    Rule::Statistic(statistic) => self.statistic(statistic, name, column, at(1), span),
+                    _ => self.search(column, at(1).expect("the value is required"), span),
+                };
+            }
             Rule::Neighbour => {
                 let mut ordered = arguments.to_vec();
                 ordered.sort_by_key(|(place, _)| *place);
@@ -228,6 +243,9 @@ impl Checker {
     /// A function whose one argument is a whole column.
     fn of_column(&mut self, name: &str, rule: Rule, column: Expr, span: Span) -> Outcome<Expr> {
         match rule {
+            Reduce(Reduction::Mean) if !column.ty.component().is_some_and(Scalar::is_floating) => {
+                return self.statistic(Statistic::Mean, name, column, None, span);
+            }
             Reduce(reduction) | Extreme(reduction, _) => return self.reduce(reduction, name, column, span),
             Rule::Prefix => return self.prefix(column, span),
             Rule::Row => {

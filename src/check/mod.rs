@@ -20,6 +20,7 @@ mod printed;
 pub mod program;
 mod state;
 mod statement;
+mod statistics;
 mod stdlib;
 mod synthetic;
 mod tree_size;

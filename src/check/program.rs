@@ -162,6 +162,15 @@ pub enum ExprKind {
         column: Expr,
         filters: Vec<Expr>,
     },
+    /// Over the same rows as a `Reduce`. The `argument` is an `integer` `ddof` or a `double` `q`, and may be a column.
+    Statistic {
+        statistic: Statistic,
+        column: Expr,
+        argument: Option<Expr>,
+        filters: Vec<Expr>,
+    },
+    /// How many rows of a sorted column of scalars are below each component of a value, which may be a column too.
+    Search(Expr, Expr),
     Prefix(Expr),
     Row(Rows),
     Cell(Rows),
@@ -236,6 +245,16 @@ pub enum Reduction {
     Count,
 }
 
+/// By component. `Mean` is that of whole numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Statistic {
+    Mean,
+    Variance,
+    Std,
+    Median,
+    Quantile,
+}
+
 #[derive(Clone, Debug)]
 pub struct Call {
     pub callee: Callee,
@@ -303,7 +322,8 @@ pub enum StatementKind {
     },
     Sort {
         table: TableId,
-        key: Expr,
+        /// Scalars, the most significant first.
+        keys: Vec<Expr>,
     },
     Assert {
         condition: Expr,
@@ -336,7 +356,7 @@ pub enum Target {
     Column(TableId),
     /// One row, at a single index, which is read as in [`ExprKind::Gather`].
     Row(TableId, Expr),
-    /// Each of `rows` adds to, or subtracts from, a scalar or a vector in the row at `index`.
+    /// Each of `rows` adds to, subtracts from, raises or lowers a scalar or a vector in the row at `index`.
     Scatter {
         table: TableId,
         index: Expr,

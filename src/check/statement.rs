@@ -29,6 +29,11 @@ impl Checker {
     fn statement(&mut self, syntax: &tree::Statement) -> Outcome<StatementKind> {
         use tree::StatementKind as Syntax;
         match &syntax.kind {
+            Syntax::Define { name, ty: Some(ty), value: Some(value), .. }
+                if let Some((target, operator)) = self.extreme_target(ty, name) =>
+            {
+                self.assignment(&target, Some(operator), value, Writer::Program).map(StatementKind::Assign)
+            }
             Syntax::Define { name, mutable, ty, value } => self.define(name, *mutable, ty.as_ref(), value.as_ref()),
             Syntax::Assign { target, operator, value } => {
                 self.assignment(target, *operator, value, Writer::Program).map(StatementKind::Assign)
@@ -262,18 +267,26 @@ impl Checker {
     }
 
     fn sort(&mut self, items: &[Item], span: Span) -> Outcome<StatementKind> {
-        let arguments = Self::procedure_arguments("sort", &["table", "key"], items, span)?;
-        let table = self.changed_table("sort", arguments[0], span)?;
-        let key = self.expression(arguments[1], None)?;
-        if key.rows.is_none() || !matches!(key.ty, Type::Scalar(_)) {
-            return Err(error(
-                key.span,
-                format!("`sort` needs a column of scalars as its key, but this is {}", self.described(&key)),
-            ));
+        let (first, more) = items.split_at(items.len().min(2));
+        let arguments = Self::procedure_arguments("sort", &["table", "key"], first, span)?;
+        if let Some(name) = more.iter().find_map(|item| item.name.as_ref()) {
+            return Err(error(name.span, "the later keys of `sort` have no names").hint("write `sort(t, a, b);`"));
         }
-        self.join((Some(Rows::Table(table)), arguments[0].span), (key.rows, key.span))?;
+        let table = self.changed_table("sort", arguments[0], span)?;
+        let keys =
+            self.each([arguments[1]].into_iter().chain(more.iter().map(|item| &item.value)), |checker, syntax| {
+                let key = checker.expression(syntax, None)?;
+                if key.rows.is_none() || !matches!(key.ty, Type::Scalar(_)) {
+                    return Err(error(
+                        key.span,
+                        format!("`sort` needs a column of scalars as its key, but this is {}", checker.described(&key)),
+                    ));
+                }
+                checker.join((Some(Rows::Table(table)), arguments[0].span), (key.rows, key.span))?;
+                Ok(key)
+            })?;
         self.change_rows(table, span);
-        Ok(StatementKind::Sort { table, key })
+        Ok(StatementKind::Sort { table, keys })
     }
 
     fn assertion(&mut self, items: &[Item], span: Span) -> Outcome<StatementKind> {

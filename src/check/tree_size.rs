@@ -38,6 +38,10 @@ impl ExprKind {
             ExprKind::Literal(_) | ExprKind::Constant(_) | ExprKind::Local(_) | ExprKind::State(_) => {}
             ExprKind::Row(_) | ExprKind::Cell(_) | ExprKind::Size(_) | ExprKind::Spacing(_) => {}
             ExprKind::Step | ExprKind::Seed => {}
+            ExprKind::Statistic { column, argument, filters, .. } => {
+                filters.iter().chain([column]).chain(argument).for_each(visit)
+            }
+            ExprKind::Search(column, sought) => [column, sought].into_iter().for_each(visit),
             ExprKind::Reduce { column, filters, .. } => filters.iter().chain([column]).for_each(visit),
             ExprKind::Build(parts) | ExprKind::Builtin(_, parts) => parts.iter().for_each(|(_, part)| visit(part)),
             ExprKind::Words(operand, _)

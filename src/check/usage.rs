@@ -97,9 +97,10 @@ impl<'a> Walk<'a> {
     fn block(&mut self, statements: &'a [Statement]) {
         for statement in statements {
             match &statement.kind {
-                StatementKind::Define(_, value)
-                | StatementKind::Assert { condition: value, .. }
-                | StatementKind::Sort { key: value, .. } => self.values.push(value),
+                StatementKind::Define(_, value) | StatementKind::Assert { condition: value, .. } => {
+                    self.values.push(value)
+                }
+                StatementKind::Sort { keys, .. } => self.values.extend(keys),
                 StatementKind::Return(value) | StatementKind::Erase { filter: value, .. } => self.values.extend(value),
                 StatementKind::Insert { value, filter, .. } => self.values.extend(filter.iter().chain([value])),
                 StatementKind::Assign(assign) => self.assign(assign),

@@ -3,7 +3,7 @@
 use super::show::{one_line, show};
 use super::timeline::{Lookout, Position, Run, Timeline};
 use crate::check::counted;
-use crate::check::program::{Expr, ExprKind, TableId};
+use crate::check::program::{Binary, Expr, ExprKind, TableId};
 use crate::check::types::{Scalar, Type};
 use crate::ir::lower::tools::{LOG_WORDS, Note, NoteKind, Subject};
 use crate::source::Diagnostic;
@@ -145,10 +145,15 @@ fn render(model: &Model, run: &Run, ty: &Type) -> (String, Option<(Position, u32
     let cause = format!("in {when} by {}: {}\n", model.sources.location(span), one_line(model.sources.text(span)));
     let name = |table: &TableId| &model.tree().tables[*table].name;
     let how = match &writer.note.kind {
-        NoteKind::Scatters(source) => {
+        NoteKind::Scatters(source, operator) => {
+            let did = match operator {
+                Some(Binary::Min) => "competed to lower it",
+                Some(Binary::Max) => "competed to raise it",
+                _ => "added to it",
+            };
             let (rows, first) = (counted(writer.words[0] as usize, "row"), writer.words[1]);
             let old = show(&Data::single(ty, &writer.words[2..]));
-            format!("it was {old}, and {rows} of {} added to it; the first is row {first}:\n", name(source))
+            format!("it was {old}, and {rows} of {} {did}; the first is row {first}:\n", name(source))
         }
         NoteKind::Inserts(Some(source)) => {
             format!("its row was inserted, from row {} of {}:\n", writer.words[1], name(source))

@@ -6,7 +6,7 @@
 use super::jit::Source;
 use super::jit::cost::Cost;
 use super::tile::Operation;
-use crate::ir::{Carried, Number, Reduction, Shift, Site, Value, Values};
+use crate::ir::{Carried, Number, Reduction, ScatterOp, Shift, Site, Value, Values};
 
 pub struct Program {
     pub body: Vec<Single>,
@@ -49,6 +49,12 @@ pub enum Single {
         input: usize,
         low: usize,
         high: Option<usize>,
+    },
+    RunningSum {
+        number: Number,
+        rows: Value,
+        terms: Vec<usize>,
+        sums: Vec<usize>,
     },
     Order {
         rows: Value,
@@ -226,7 +232,7 @@ pub struct Scatter {
     pub planes: Vec<usize>,
     pub row: Value,
     pub arguments: Values,
-    pub subtract: bool,
+    pub op: ScatterOp,
     pub keep: Value,
     pub site: Site,
 }

@@ -137,7 +137,7 @@ impl Machine<'_> {
         if state.tallies.is_empty() {
             let targets = |scatter: &super::code::Scatter| {
                 let length = self.planes[scatter.planes[0]].len();
-                Targets::new(walker.frame.isa, scatter.number, scatter.subtract, length, self.threads)
+                Targets::new(walker.frame.isa, scatter.number, scatter.op, length, self.threads)
             };
             state.targets = pass.scatters.iter().map(targets).collect();
         }

@@ -12,7 +12,7 @@ use super::threads::Threads;
 use super::tile::Column;
 use super::walk::Walker;
 use crate::backend::{BackendError, FailedCheck, Interrupt, Outcome};
-use crate::ir::Value;
+use crate::ir::{Number, Value};
 use std::ops::Range;
 
 /// Everything that a run works on.
@@ -129,6 +129,9 @@ impl Machine<'_> {
                 Single::Pass(_) if self.interrupt.is_overdue() => return Err(Halt::Interrupted),
                 Single::Pass(pass) => self.pass(pass)?,
                 Single::Scan { rows, input, low, high } => self.scan(self.word(*rows) as usize, *input, *low, *high)?,
+                Single::RunningSum { number, rows, terms, sums } => {
+                    self.running_sum(*number, self.word(*rows) as usize, terms, sums)?
+                }
                 Single::Order { rows, keys, order } => self.order(self.word(*rows) as usize, keys, *order)?,
             }
         }
@@ -201,6 +204,21 @@ impl Machine<'_> {
         if let Some((high, words)) = high.zip(high_words) {
             self.planes[high] = words;
         }
+        done
+    }
+
+    fn running_sum(
+        &mut self,
+        number: Number,
+        rows: usize,
+        terms: &[usize],
+        sums: &[usize],
+    ) -> Result<(), BackendError> {
+        let mut taken: Vec<Words> = sums.iter().map(|&plane| std::mem::take(&mut self.planes[plane])).collect();
+        let terms: Vec<_> = terms.iter().map(|&plane| &self.planes[plane][..rows]).collect();
+        let results = taken.iter_mut().map(|words| &mut words[..rows]).collect();
+        let done = combine::running_sum(self.threads, self.workspace.walker.frame.isa, number, &terms, results);
+        sums.iter().zip(taken).for_each(|(&plane, words)| self.planes[plane] = words);
         done
     }
 

@@ -209,6 +209,14 @@ pub enum Inst {
         low: Plane,
         high: Option<Plane>,
     },
+    /// For each row below `rows`, the [`Reduction::Sum`] of the floating `terms` in the rows before it. The planes are
+    /// distinct scratch planes of one length, and each list has one for each word of `number`. It is always single.
+    RunningSum {
+        number: Number,
+        rows: Value,
+        terms: Vec<Plane>,
+        sums: Vec<Plane>,
+    },
     /// Writes to `order` the rows below `rows`, sorted stably by one or two unsigned `keys`, the
     /// most significant first. The planes are distinct scratch planes of one length, and `keys` may
     /// be overwritten.
@@ -322,6 +330,15 @@ impl Reduction {
     }
 }
 
+/// What a [`Scatter`] does with a contribution.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ScatterOp {
+    Add,
+    Subtract,
+    /// In place of a sum, a target of [`Number::Bits`] keeps the greatest word.
+    Greatest,
+}
+
 /// Makes each target its old value plus all its contributions, summed as by [`Reduction::Sum`].
 ///
 /// A target with no contribution is untouched, and a NaN is stored canonical.
@@ -333,7 +350,7 @@ pub struct Scatter {
     /// The target. Past the planes' end, the contribution is dropped.
     pub row: Value,
     pub arguments: Values,
-    pub subtract: bool,
+    pub op: ScatterOp,
     pub keep: Value,
     /// Faults if an `Integer` or `Long` total does not fit. The lowest such target is the operand.
     pub site: Site,

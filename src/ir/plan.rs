@@ -104,7 +104,12 @@ impl<'a> Schedule<'a> {
                 }
                 time
             }
-            _ if inst.any(&|inst| matches!(inst, Inst::Each(_) | Inst::Scan { .. } | Inst::Order { .. })) => last + 1,
+            _ if inst.any(&|inst| {
+                matches!(inst, Inst::Each(_) | Inst::Scan { .. } | Inst::RunningSum { .. } | Inst::Order { .. })
+            }) =>
+            {
+                last + 1
+            }
             // A loop stays after earlier checks. With a value that one of them rejects, it might never end.
             _ if stops || inst.any(&|inst| matches!(inst, Inst::Loop(_))) => last,
             _ => after(earliest),
@@ -116,7 +121,7 @@ impl<'a> Schedule<'a> {
             let latest = self.history.entry(touch).or_default();
             *latest = time.max(*latest);
         }
-        if inst.any(&|inst| matches!(inst, Inst::Scan { .. } | Inst::Order { .. })) {
+        if inst.any(&|inst| matches!(inst, Inst::Scan { .. } | Inst::RunningSum { .. } | Inst::Order { .. })) {
             self.scratch_floor = after(time);
         }
         if stops {

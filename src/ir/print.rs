@@ -1,6 +1,6 @@
 //! The IR as text, for `emit`.
 
-use super::{Block, Draft, Effect, Inst, Plane, Routine, Shift, Value};
+use super::{Block, Draft, Effect, Inst, Plane, Routine, ScatterOp, Shift, Value};
 use std::fmt::{self, Display, Formatter};
 
 impl Display for Routine {
@@ -49,7 +49,11 @@ impl Display for Effect {
             }
             Effect::Scatter(scatter) => {
                 let (planes, terms) = (list(&scatter.planes), list(&scatter.arguments));
-                let sign = if scatter.subtract { '-' } else { '+' };
+                let sign = match scatter.op {
+                    ScatterOp::Add => "+",
+                    ScatterOp::Subtract => "-",
+                    ScatterOp::Greatest => "max",
+                };
                 let (number, row, keep) = (scatter.number, scatter.row, scatter.keep);
                 write!(f, "scatter {number:?} {planes}[{row}] {sign}= {terms} if {keep}")
             }
@@ -110,6 +114,9 @@ fn block(f: &mut Formatter<'_>, body: &Block, indent: &str) -> fmt::Result {
             Inst::Scan { rows, input, low, high } => {
                 let outputs: Vec<_> = [low].into_iter().chain(high).collect();
                 writeln!(f, "{} = scan {input} below {rows}", list(&outputs))?;
+            }
+            Inst::RunningSum { number, rows, terms, sums } => {
+                writeln!(f, "{} = running sum {number:?} {} below {rows}", list(sums), list(terms))?
             }
             Inst::Order { rows, keys, order } => writeln!(f, "{order} = order {} below {rows}", list(keys))?,
         }

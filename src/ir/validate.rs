@@ -4,14 +4,14 @@
 //! - Constants and the step number are defined in the outermost block.
 //! - Every operation and effect has as many arguments and results as it should.
 //! - Every plane exists. One that a pass writes at its own row has a word for each row of its capacity.
-//! - `Store`, `StoreIndexed`, `Stop`, `Scan` and `Order` are single, and an inner `Each` only reduces.
+//! - `Store`, `StoreIndexed`, `Stop`, `Scan`, `RunningSum` and `Order` are single, and an inner `Each` only reduces.
 //! - No plane is the target of two effects of a pass, and no pass reads a plane that it places rows in.
 //! - An array is made inside an `Each`, and used only as an array. Only its own `Each` uses a variable one.
 //! - The offset of a shift is the same for every row.
 //! - Whatever else the comment on an instruction says of its fields.
 
 use super::varying::varying_values;
-use super::{Draft, Each, Edge, Effect, Inst, Plane, Reduction, SHORT_ARRAY, Shift, Value};
+use super::{Draft, Each, Edge, Effect, Inst, Number, Plane, Reduction, SHORT_ARRAY, ScatterOp, Shift, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Deref;
 
@@ -172,6 +172,15 @@ impl Validator<'_> {
                 self.distinct_scratch(&[&[*input, *low], high.as_slice()].concat())?;
                 self.read(&[*rows])
             }
+            Inst::RunningSum { number, rows, terms, sums } => {
+                let is_floating = matches!(number, Number::Float | Number::Half | Number::Double);
+                require!(
+                    is_floating && [terms.len(), sums.len()] == [number.words(); 2],
+                    "a RunningSum has the wrong words"
+                );
+                self.distinct_scratch(&[&terms[..], sums].concat())?;
+                self.read(&[*rows])
+            }
             Inst::Order { rows, keys, order } => {
                 require!((1..=2).contains(&keys.len()), "an Order has {} keys", keys.len());
                 self.distinct_scratch(&[&keys[..], &[*order]].concat())?;
@@ -223,11 +232,12 @@ impl Validator<'_> {
                     "{reduction:?} has the wrong number of words"
                 );
             }
-            Effect::Scatter(super::Scatter { number, planes, row: _, arguments, subtract: _, keep: _, site: _ }) => {
+            Effect::Scatter(super::Scatter { number, planes, row: _, arguments, op, keep: _, site: _ }) => {
                 require!(
                     [planes.len(), arguments.len()] == [number.words(); 2],
                     "a scatter has the wrong number of words"
                 );
+                require!(*op != ScatterOp::Greatest || *number == Number::Bits, "only words have a greatest");
                 self.alike(planes)?;
             }
         }

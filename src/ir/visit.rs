@@ -80,7 +80,7 @@ impl Inst {
                 visit(each.rows);
                 each.effects.iter().for_each(|effect| effect.uses(visit));
             }
-            Inst::Scan { rows, .. } | Inst::Order { rows, .. } => visit(*rows),
+            Inst::Scan { rows, .. } | Inst::RunningSum { rows, .. } | Inst::Order { rows, .. } => visit(*rows),
         }
     }
 
@@ -112,6 +112,7 @@ impl Inst {
             | Inst::Check { .. }
             | Inst::Stop { .. }
             | Inst::Scan { .. }
+            | Inst::RunningSum { .. }
             | Inst::Order { .. } => {}
         }
     }
@@ -141,6 +142,7 @@ impl Inst {
             Inst::StoreIndexed { planes, .. } => planes.iter().copied().for_each(visit),
             Inst::Each(each) => each.effects.iter().flat_map(Effect::planes).copied().for_each(visit),
             Inst::Scan { low, high, .. } => high.iter().chain([low]).copied().for_each(visit),
+            Inst::RunningSum { sums, .. } => sums.iter().copied().for_each(visit),
             Inst::Order { keys, order, .. } => keys.iter().chain([order]).copied().for_each(visit),
             _ => {}
         }
@@ -152,9 +154,9 @@ impl Inst {
             Inst::Load { plane, .. } | Inst::LoadNeighbour { plane, .. } | Inst::Scan { input: plane, .. } => {
                 visit(*plane)
             }
-            Inst::LoadIndexed { planes, .. } | Inst::Order { keys: planes, .. } => {
-                planes.iter().copied().for_each(visit)
-            }
+            Inst::LoadIndexed { planes, .. }
+            | Inst::RunningSum { terms: planes, .. }
+            | Inst::Order { keys: planes, .. } => planes.iter().copied().for_each(visit),
             _ => {}
         }
     }
@@ -167,6 +169,7 @@ impl Inst {
                 planes.iter_mut().for_each(&mut *visit)
             }
             Inst::Scan { input, low, high, .. } => [input, low].into_iter().chain(high).for_each(&mut *visit),
+            Inst::RunningSum { terms, sums, .. } => terms.iter_mut().chain(sums).for_each(&mut *visit),
             Inst::Order { keys, order, .. } => keys.iter_mut().chain([order]).for_each(&mut *visit),
             Inst::Each(each) => {
                 for effect in &mut each.effects {

@@ -174,10 +174,13 @@ pub enum Binary {
     /// On scalars only, as `Or` is.
     And,
     Or,
+    /// Only in `min=`, as `Max` is in `max=`.
+    Min,
+    Max,
 }
 
 impl Binary {
-    const SYMBOLS: [(Binary, &str); 18] = [
+    const SYMBOLS: [(Binary, &str); 20] = [
         (Binary::Add, "+"),
         (Binary::Subtract, "-"),
         (Binary::Multiply, "*"),
@@ -196,6 +199,8 @@ impl Binary {
         (Binary::GreaterEqual, ">="),
         (Binary::And, "&&"),
         (Binary::Or, "||"),
+        (Binary::Min, "min"),
+        (Binary::Max, "max"),
     ];
 
     /// How it is written.
@@ -203,7 +208,7 @@ impl Binary {
         Self::SYMBOLS.iter().find(|(operator, _)| *operator == self).expect("every operator is listed").1
     }
 
-    pub(super) fn from_symbol(symbol: &str) -> Option<Self> {
+    pub(crate) fn from_symbol(symbol: &str) -> Option<Self> {
         Self::SYMBOLS.iter().find(|(_, text)| *text == symbol).map(|(operator, _)| *operator)
     }
 }

@@ -152,7 +152,7 @@ impl Printer<'_> {
             Action::Call => operand(0),
             Action::Insert(table) => format!("insert(t{table}, {})", operand(0)),
             Action::Erase(table) => format!("erase(t{table})"),
-            Action::Sort(table) => format!("sort(t{table}, {})", free(0, 0)),
+            Action::Sort(table) => format!("sort(t{table}, {})", join((0..operands.len()).map(|key| free(key, 0)))),
             Action::Assert => format!("assert({}, \"generated\")", operand(0)),
         }
     }
@@ -245,6 +245,7 @@ impl Printer<'_> {
             }
             Kind::Where => format!("({})", self.limited(expr, need)),
             Kind::Prefix => call("prefix", need),
+            Kind::Search => call("search", Need::Unknown),
             Kind::Layout(name, Rows::Table(table)) => format!("{name}(t{table})"),
             Kind::Layout(name, Rows::Parameter(local)) => format!("{name}(v{local})"),
             Kind::Hash(text) => format!("fnv1a(\"{text}\")"),

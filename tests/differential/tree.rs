@@ -137,6 +137,8 @@ pub enum Kind {
     /// Takes an expression, then the filter of its reductions.
     Where,
     Prefix,
+    /// Its operands are the column, then the value.
+    Search,
     /// `row`, `cell`, `size` or `spacing`.
     Layout(&'static str, Rows),
     Hash(&'static str),
@@ -156,7 +158,7 @@ impl Expr {
     pub fn new(kind: Kind, ty: Type, operands: Vec<Expr>) -> Expr {
         let rows = match kind {
             Kind::Reduce(_) => None,
-            Kind::Gather => operands[1].rows,
+            Kind::Gather | Kind::Search => operands[1].rows,
             Kind::Where => operands[0].rows,
             Kind::Layout("row" | "cell", rows) => Some(rows),
             _ => operands.iter().find_map(|operand| operand.rows),

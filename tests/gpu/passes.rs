@@ -1,7 +1,7 @@
 //! Sums, scatters, scans, sorts and long loops as bare IR, against answers worked out here.
 
 use crate::support::{CRAMPED, PLAIN, Sketch, WORST, random};
-use lusine_interp::ir::{Effect, Inst, Number, Plane, Reduction, Scatter, Site, Value, Values};
+use lusine_interp::ir::{Effect, Inst, Number, Plane, Reduction, Scatter, ScatterOp, Site, Value, Values};
 use lusine_interp::ops::Op;
 
 fn reduce(sketch: &mut Sketch, reduction: Reduction, arguments: &[Value], outs: &Values) -> Effect {
@@ -142,7 +142,15 @@ fn scatters_are_exact_into_few_targets_and_many() {
         sketch.each(terms.len() as u32, |sketch, row| {
             let (arguments, keep) = ([sketch.load(weights, row)][..].into(), sketch.constant(1));
             let (number, row) = (Number::Float, sketch.load(keys, row));
-            vec![Effect::Scatter(Scatter { number, planes, row, arguments, subtract: true, keep, site: Site(0) })]
+            vec![Effect::Scatter(Scatter {
+                number,
+                planes,
+                row,
+                arguments,
+                op: ScatterOp::Subtract,
+                keep,
+                site: Site(0),
+            })]
         });
         for device in [&PLAIN, &CRAMPED] {
             assert!(sketch.run(device, 1)[0].iter().copied().eq(expected.clone()), "{targets} targets");

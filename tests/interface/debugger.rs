@@ -162,6 +162,13 @@ fn explain_knows_every_kind_of_writer() {
         "\n5\n",
     ];
     shows(&debug(WALK, &[], commands), &texts);
+    let peaks = "struct item { float x; }; table<item> t = { { x = 1.0 }, { x = 9.0 }, { x = 4.0 } };
+        struct bin { float top; }; table<bin> bins(rows = 1); struct { float middle; } r;
+        void main() { bins.top[0] max= t.x; r.middle = median(t.x) where t.x < 5.0; }";
+    shows(
+        &debug(peaks, &[], "step\ne bins.top[0]\ne r.middle\n"),
+        &["it was 0.0, and 3 rows of t competed to raise it", "median(t.x) = 2.5, over the rows that `where` keeps"],
+    );
     let queue = "struct job { integer id; }; table<job> jobs(capacity = 9);
         void main() { insert(jobs, job { id = -lusine.step() }); if (lusine.step() == 3) { sort(jobs, jobs.id); } }";
     shows(

@@ -35,6 +35,8 @@ fn a_trap_names_the_operation_its_operands_the_step_and_the_row() {
         ("nan", "t.y = float(sqrt(double(t.x)));", "makes nan from -1.0"),
         ("inf", "t.y = 1.0 / (1.0 / t.x);", "1.0 / 0.0 makes inf (in step 1, row 2000 of t)"),
         ("inf", "t.y = float(half(t.x * 100.0));", "makes inf from 200000.0"),
+        ("nan", "r.x = median(t.x) where t.x > 5000.0;", "reduction makes nan"),
+        ("inf", "t.y = prefix(t.x * 0.0 + 2.0e38);", "the rows above this one add up to inf (in step 1, row 2 of t)"),
         ("inf", "t.x *= t.x;", "makes inf (in step 4, row 0 of t)"),
     ];
     for (backend, (trap, body, report)) in BACKENDS.into_iter().flat_map(|backend| cases.map(|case| (backend, case))) {

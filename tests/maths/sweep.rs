@@ -92,9 +92,13 @@ impl Oracle {
     #[inline(always)]
     fn fill(&mut self, first: u32, exact: &mut [f64; BLOCK]) {
         let argument = |offset: usize| f64::from(f32::from_bits(first + offset as u32));
+        // Samples that all fall on poles would look like a constant.
+        let has_poles = self.op == Op::Lgamma && argument(0) < 0.0;
         if matches!(self.op, Op::Sin | Op::Cos | Op::Tan) && (1.0..f64::INFINITY).contains(&argument(0).abs()) {
             self.add_angles(argument(0), argument(1) - argument(0), exact);
-        } else if !interpolate([0, 60, 120, 180, 240].map(|offset| (self.function)(argument(offset))), exact) {
+        } else if has_poles
+            || !interpolate([0, 60, 120, 180, 240].map(|offset| (self.function)(argument(offset))), exact)
+        {
             *exact = array::from_fn(|offset| (self.function)(argument(offset)));
         }
     }

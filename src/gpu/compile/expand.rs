@@ -1,7 +1,7 @@
 //! Rewrites single instructions until every pass can run as one shader.
 //!
-//! Afterwards there is no `Scan`, `Order` or `Array`, no pass writes a plane that it gathers, and a pass's
-//! scatters fit the work buffer together unless there is just one. A pass may now hold a `Store`, to a
+//! Afterwards there is no `Scan`, `RunningSum`, `Order` or `Array`, no pass writes a plane that it gathers, and a
+//! pass's scatters fit the work buffer together unless there is just one. A pass may now hold a `Store`, to a
 //! row that no other row of its dispatch touches.
 
 use super::bind::{Bindings, Views};
@@ -24,6 +24,9 @@ impl Expander<'_> {
             Inst::Scan { rows, input, low, high } => {
                 let sums: Vec<Plane> = [low].into_iter().chain(high).collect();
                 expander.expand_built(block, |expander| expander.scan(rows, &[input], &sums));
+            }
+            Inst::RunningSum { number, rows, terms, sums } => {
+                expander.expand_built(block, |expander| expander.running_sum(number, rows, &terms, &sums));
             }
             Inst::Order { rows, keys, order } => {
                 expander.expand_built(block, |expander| expander.order(rows, &keys, order))

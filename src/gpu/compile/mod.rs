@@ -11,6 +11,7 @@ mod expand;
 mod expander;
 mod kernel;
 mod prelude;
+mod running_sum;
 mod scan;
 mod schedule;
 mod sort;

@@ -83,7 +83,7 @@ impl Code<'_> {
             }
             Inst::Loop(repeat) => self.repeat(repeat, self.points_in(inst)),
             Inst::Each(each) => self.each(each, self.points_in(inst)),
-            Inst::Scan { .. } | Inst::Order { .. } => unreachable!("expanded into passes"),
+            Inst::Scan { .. } | Inst::RunningSum { .. } | Inst::Order { .. } => unreachable!("expanded into passes"),
             Inst::Array { .. } | Inst::LoadElement { .. } | Inst::StoreElement { .. } => {
                 unreachable!("moved to planes")
             }

@@ -4,7 +4,7 @@ use super::code::Code;
 use super::sums::{result, term};
 use super::{Accumulator, Context, Floats, Shader, WORKGROUP, sum_words};
 use crate::gpu::compile::Pass;
-use crate::ir::{Each, Effect, Inst, Number, Scatter, Value};
+use crate::ir::{Each, Effect, Inst, Number, Scatter, ScatterOp, Value};
 use crate::ops::Op;
 use rustc_hash::FxHashSet;
 use std::fmt::Write;
@@ -110,9 +110,13 @@ pub fn settle(context: &Context, scatter: &Scatter, sums: &Accumulator) -> Shade
     code.line("let row = params.first_row + thread;");
     code.line("if row >= params.end_row { return; }");
     let address = format!("{address}u + (row - {}u) * {}u", targets.start, words + 1);
+    let places: Vec<String> = scatter.planes.iter().flat_map(|&plane| code.places(plane, "row")).collect();
+    if scatter.op == ScatterOp::Greatest {
+        code.line(format!("{0} = greatest_take({0}, {address}, {stride}u, {copies}u);", places[0]));
+        return finish(code, WORKGROUP);
+    }
     code.line(format!("var sum: Sum_{words};"));
     code.line(format!("sum_take_{words}(&sum, {address}, {stride}u, {copies}u);"));
-    let places: Vec<String> = scatter.planes.iter().flat_map(|&plane| code.places(plane, "row")).collect();
     let floating = matches!(number, Number::Float | Number::Half | Number::Double);
     let touched = if floating { format!("sum[{words}] != 0u") } else { "true".into() };
     code.braces(format!("if {touched}"), |code| {

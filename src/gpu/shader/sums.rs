@@ -1,7 +1,7 @@
 //! The effects of an `Each`: writes, and the totals behind reductions and scatters.
 
 use super::code::Code;
-use crate::ir::{Each, Effect, Number, Reduction, Scatter};
+use crate::ir::{Each, Effect, Number, Reduction, Scatter, ScatterOp};
 use std::ops::Range;
 
 /// Totals in the work buffer: `copies` of them, `stride` words apart, each with a sum for every target.
@@ -134,9 +134,16 @@ impl Code<'_> {
     fn scatter(&mut self, scatter: &Scatter, sums: &Accumulator) {
         let Range { start, end } = sums.targets;
         let (index, words) = (format!("({} - {start}u)", self.name(scatter.row)), sum_words(scatter.number));
-        let term = term(scatter.number, &self.names(&scatter.arguments), scatter.subtract);
+        let arguments = self.names(&scatter.arguments);
         let address = format!("{} + {index} * {}u", sums.own_copy(), words + 1);
-        self.line(format!("if {index} < {}u {{ sum_scatter_{words}({address}, {term}); }}", end - start));
+        let call = match scatter.op {
+            ScatterOp::Greatest => format!("raise_in_work({address}, {})", arguments[0]),
+            op => format!(
+                "sum_scatter_{words}({address}, {})",
+                term(scatter.number, &arguments, op == ScatterOp::Subtract)
+            ),
+        };
+        self.line(format!("if {index} < {}u {{ {call}; }}", end - start));
     }
 
     /// Defines the results of reductions from their totals.

@@ -82,6 +82,22 @@ fn flag_in_work(address: u32, flags: u32) {
   }
 }
 
+// Most words lose, and those need no atomic write.
+fn raise_in_work(address: u32, x: u32) {
+  if x > atomicLoad(&work[address]) {
+    atomicMax(&work[address], x);
+  }
+}
+
+// The greatest of `old` and of `copies` words that it takes from `work`.
+fn greatest_take(old: u32, address: u32, stride: u32, copies: u32) -> u32 {
+  var greatest = old;
+  for (var copy = 0u; copy < copies; copy++) {
+    greatest = max(greatest, take(address + copy * stride));
+  }
+  return greatest;
+}
+
 fn sum_add_1(sum: ptr<function, Sum_1>, term: Term) {
   (*sum)[0] += negate_if(term.words.x, term.negative);
 }

@@ -3,7 +3,6 @@
 use super::{Result, narrow_word, split};
 use crate::ir::Number;
 use crate::ops::{Function, function};
-use smallvec::SmallVec;
 
 /// The rounded sum of two numbers, and what the rounding lost (Knuth).
 #[inline(always)]
@@ -33,12 +32,19 @@ pub fn three_as_two(a: f64, b: f64, c: f64) -> (f64, f64) {
 }
 
 /// An exact sum. Most stay in one or two `f64`s, and the rest spill into a long integer.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ExactSum {
     /// Also takes infinities and NaNs, which make everything else irrelevant.
     high: f64,
     low: f64,
-    spilled: Option<Box<Fixed>>,
+    spilled: Spilled,
+}
+
+#[derive(Clone, Default)]
+struct Spilled {
+    sum: Option<Box<Fixed>>,
+    /// Roughly the sum of the terms' magnitudes.
+    size: f64,
 }
 
 /// Terms below this cannot overflow an `f64`, however many rows there are.
@@ -47,61 +53,92 @@ pub const HUGE: f64 = f64::from_bits((1023 + 960) << 52);
 impl ExactSum {
     #[inline]
     pub fn add(&mut self, term: f64) {
-        if term.abs() >= HUGE && term.is_finite() {
-            return self.spill(term, 0);
-        }
-        let lost;
-        (self.high, lost) = two_sum(self.high, term);
-        if lost.abs() > 0.0 {
-            let still_lost;
-            (self.low, still_lost) = two_sum(self.low, lost);
-            if still_lost != 0.0 {
-                self.spill(still_lost, 0);
-            }
-        }
+        (self.high, self.low) = self.spilled.beside(self.high, self.low, term);
     }
 
     /// Adds `term * 2^scale`, which need not fit an `f64`.
     pub fn add_scaled(&mut self, term: f64, scale: u32) {
-        if term.is_finite() { self.spill(term, scale) } else { self.add(term) }
-    }
-
-    #[inline(never)]
-    fn spill(&mut self, term: f64, scale: u32) {
-        self.spilled.get_or_insert_with(Fixed::zero).add(term, scale);
+        if term.is_finite() { self.spilled.add(term, scale) } else { self.add(term) }
     }
 
     pub fn absorb(&mut self, other: ExactSum) {
         self.add(other.high);
         self.add(other.low);
-        if let Some(other) = other.spilled {
-            let own = self.spilled.get_or_insert_with(Fixed::zero);
-            own.0.iter_mut().zip(other.0).for_each(|(own, other)| *own += other);
+        if let Some(sum) = other.spilled.sum {
+            let own = self.spilled.sum.get_or_insert_with(Fixed::zero);
+            own.0.iter_mut().zip(sum.0).for_each(|(own, other)| *own += other);
+            self.spilled.size += other.spilled.size;
         }
     }
 
     /// The words of the sum, rounded once to `number`.
     #[inline]
     pub fn round(self, number: Number) -> Result {
-        let to_nearest = number == Number::Double;
-        let total = match self.spilled {
-            Some(mut fixed) if self.high.is_finite() => {
-                fixed.add(self.high, 0);
-                fixed.add(self.low, 0);
-                fixed.round(to_nearest)
-            }
-            _ if to_nearest => self.high + self.low,
-            _ => odd_sum(self.high, self.low),
-        };
-        if to_nearest {
-            function::DoubleCanonical::apply(split((total + 0.0).to_bits()))[..].into()
-        } else {
-            SmallVec::from([narrow_word(number, total)])
+        let words = self.spilled.round(self.high, self.low, number);
+        words[..if number == Number::Double { 2 } else { 1 }].into()
+    }
+
+    /// For each term in turn, hands `put` its place and the rounded words of the sum so far, and then adds it.
+    #[inline(always)]
+    pub fn run<P>(self, number: Number, terms: impl Iterator<Item = (f64, P)>, put: impl Fn(P, [u32; 2])) {
+        let ExactSum { mut high, mut low, mut spilled } = self;
+        for (term, place) in terms {
+            put(place, spilled.round(high, low, number));
+            (high, low) = spilled.beside(high, low, term);
         }
     }
 }
 
+impl Spilled {
+    /// Adds a term to the two `f64`s, and takes what they cannot hold.
+    #[inline(always)]
+    fn beside(&mut self, high: f64, mut low: f64, term: f64) -> (f64, f64) {
+        if term.abs() >= HUGE && term.is_finite() {
+            self.add(term, 0);
+            return (high, low);
+        }
+        let (high, lost) = two_sum(high, term);
+        if lost.abs() > 0.0 {
+            let still_lost;
+            (low, still_lost) = two_sum(low, lost);
+            if still_lost != 0.0 {
+                self.add(still_lost, 0);
+            }
+        }
+        (high, low)
+    }
+
+    #[inline(never)]
+    fn add(&mut self, term: f64, scale: u32) {
+        self.sum.get_or_insert_with(Fixed::zero).add(term, scale);
+        self.size += if scale == 0 { term.abs() } else { f64::INFINITY };
+    }
+
+    /// The words of this plus two `f64`s, rounded once.
+    #[inline(always)]
+    fn round(&self, high: f64, low: f64, number: Number) -> [u32; 2] {
+        let rounded = |low: f64| {
+            words(number, if number == Number::Double || low == 0.0 { high + low } else { odd_sum(high, low) })
+        };
+        let Some(sum) = self.sum.as_ref().filter(|_| high.is_finite()) else { return rounded(low) };
+        // What has spilled is mostly too small to matter, either way.
+        let margin = 2.0 * self.size + low.abs() * f64::EPSILON;
+        let below = rounded(low - margin);
+        if below == rounded(low + margin) { below } else { sum.round_with([high, low], number) }
+    }
+}
+
+/// The words of a total that is exact, or rounded as `number` needs. A narrow one has only the first.
+#[inline(always)]
+fn words(number: Number, total: f64) -> [u32; 2] {
+    match number {
+        Number::Double => function::DoubleCanonical::apply(split((total + 0.0).to_bits())),
+        _ => [narrow_word(number, total), 0],
+    }
+}
+
 /// A multiple of 2^-1074 in 32-bit digits, each with room for 2^31 additions before it carries.
+#[derive(Clone)]
 struct Fixed([i64; DIGITS]);
 
 const DIGITS: usize = 70;
@@ -120,6 +157,13 @@ impl Fixed {
         for (place, digit) in self.0[position as usize / 32..][..3].iter_mut().enumerate() {
             *digit += sign * i64::from((shifted >> (32 * place)) as u32);
         }
+    }
+
+    #[inline(never)]
+    fn round_with(&self, terms: [f64; 2], number: Number) -> [u32; 2] {
+        let mut total = self.clone();
+        terms.into_iter().for_each(|term| total.add(term, 0));
+        words(number, total.round(number == Number::Double))
     }
 
     /// The digits of `sign` times the number, and whether that is negative.

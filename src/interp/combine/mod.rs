@@ -3,12 +3,14 @@
 mod bins;
 mod exact;
 mod order;
+mod running_sum;
 mod scan;
 mod scatter;
 mod tile_sum;
 mod total;
 
 pub use order::order;
+pub use running_sum::running_sum;
 pub use scan::scan;
 pub use scatter::{Contributions, Targets};
 pub use total::Total;

@@ -11,7 +11,7 @@ use crate::interp::prefetch::Prefetcher;
 use crate::interp::simd::Isa;
 use crate::interp::threads::Threads;
 use crate::interp::tile::{CHUNK, Column, Frame, TILE};
-use crate::ir::Number;
+use crate::ir::{Number, ScatterOp};
 use smallvec::SmallVec;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -54,8 +54,8 @@ struct Shard<'a> {
 }
 
 impl Targets {
-    pub fn new(isa: Isa, number: Number, subtract: bool, length: usize, threads: &Threads) -> Targets {
-        let kind = Kind { isa, number, subtract };
+    pub fn new(isa: Isa, number: Number, op: ScatterOp, length: usize, threads: &Threads) -> Targets {
+        let kind = Kind { isa, number, op };
         if Self::own_bins(length, threads) == length {
             return Targets { kind, length, shards: Vec::new(), full: 0 };
         }

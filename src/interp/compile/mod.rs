@@ -100,6 +100,9 @@ impl Compiler {
                 low: self.plane(low),
                 high: high.map(|high| self.plane(high)),
             },
+            Inst::RunningSum { number, rows, ref terms, ref sums } => {
+                Single::RunningSum { number, rows, terms: self.planes(terms), sums: self.planes(sums) }
+            }
             Inst::Order { rows, ref keys, order } => {
                 Single::Order { rows, keys: self.planes(keys), order: self.plane(order) }
             }
@@ -153,7 +156,7 @@ impl Compiler {
     }
 
     fn scatter(&self, scatter: &ir::Scatter) -> Scatter {
-        let &ir::Scatter { number, ref planes, row, ref arguments, subtract, keep, site } = scatter;
-        Scatter { number, planes: self.planes(planes), row, arguments: arguments.clone(), subtract, keep, site }
+        let &ir::Scatter { number, ref planes, row, ref arguments, op, keep, site } = scatter;
+        Scatter { number, planes: self.planes(planes), row, arguments: arguments.clone(), op, keep, site }
     }
 }

@@ -158,7 +158,7 @@ fn scatters_match_long_arithmetic() {
                 planes: (2..2 + words_of(number)).map(Plane::State).collect(),
                 row: builder.load(4, row),
                 arguments: (0..words_of(number)).map(|plane| builder.load(plane, row)).collect(),
-                subtract: dice.below(2) == 0,
+                op: dice.pick(&[crate::ir::ScatterOp::Add, crate::ir::ScatterOp::Subtract]),
                 keep: if dice.below(2) == 0 { builder.load(5, row) } else { builder.constant(1) },
                 site: Site(7),
             })]

@@ -87,7 +87,11 @@ impl Model<'_> {
                 Inst::Check { .. } | Inst::When { .. } => {}
                 Inst::Loop(repeat) => self.repeat(repeat)?,
                 Inst::Each(each) => self.each(each)?,
-                Inst::StoreIndexed { .. } | Inst::Stop { .. } | Inst::Scan { .. } | Inst::Order { .. } => {
+                Inst::StoreIndexed { .. }
+                | Inst::Stop { .. }
+                | Inst::Scan { .. }
+                | Inst::RunningSum { .. }
+                | Inst::Order { .. } => {
                     panic!("the model has no {inst:?}")
                 }
             }
@@ -144,7 +148,7 @@ impl Model<'_> {
     fn scatter<'r>(&mut self, scatter: &Scatter, rows: impl Iterator<Item = &'r [u32]>) -> Result<(), FailedCheck> {
         let mut targets = BTreeMap::<u32, Vec<_>>::new();
         for (&target, words) in rows.filter_map(<[u32]>::split_last) {
-            targets.entry(target).or_default().push((scatter.subtract, pair(words)));
+            targets.entry(target).or_default().push((scatter.op == crate::ir::ScatterOp::Subtract, pair(words)));
         }
         targets.retain(|&target, _| (target as usize) < self.plane(&scatter.planes[0]).len());
         for (target, mut terms) in targets {

@@ -145,6 +145,7 @@ impl<'a> Copier<'a> {
                 let mut command = inst.clone();
                 if let Inst::Stop { condition: value }
                 | Inst::Scan { rows: value, .. }
+                | Inst::RunningSum { rows: value, .. }
                 | Inst::Order { rows: value, .. } = &mut command
                 {
                     *value = self.value(*value);

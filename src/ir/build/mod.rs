@@ -255,7 +255,7 @@ impl Builder {
         self.top().known.results.insert(Key::Check(failed), Values::new());
     }
 
-    /// Adds a `StoreIndexed`, a `Stop`, a `Scan` or an `Order`.
+    /// Adds a `StoreIndexed`, a `Stop`, a `Scan`, a `RunningSum` or an `Order`.
     pub fn command(&mut self, inst: Inst) {
         inst.writes(&mut |plane| self.touch(plane));
         self.top().body.push(inst);

@@ -2,7 +2,7 @@
 
 use super::Lowerer;
 use super::faults::Piece::{Shown, Text};
-use crate::check::program::{Binary, Unary};
+use crate::check::program::{Binary, Builtin, Unary};
 use crate::check::types::Scalar;
 use crate::ir::{Value, Values};
 use crate::ops::Op;
@@ -66,6 +66,8 @@ impl Lowerer<'_> {
             Binary::BitAnd | Binary::And => self.bitwise(Op::And, a, b),
             Binary::BitOr | Binary::Or => self.bitwise(Op::Or, a, b),
             Binary::BitXor => self.bitwise(Op::Xor, a, b),
+            Binary::Min => self.extreme(Builtin::Min, scalar, a, b),
+            Binary::Max => self.extreme(Builtin::Max, scalar, a, b),
             Binary::Equal => SmallVec::from([self.equal(scalar, a, b)]),
             Binary::NotEqual if matches!(scalar, Scalar::Bool | Scalar::Integer | Scalar::Bits) => {
                 self.pair(Op::Ne, a, b)

@@ -11,7 +11,7 @@ use super::tools::NoteKind;
 use crate::check::program::{Access, Assign, Binary, Expr, Rows, TableId, Target};
 use crate::check::types::Scalar;
 use crate::ir::build::Emit;
-use crate::ir::{Effect, Plane, Scatter, Value, Values};
+use crate::ir::{Effect, Plane, Scatter, ScatterOp, Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
 
@@ -165,6 +165,11 @@ impl Lowerer<'_> {
 
     fn scatter(&mut self, assign: &Assign, table: TableId, index: &Expr, rows: Rows, span: Span) {
         self.record_write(table, &assign.path);
+        let op = match assign.operator {
+            Some(Binary::Add) => ScatterOp::Add,
+            Some(Binary::Subtract) => ScatterOp::Subtract,
+            _ => return self.extreme_scatter(assign, table, index, self.table_of(rows)),
+        };
         let (scalar, layout) = (assign.value.scalar(), self.layout(table));
         let planes: Vec<_> = self.reached(table, &assign.path).into_iter().map(|word| layout.plane(word)).collect();
         let (end, hint) = overflow_words(scalar);
@@ -182,8 +187,7 @@ impl Lowerer<'_> {
             let keep = lowerer.builder.op(Op::And, [keep, inside]);
             for (component, planes) in planes.chunks(scalar.words()).enumerate() {
                 let (number, arguments) = (number_of(scalar), terms.component(component).into());
-                let subtract = assign.operator == Some(Binary::Subtract);
-                let scatter = Scatter { number, planes: planes.into(), row, arguments, subtract, keep, site };
+                let scatter = Scatter { number, planes: planes.into(), row, arguments, op, keep, site };
                 if let Some(excused) = excused.get(component) {
                     lowerer.scatter_excuse(&scatter, scalar, *excused);
                 }

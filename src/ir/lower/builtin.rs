@@ -112,7 +112,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn extreme(&mut self, which: Builtin, scalar: Scalar, a: &[Value], b: &[Value]) -> Values {
+    pub(super) fn extreme(&mut self, which: Builtin, scalar: Scalar, a: &[Value], b: &[Value]) -> Values {
         let is_min = which == Builtin::Min;
         let (min, max) = match scalar {
             Scalar::Bool | Scalar::Bits => (Op::MinUnsigned, Op::MaxUnsigned),

@@ -6,12 +6,16 @@
 
 use super::Lowerer;
 use crate::check::program::{Expr, ExprKind, TableId};
-use crate::ir::build::{Checks, Copier};
+use crate::ir::build::{Checks, Copier, Emit};
 use crate::ir::{Block, Each, Effect, Inst, Plane, Value, Values};
+use crate::ops::Op;
 use std::rc::Rc;
 
 /// A stored column is computed again only if that takes at most this many instructions.
 const RECOMPUTE_LIMIT: usize = 64;
+
+/// A column of fewer primitive operations than this is as quick to compute as to store.
+const CHEAP_COLUMN: usize = 16;
 
 pub(super) struct Column {
     pub table: TableId,
@@ -45,18 +49,53 @@ impl Lowerer<'_> {
             return self.scope.column(local).clone();
         }
         let table = self.table_of(expr.rows.expect("the checker gives a `table<>` parameter a column"));
-        let planes = self.table_scratch(table, if store { expr.ty.words() } else { 0 });
-        let (each, words) = self.detached_rows(table, |lowerer, _| {
-            let words = lowerer.value(expr);
+        let column = self.column_of(table, if store { expr.ty.words() } else { 0 }, |lowerer, _| lowerer.value(expr));
+        Rc::new(Column { outside: self.outside(expr), ..column })
+    }
+
+    /// As [`Self::column`], for the words that `body` gives at a row. `stored_words` is their number, or 0.
+    pub(super) fn column_of(
+        &mut self,
+        table: TableId,
+        stored_words: usize,
+        body: impl FnOnce(&mut Self, Value) -> Values,
+    ) -> Column {
+        let (planes, store) = (self.table_scratch(table, stored_words), stored_words > 0);
+        let (each, words) = self.detached_rows(table, |lowerer, row| {
+            let words = body(lowerer, row);
             planes.iter().zip(&words).for_each(|(plane, word)| lowerer.builder.write(*plane, *word));
             words
         });
         let stored = store.then(|| Stored { planes, sources: self.sources(&each.body) });
-        let column = Column { table, outside: self.outside(expr), each: each.clone(), words, stored };
+        let column = Column { table, outside: Vec::new(), each: each.clone(), words, stored };
         if store || each.body.iter().any(Inst::has_checks) {
             self.builder.place(each.into(), Values::new());
         }
-        Rc::new(column)
+        column
+    }
+
+    /// For a column that several passes will read: stores it, unless it is cheap or differs from one outer row to the next.
+    pub(super) fn kept_if_costly(&mut self, column: Column) -> Column {
+        let mut cost = 0;
+        column.each.body.iter().for_each(|inst| {
+            inst.walk(&mut |inst| {
+                cost += match inst {
+                    Inst::Apply { op: Op::Philox | Op::Draw, .. } | Inst::Loop(_) | Inst::Each(_) => CHEAP_COLUMN,
+                    Inst::Apply { op, .. } => op.recipe().map_or(1, |recipe| recipe.steps.len()),
+                    _ => 1,
+                }
+            })
+        });
+        if cost < CHEAP_COLUMN {
+            return column;
+        }
+        let store = |lowerer: &mut Self| {
+            let mut copy =
+                lowerer.column_of(column.table, column.words.len(), |lowerer, row| lowerer.read_column(&column, row));
+            copy.stored.iter_mut().for_each(|stored| stored.sources = None);
+            copy
+        };
+        self.once(&column.free_values(), store).unwrap_or(column)
     }
 
     fn sources(&self, body: &Block) -> Option<Vec<(Plane, u32)>> {

@@ -159,7 +159,7 @@ impl Lowerer<'_> {
             }
             StatementKind::Insert { table, value, filter } => self.insert(*table, value, filter.as_ref(), span),
             StatementKind::Erase { table, filter } => self.erase(*table, filter.as_ref(), span),
-            StatementKind::Sort { table, key } => self.sort(*table, key, span),
+            StatementKind::Sort { table, keys } => self.sort(*table, keys, span),
             StatementKind::Assert { condition, message, shown } => {
                 self.assert(condition, message.as_deref(), shown.as_ref(), span)
             }

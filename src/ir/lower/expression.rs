@@ -82,6 +82,10 @@ impl Lowerer<'_> {
                 Callee::Stdlib { function, components } => self.stdlib_call(function, *components, call, expr),
             },
             ExprKind::Reduce { reduction, column, filters } => self.reduce(*reduction, column, filters, expr),
+            ExprKind::Statistic { statistic, column, argument, filters } => {
+                self.statistic(*statistic, (column, filters), argument.as_ref(), expr)
+            }
+            ExprKind::Search(column, sought) => self.rows_below(column, sought),
             ExprKind::Prefix(column) => self.prefix(column, expr.span),
             ExprKind::Row(_) => SmallVec::from([self.current_row()]),
             ExprKind::Cell(rows) => self.cell(self.table_of(*rows), self.current_row()),

@@ -9,14 +9,17 @@ mod column;
 mod control;
 mod convert;
 mod expression;
+mod extreme_scatter;
 mod extremes;
 mod faults;
 mod index;
 mod loops;
+mod rank;
 mod reduce;
 mod resize;
 mod scope;
 mod state;
+mod statistics;
 mod stdlib;
 pub mod tools;
 

@@ -163,9 +163,16 @@ impl Lowerer<'_> {
         words
     }
 
+    /// Undoes [`Self::sort_key`].
+    pub(super) fn value_of_key(&mut self, scalar: Scalar, key: Values) -> Values {
+        let positive = self.builder.with(Op::ShrSigned, key[0], 31);
+        let negative = self.complement(&[positive])[0];
+        self.flip(scalar, key, negative).into_iter().rev().collect()
+    }
+
     /// A key that is least for the extreme value. NaN must win either way, so the smallest float is
     /// found as the largest of the negated ones.
-    fn extreme_key(&mut self, is_min: bool, scalar: Scalar, x: &[Value]) -> Values {
+    pub(super) fn extreme_key(&mut self, is_min: bool, scalar: Scalar, x: &[Value]) -> Values {
         let negates = is_min && scalar.is_floating();
         let x = if negates { self.unary(Unary::Negate, scalar, x, Span::default()) } else { x.into() };
         let key = self.sort_key(scalar, &x);
@@ -173,12 +180,10 @@ impl Lowerer<'_> {
     }
 
     /// Undoes [`Self::extreme_key`].
-    fn extreme_value(&mut self, is_min: bool, scalar: Scalar, least: &[Value]) -> Values {
+    pub(super) fn extreme_value(&mut self, is_min: bool, scalar: Scalar, least: &[Value]) -> Values {
         let negates = is_min && scalar.is_floating();
         let key = if is_min && !negates { least.into() } else { self.complement(least) };
-        let negative = self.builder.with(Op::ShrSigned, least[0], 31);
-        let mut x = self.flip(scalar, key, negative);
-        x.reverse();
+        let mut x = self.value_of_key(scalar, key);
         if scalar == Scalar::Bool {
             return SmallVec::from([self.builder.with(Op::And, x[0], 1)]);
         }
@@ -193,8 +198,13 @@ impl Lowerer<'_> {
 
     pub(super) fn prefix(&mut self, expr: &Expr, span: Span) -> Values {
         let (column, scalar, row) = (self.column(expr, false), expr.scalar(), self.current_row());
-        let raw = match self.once(&column.free_values(), |lowerer| lowerer.scan(&column, scalar)) {
-            Some(sums) => self.scanned(scalar, &sums, row, span),
+        let scan = |lowerer: &mut Self| match scalar.is_floating() {
+            true => lowerer.running_sum(&column, scalar),
+            false => lowerer.scan(&column, scalar).concat(),
+        };
+        let raw = match self.once(&column.free_values(), scan) {
+            Some(sums) if scalar.is_floating() => sums.into_iter().map(|plane| self.builder.load(plane, row)).collect(),
+            Some(sums) => self.scanned(scalar, sums.as_chunks().0, row, span),
             // The column differs from one outer row or turn to the next, so each sums for itself.
             None => self.for_rows(column.table, |lowerer, before| {
                 let (x, keep) =
@@ -202,7 +212,21 @@ impl Lowerer<'_> {
                 lowerer.builder.reduce(Sum(number_of(scalar)), &x, keep)
             }),
         };
+        self.trap_prefix(&column, scalar, row, &raw, span);
         self.total(scalar, &raw, span)
+    }
+
+    /// The planes of a floating column's prefix.
+    fn running_sum(&mut self, column: &Column, scalar: Scalar) -> Vec<Plane> {
+        let [terms, sums] = [(); 2].map(|()| self.table_scratch(column.table, scalar.words()));
+        self.for_rows(column.table, |lowerer, row| {
+            let words = lowerer.read_column(column, row);
+            terms.iter().zip(words).for_each(|(plane, word)| lowerer.builder.write(*plane, word));
+            Values::new()
+        });
+        let (rows, number) = (self.count(column.table), number_of(scalar));
+        self.builder.command(Inst::RunningSum { number, rows, terms, sums: sums.clone() });
+        sums
     }
 
     /// Scans each word of a column. The IR scans unsigned words, so 2^31 is added to the signed top word, and

@@ -63,18 +63,52 @@ impl Lowerer<'_> {
         });
     }
 
-    pub(super) fn sort(&mut self, table: TableId, key: &Expr, span: Span) {
+    pub(super) fn sort(&mut self, table: TableId, keys: &[Expr], span: Span) {
         self.record_write(table, &[]);
-        let (keys, order) = (self.table_scratch(table, key.ty.words()), self.table_scratch(table, 1)[0]);
-        self.for_rows(table, |lowerer, _| {
-            let words = lowerer.value(key);
-            let words = lowerer.sort_key(key.scalar(), &words);
-            keys.iter().zip(words).for_each(|(plane, word)| lowerer.builder.write(*plane, word));
+        let order = self.order_by(table, keys.iter().map(|key| key.ty.words()).sum(), |lowerer, _| {
+            let words = |key: &Expr| {
+                let value = lowerer.value(key);
+                lowerer.sort_key(key.scalar(), &value)
+            };
+            keys.iter().flat_map(words).collect()
+        });
+        self.reorder(table, order, span);
+    }
+
+    /// The plane of a table's rows, sorted stably by a `key` of so many unsigned `words`, the most significant first.
+    pub(super) fn order_by(
+        &mut self,
+        table: TableId,
+        words: usize,
+        key: impl FnOnce(&mut Self, Value) -> Values,
+    ) -> Plane {
+        let (rows, keys) = (self.count(table), self.table_scratch(table, words));
+        self.for_rows(table, |lowerer, row| {
+            keys.iter().zip(key(lowerer, row)).for_each(|(plane, word)| lowerer.builder.write(*plane, word));
             Values::new()
         });
-        let rows = self.count(table);
-        self.builder.command(Inst::Order { rows, keys, order });
-        self.reorder(table, order, span);
+        // An `Order` takes two words. Each pair, from the least significant up, sorts again what the last has sorted.
+        let sort_again = |earlier: Option<Plane>, pair: &[Plane]| {
+            let keys = earlier.map_or_else(|| pair.to_vec(), |earlier| self.gathered(table, pair, earlier));
+            let order = self.table_scratch(table, 1)[0];
+            self.builder.command(Inst::Order { rows, keys, order });
+            Some(earlier.map_or(order, |earlier| self.gathered(table, &[earlier], order)[0]))
+        };
+        keys.rchunks(2).fold(None, sort_again).expect("a key has words")
+    }
+
+    /// Copies of some `planes`, in which each row has the word of the row that `order` names.
+    fn gathered(&mut self, table: TableId, planes: &[Plane], order: Plane) -> Vec<Plane> {
+        let copies = self.table_scratch(table, planes.len());
+        self.for_rows(table, |lowerer, row| {
+            let source = lowerer.builder.load(order, row);
+            for (&plane, &copy) in planes.iter().zip(&copies) {
+                let word = lowerer.builder.load(plane, source);
+                lowerer.builder.write(copy, word);
+            }
+            Values::new()
+        });
+        copies
     }
 
     fn new_row(&mut self, value: &Expr) -> Values {

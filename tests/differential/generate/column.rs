@@ -4,7 +4,7 @@ use super::build::{binary, choose, integer, library, part, row, step, with_numbe
 use super::expression::{Slot, numbers};
 use super::{Generator, Place, Whole};
 use crate::tree::{Expr, Kind, Rows, Shape};
-use crate::value::{BITS, BOOL, FLOAT, INTEGER, Scalar, Type};
+use crate::value::{BITS, BOOL, FLOAT, INTEGER, Scalar, Type, Value};
 
 impl Generator {
     /// The table that `rows` is, or that callers pass for it.
@@ -177,6 +177,9 @@ impl Generator {
     pub(super) fn reduction(&mut self, ty: &Type, depth: usize) -> Option<Expr> {
         let rows = self.place.limited.unwrap_or_else(|| self.any_rows());
         let scalar = ty.component().filter(|_| self.can_reduce(rows))?;
+        if scalar.is_floating() && self.dice.chance(30) {
+            return self.statistic(ty, rows, depth);
+        }
         let name = self.dice.pick(match *ty {
             BOOL => &["any", "all"][..],
             Type::Vector(Scalar::Bool, _) => return None,
@@ -193,6 +196,33 @@ impl Generator {
             _ => inner.column(ty, rows, depth),
         })?;
         Some(Expr::new(Kind::Reduce(name), ty.clone(), vec![column]))
+    }
+
+    /// A `double` may be the statistic of whole numbers.
+    fn statistic(&mut self, ty: &Type, rows: Rows, depth: usize) -> Option<Expr> {
+        let name = self.dice.pick(&["mean", "variance", "std", "median", "quantile"]);
+        let of = match ty.component()? {
+            Scalar::Double => {
+                self.dice.pick(&[Scalar::Double, Scalar::Double, Scalar::Integer, Scalar::Long, Scalar::Bits])
+            }
+            scalar => scalar,
+        };
+        let of = numbers(of, ty.parts().len().max(1));
+        let mut operands = vec![self.side_pass(rows, |inner| inner.column(&of, rows, depth))?];
+        if name == "quantile" {
+            let share = Value::Double(self.dice.pick(&[0.0, 0.01, 0.3, 0.5, 0.75, 1.0]));
+            operands.push(Expr::literal(&Type::Scalar(Scalar::Double), share));
+        } else if matches!(name, "variance" | "std") && self.dice.chance(40) {
+            operands.push(integer(self.dice.pick(&[1, 1, 3])));
+        }
+        Some(Expr::new(Kind::Reduce(name), ty.clone(), operands))
+    }
+
+    /// The column is seldom sorted, but the result is defined all the same.
+    fn search(&mut self, slot: Slot) -> Option<Expr> {
+        let (rows, ty) = (self.any_rows(), Type::Scalar(self.numeric_scalar()));
+        let column = self.side_pass(rows, |inner| inner.column(&ty, rows, slot.depth.min(1)))?;
+        Some(Expr::new(Kind::Search, INTEGER, vec![column, self.expr(&ty, Slot { depth: 0, ..slot })]))
     }
 
     /// A column whose sum fits, unless the program takes a risk.
@@ -218,7 +248,12 @@ impl Generator {
     }
 
     pub(super) fn prefix(&mut self, ty: &Type, slot: Slot) -> Option<Expr> {
-        let rows = slot.rows.filter(|_| matches!(ty, Type::Scalar(Scalar::Integer | Scalar::Long)))?;
+        if *ty == INTEGER && self.place.limited.is_none() && self.dice.chance(40) {
+            return self.search(slot);
+        }
+        let rows = slot
+            .rows
+            .filter(|_| matches!(ty, Type::Scalar(scalar) if !matches!(scalar, Scalar::Bool | Scalar::Bits)))?;
         let column = self.side_pass(rows, |inner| inner.terms(ty, rows, slot.depth))?;
         Some(Expr::new(Kind::Prefix, ty.clone(), vec![column]))
     }

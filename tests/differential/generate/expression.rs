@@ -163,7 +163,9 @@ impl Generator {
     /// An earlier expression again. What it reads may have been written in between.
     fn repeat(&mut self, ty: &Type, slot: Slot) -> Option<Expr> {
         let is_free = self.place.limited.is_none() && self.place.hidden.is_none() && self.routine.result.is_none();
-        let is_light = |expr: &Expr| !expr.contains(&mut |inner| matches!(inner.kind, Kind::Reduce(_) | Kind::Prefix));
+        let is_light = |expr: &Expr| {
+            !expr.contains(&mut |inner| matches!(inner.kind, Kind::Reduce(_) | Kind::Prefix | Kind::Search))
+        };
         let usable = self.scope.iter().filter(|Source { expr, role }| {
             *role == Role::Repeat
                 && expr.ty == *ty

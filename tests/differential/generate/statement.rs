@@ -84,7 +84,7 @@ impl Generator {
         };
         let operator = match scalar.is_signed_whole() && !self.is_risky() {
             true => self.dice.pick(&["+", "-", "+", "-", "/"]),
-            false => self.dice.pick(&["+", "+", "-", "*", "/"]),
+            false => self.dice.pick(&["+", "+", "-", "*", "/", "min", "max"]),
         };
         let ty = if self.dice.chance(25) { Type::Scalar(scalar) } else { target.ty.clone() };
         let mut value = self.small(&ty, 15, slot);
@@ -180,7 +180,7 @@ impl Generator {
                 true => inner.small(&ty, 12, Slot::single(0)),
                 false => inner.terms(&ty, rows, depth - 1),
             };
-            let action = Action::Assign(Some(inner.dice.pick(&["+", "+", "-"])));
+            let action = Action::Assign(Some(inner.dice.pick(&["+", "+", "-", "min", "max"])));
             let mut statement = inner.simple(action, vec![target, value]);
             match guard {
                 Some(guard) if guard.rows.is_some() && inner.place.hidden.is_none() => return None,
@@ -247,8 +247,13 @@ impl Generator {
         let table = self.movable_table(false)?;
         let (rows, ty) = (Rows::Table(table), Type::Scalar(self.numeric_scalar()));
         let key = self.pass_over(rows, |inner| inner.column(&ty, rows, 1))?;
+        let mut keys = vec![key];
+        while keys[0].rows.is_some() && keys.len() < 4 && self.dice.chance(40) {
+            let ty = Type::Scalar(self.numeric_scalar());
+            keys.push(self.pass_over(rows, |inner| inner.column(&ty, rows, 1))?);
+        }
         self.note_moved(Some(table));
-        Some(self.simple(Action::Sort(table), vec![key]))
+        Some(self.simple(Action::Sort(table), keys))
     }
 
     fn call_procedure(&mut self) -> Option<Statement> {

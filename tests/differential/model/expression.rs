@@ -2,9 +2,10 @@
 
 use super::library::library;
 use super::random::fnv1a;
-use super::reduce::reduce;
-use super::scalar::{binary, by_component, convert, fit, unary, whole};
+use super::reduce::{FloatingSum, reduce};
+use super::scalar::{binary, by_component, convert, fit, real, unary, whole};
 use super::statement::Flow;
+use super::statistics::search;
 use super::{Column, Fault, Frame, Held, Model, Trouble};
 use crate::tree::{Boundary, Expr, Kind, Shape, Takes};
 use crate::value::{Type, Value};
@@ -37,7 +38,12 @@ impl<'a> Model<'a> {
                 frame.filters.pop();
                 value
             }
-            Kind::Reduce(name) => once(frame, expr, |frame| self.reduction(frame, name, &operands[0]))?.at(0),
+            Kind::Reduce(name) => once(frame, expr, |frame| self.reduction(frame, name, operands))?.at(0),
+            Kind::Search => {
+                let held = once(frame, expr, |frame| self.hold(frame, &operands[0]))?;
+                let Held::Column(column) = held else { unreachable!("search takes a column") };
+                search(&column.values, &self.value(frame, &operands[1], row)?)?
+            }
             Kind::Prefix => {
                 let total = once(frame, expr, |frame| self.prefix(frame, &operands[0]))?.at(row);
                 total.parts().first().ok_or(Trouble::Overflow)?.clone()
@@ -98,14 +104,15 @@ impl<'a> Model<'a> {
         })
     }
 
-    fn reduction(&self, frame: &mut Frame<'a>, name: &str, column: &'a Expr) -> Result<Held, Fault> {
-        let mut kept = vec![];
+    fn reduction(&self, frame: &mut Frame<'a>, name: &str, operands: &'a [Expr]) -> Result<Held, Fault> {
+        let (column, mut kept) = (&operands[0], vec![]);
         for row in 0..self.count(frame, column.rows) {
             if self.is_kept(frame, row)? {
                 kept.push((row, self.value(frame, column, row)?));
             }
         }
-        Ok(Held::Single(reduce(name, &column.ty, &kept)?))
+        let argument = operands.get(1).map(|argument| self.value(frame, argument, 0)).transpose()?;
+        Ok(Held::Single(reduce(name, &column.ty, &kept, argument.as_ref())?))
     }
 
     /// Whether every filter in force holds. Reductions in a filter are limited by the filters around it.
@@ -122,11 +129,15 @@ impl<'a> Model<'a> {
     /// Each row's total in a list, which is empty if it does not fit: that faults only in a row that uses it.
     fn prefix(&self, frame: &mut Frame<'a>, column: &'a Expr) -> Result<Held, Fault> {
         let Held::Column(terms) = self.hold(frame, column)? else { unreachable!("prefix takes a column") };
-        let mut total = 0;
-        let mut values = vec![];
+        let (mut total, mut floating, mut values) = (0, FloatingSum::new(), vec![]);
         for term in &terms.values {
-            values.push(fit(term.scalar(), total).into_iter().collect());
-            total += whole(term);
+            if term.scalar().is_floating() {
+                values.push([floating.rounded(term.scalar())].into_iter().collect());
+                floating.add(real(term));
+            } else {
+                values.push(fit(term.scalar(), total).into_iter().collect());
+                total += whole(term);
+            }
         }
         Ok(Held::Column(Rc::new(Column { table: terms.table, values, outside: column.ty.zero() })))
     }

@@ -6,6 +6,7 @@ mod random;
 mod reduce;
 pub mod scalar;
 mod statement;
+mod statistics;
 
 use crate::tree::{Expr, Program, Rows, Shape};
 use crate::value::Value;

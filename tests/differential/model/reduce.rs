@@ -2,11 +2,13 @@
 
 use super::Answer;
 use super::scalar::{beats, extreme, fit, floating, power_of_two, real, rounded, whole};
+use super::statistics::statistic;
 use crate::value::{Scalar, Type, Value};
 use std::cmp::Ordering;
 
 /// Reduces the `kept` rows of a column of type `ty`. Each comes with its number.
-pub fn reduce(name: &str, ty: &Type, kept: &[(usize, Value)]) -> Answer {
+/// `argument` is a `ddof` or a `q`.
+pub fn reduce(name: &str, ty: &Type, kept: &[(usize, Value)], argument: Option<&Value>) -> Answer {
     let wanted = if name.ends_with("min") { Ordering::Less } else { Ordering::Greater };
     let values = || kept.iter().map(|(_, value)| value);
     match (name, ty) {
@@ -20,10 +22,15 @@ pub fn reduce(name: &str, ty: &Type, kept: &[(usize, Value)]) -> Answer {
         (_, Type::Vector(scalar, length)) => (0..*length)
             .map(|place| {
                 let column: Vec<_> = kept.iter().map(|(row, value)| (*row, value.parts()[place].clone())).collect();
-                reduce(name, &Type::Scalar(*scalar), &column)
+                reduce(name, &Type::Scalar(*scalar), &column, argument)
             })
             .collect(),
         ("sum", Type::Scalar(scalar)) => sum(*scalar, values().map(|value| (value, false))),
+        ("variance" | "std" | "median" | "quantile" | "mean", Type::Scalar(scalar))
+            if name != "mean" || !scalar.is_floating() =>
+        {
+            statistic(name, *scalar, values().cloned().collect(), argument)
+        }
         ("mean", Type::Scalar(scalar)) => {
             let working = if *scalar == Scalar::Half { Scalar::Float } else { *scalar };
             let total = sum(working, values().map(|value| (value, false)))?;
@@ -53,13 +60,28 @@ pub fn sum<'a>(scalar: Scalar, terms: impl Iterator<Item = (&'a Value, bool)>) -
     if !scalar.is_floating() {
         return fit(scalar, terms.map(|(term, minus)| if minus { -whole(term) } else { whole(term) }).sum());
     }
-    let mut total = BigNumber([0; DIGITS]);
-    let mut not_finite = 0.0;
-    for (term, minus) in terms {
-        let term = if minus { -real(term) } else { real(term) };
-        if term.is_finite() { total.add(term) } else { not_finite += term }
+    let mut total = FloatingSum::new();
+    terms.for_each(|(term, minus)| total.add(if minus { -real(term) } else { real(term) }));
+    Ok(total.rounded(scalar))
+}
+
+pub struct FloatingSum {
+    finite: BigNumber,
+    not_finite: f64,
+}
+
+impl FloatingSum {
+    pub fn new() -> Self {
+        Self { finite: BigNumber([0; DIGITS]), not_finite: 0.0 }
     }
-    Ok(rounded(scalar, if not_finite == 0.0 { total.round(scalar) } else { not_finite }))
+
+    pub fn add(&mut self, term: f64) {
+        if term.is_finite() { self.finite.add(term) } else { self.not_finite += term }
+    }
+
+    pub fn rounded(&self, scalar: Scalar) -> Value {
+        rounded(scalar, if self.not_finite == 0.0 { BigNumber(self.finite.0).round(scalar) } else { self.not_finite })
+    }
 }
 
 /// Enough for every `double`, with room to carry.

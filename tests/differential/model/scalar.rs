@@ -13,6 +13,8 @@ pub fn binary(operator: &str, left: &Value, right: &Value) -> Answer {
         _ => real(left).partial_cmp(&real(right)),
     };
     Ok(Value::Bool(match operator {
+        "min" => return Ok(extreme(Ordering::Less, left, right).clone()),
+        "max" => return Ok(extreme(Ordering::Greater, left, right).clone()),
         "==" => order() == Some(Ordering::Equal),
         "!=" => order() != Some(Ordering::Equal),
         "<" => order().is_some_and(Ordering::is_lt),

@@ -6,6 +6,7 @@ use super::scalar::{binary, by_component, sort_order, whole};
 use super::{Fault, Frame, Held, MAX_TURNS, Model, Trouble};
 use crate::tree::{Action, Expr, Kind, Rows, Statement};
 use crate::value::Value;
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 /// Where control goes after a statement.
@@ -56,7 +57,7 @@ impl<'a> Model<'a> {
                 frame.locals.push((local, held));
             }
             Action::Assign(operator) if is_scatter(statement) => {
-                self.scatter(frame, statement, operator == Some("-"))?
+                self.scatter(frame, statement, operator.expect("a scatter has an operator"))?
             }
             Action::Assign(operator) => self.assign(frame, statement, operator)?,
             Action::If => {
@@ -76,7 +77,7 @@ impl<'a> Model<'a> {
             Action::Call => drop(self.call(frame, &operands[0], 0)?),
             Action::Insert(table) => self.insert(frame, table, statement)?,
             Action::Erase(table) => self.erase(frame, table, statement)?,
-            Action::Sort(table) => self.sort(frame, table, &operands[0])?,
+            Action::Sort(table) => self.sort(frame, table, operands)?,
             Action::Assert => {
                 for row in 0..self.count(frame, operands[0].rows) {
                     if !self.value(frame, &operands[0], row)?.holds() {
@@ -146,7 +147,7 @@ impl<'a> Model<'a> {
         Ok(())
     }
 
-    fn scatter(&self, frame: &mut Frame<'a>, statement: &'a Statement, subtracts: bool) -> Result<(), Fault> {
+    fn scatter(&self, frame: &mut Frame<'a>, statement: &'a Statement, operator: &str) -> Result<(), Fault> {
         let mut targets = BTreeMap::new();
         for row in 0..self.count(frame, statement.rows()) {
             if self.passes(frame, statement.filter.as_ref(), row)? {
@@ -159,8 +160,12 @@ impl<'a> Model<'a> {
             }
         }
         for (place, terms) in targets.into_values() {
-            let total = by_component(&terms, |terms| {
-                sum(terms[0].scalar(), terms.iter().enumerate().map(|(nth, term)| (term, subtracts && nth > 0)))
+            let total = by_component(&terms, |terms| match operator {
+                "min" | "max" => terms.iter().try_fold(terms[0].clone(), |best, term| binary(operator, &best, term)),
+                _ => sum(
+                    terms[0].scalar(),
+                    terms.iter().enumerate().map(|(nth, term)| (term, operator == "-" && nth > 0)),
+                ),
             })?;
             self.write(frame, &place, total);
         }
@@ -192,10 +197,14 @@ impl<'a> Model<'a> {
         Ok(())
     }
 
-    fn sort(&self, frame: &mut Frame<'a>, table: usize, key: &'a Expr) -> Result<(), Fault> {
-        let keys = self.hold(frame, key)?;
+    fn sort(&self, frame: &mut Frame<'a>, table: usize, keys: &'a [Expr]) -> Result<(), Fault> {
+        let key = |row| keys.iter().map(|key| self.value(frame, key, row)).collect::<Result<Vec<_>, _>>();
+        let count = self.rows(table).len();
+        let keys = (0..count).map(key).collect::<Result<Vec<_>, _>>()?;
         let mut rows: Vec<_> = self.tables[table].take().into_iter().enumerate().collect();
-        rows.sort_by(|(left, _), (right, _)| sort_order(&keys.at(*left), &keys.at(*right)));
+        rows.sort_by(|(left, _), (right, _)| {
+            keys[*left].iter().zip(&keys[*right]).fold(Ordering::Equal, |order, (a, b)| order.then(sort_order(a, b)))
+        });
         self.tables[table].replace(rows.into_iter().map(|(_, value)| value).collect());
         Ok(())
     }

@@ -1,5 +1,6 @@
 //! Exact running sums for a range of a scatter's targets, at eight bytes a target in most programs.
 
+mod greatest;
 mod layers;
 mod real;
 mod whole;
@@ -7,8 +8,9 @@ mod whole;
 use crate::backend::BackendError;
 use crate::interp::prefetch::Prefetcher;
 use crate::interp::simd::Isa;
-use crate::ir::Number;
+use crate::ir::{Number, ScatterOp};
 use bytemuck::Pod;
+use greatest::GreatestBins;
 use real::RealBins;
 use whole::WholeBins;
 
@@ -20,7 +22,13 @@ pub const BATCH: usize = 256;
 pub struct Kind {
     pub isa: Isa,
     pub number: Number,
-    pub subtract: bool,
+    pub op: ScatterOp,
+}
+
+impl Kind {
+    fn subtracts(self) -> bool {
+        self.op == ScatterOp::Subtract
+    }
 }
 
 /// The sum of the terms for each of some targets. It takes no memory until it has a term.
@@ -34,11 +42,13 @@ pub struct Bins {
 enum Sums {
     Whole(WholeBins),
     Real(RealBins),
+    Greatest(GreatestBins),
 }
 
 impl Bins {
     pub fn new(kind: Kind, targets: usize) -> Bins {
         let sums = match kind.number {
+            _ if kind.op == ScatterOp::Greatest => Sums::Greatest(GreatestBins::new(targets)),
             Number::Integer | Number::Bits | Number::Long => Sums::Whole(WholeBins::new(kind, targets)),
             Number::Float | Number::Half | Number::Double => Sums::Real(RealBins::new(kind, targets)),
         };
@@ -55,6 +65,7 @@ impl Bins {
         let added = match &mut self.sums {
             Sums::Whole(bins) => bins.add(targets, words, prefetcher),
             Sums::Real(bins) => bins.add(targets, words, prefetcher),
+            Sums::Greatest(bins) => bins.add(targets, words[0], Some(prefetcher)),
         };
         self.note(added);
     }
@@ -64,6 +75,7 @@ impl Bins {
         let added = match &mut self.sums {
             Sums::Whole(bins) => bins.add_to_one(target, words),
             Sums::Real(bins) => bins.add_to_one(target, words),
+            Sums::Greatest(bins) => bins.add_to_one(target, words),
         };
         self.note(added);
     }
@@ -90,6 +102,7 @@ impl Bins {
         match (&mut self.sums, &mut other.sums) {
             (Sums::Whole(own), Sums::Whole(other)) => own.absorb(other),
             (Sums::Real(own), Sums::Real(other)) => own.absorb(other),
+            (Sums::Greatest(own), Sums::Greatest(other)) => own.absorb(other),
             _ => unreachable!("the bins are of one scatter"),
         }
     }
@@ -103,6 +116,10 @@ impl Bins {
         match &mut self.sums {
             Sums::Whole(bins) => Ok(bins.finish(planes)),
             Sums::Real(bins) => bins.finish(planes).map(|()| None),
+            Sums::Greatest(bins) => {
+                bins.finish(planes[0]);
+                Ok(None)
+            }
         }
     }
 }

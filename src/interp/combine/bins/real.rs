@@ -205,7 +205,7 @@ impl RealBins {
             self.finish_one(target, planes);
         }
 
-        let Kind { isa, number, subtract } = self.kind;
+        let (Kind { isa, number, .. }, subtract) = (self.kind, self.kind.subtracts());
         let sign = if subtract { -1.0 } else { 1.0 };
         if number == Number::Double {
             self.layers.layer(1)?;
@@ -229,7 +229,7 @@ impl RealBins {
         if is_untouched(first) {
             return;
         }
-        let (mut total, sign) = (ExactSum::default(), if self.kind.subtract { -1.0 } else { 1.0 });
+        let (mut total, sign) = (ExactSum::default(), if self.kind.subtracts() { -1.0 } else { 1.0 });
         total.add(match planes {
             [low, high] => f64::from_bits(join(low[target], high[target])),
             _ => f32::from_bits(planes[0][target]).into(),

@@ -56,7 +56,7 @@ impl WholeBins {
     }
 
     pub fn finish(&mut self, planes: &mut [&mut [u32]]) -> Option<usize> {
-        let Kind { isa, number, subtract } = self.kind;
+        let (Kind { isa, number, .. }, subtract) = (self.kind, self.kind.subtracts());
         match (planes, &mut self.sums[..]) {
             ([words], [sums]) => {
                 let first_overflow = vectorised!(isa, _ => finish_words(words, sums.cast_mut(), subtract));

@@ -32,7 +32,7 @@ pub fn can_generate(inst: &Inst) -> bool {
         Inst::Check { site, .. } => !site.is_observed(),
         Inst::LoadIndexed { planes, .. } | Inst::StoreIndexed { planes, .. } => planes.len() <= MOST_INDEXED_PLANES,
         Inst::Array { .. } | Inst::LoadElement { .. } | Inst::StoreElement { .. } => false,
-        Inst::Scan { .. } | Inst::Order { .. } => false,
+        Inst::Scan { .. } | Inst::RunningSum { .. } | Inst::Order { .. } => false,
         _ => true,
     }
 }

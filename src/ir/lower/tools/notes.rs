@@ -5,7 +5,9 @@
 //! [`Note`] followed by its words, after those of its operands.
 
 use super::PausePlanes;
-use crate::check::program::{Assign, Expr, ExprKind, FunctionId, LocalId, Statement, StatementKind, TableId, Target};
+use crate::check::program::{
+    Assign, Binary, Expr, ExprKind, FunctionId, LocalId, Statement, StatementKind, TableId, Target,
+};
 use crate::check::types::{Scalar, Type};
 use crate::ir::build::Emit;
 use crate::ir::lower::Lowerer;
@@ -60,8 +62,8 @@ pub enum NoteKind {
     Defines((FunctionId, LocalId)),
     /// A procedure's assignment, with whether it wrote the subject.
     Assigns,
-    /// A scatter, with how many rows contribute to the subject, the first of them, and the old value.
-    Scatters(TableId),
+    /// A scatter from this table by this operator, with how many rows contribute to the subject, the first of them, and the old value.
+    Scatters(TableId, Option<Binary>),
     /// An `insert`, with whether it added the subject's row, and the row of this table that it came from.
     Inserts(Option<TableId>),
     /// An `erase` or a `sort`, with whether it moved another row to the subject's place, which, and how
@@ -122,7 +124,9 @@ impl Lowerer<'_> {
             (ExprKind::Local(local), Some(procedure)) if expr.rows.is_none() || at_subject() => {
                 NoteKind::Local(expr.ty.clone(), (procedure, *local))
             }
-            (ExprKind::Reduce { filters, .. }, _) if !filters.is_empty() => NoteKind::Filtered(expr.ty.clone()),
+            (ExprKind::Reduce { filters, .. } | ExprKind::Statistic { filters, .. }, _) if !filters.is_empty() => {
+                NoteKind::Filtered(expr.ty.clone())
+            }
             _ => NoteKind::Value(expr.ty.clone()),
         }
     }
@@ -201,7 +205,7 @@ impl Lowerer<'_> {
             let keep = lowerer.and_then(keep, |lowerer| lowerer.aims_at(subject, index));
             SmallVec::from([lowerer.count_kept(keep), lowerer.builder.reduce(Reduction::Least, &[row], keep)[0]])
         });
-        self.writer(subject, span, NoteKind::Scatters(source), |lowerer| {
+        self.writer(subject, span, NoteKind::Scatters(source, assign.operator), |lowerer| {
             let (any, row) = (lowerer.builder.with(Op::Ne, found[0], 0), lowerer.builder.constant(subject.row));
             let first = |lowerer: &mut Self| {
                 assign.filter.iter().chain([index, &assign.value]).for_each(|expr| drop(lowerer.value(expr)))

@@ -3,8 +3,9 @@
 use crate::check::program::{Binary, TableId};
 use crate::check::types::Scalar;
 use crate::ir::lower::Lowerer;
+use crate::ir::lower::column::Column;
 use crate::ir::lower::faults::Piece::{self, Shown, Text};
-use crate::ir::{Block, Effect, Inst, Number, Plane, Reduction, Scatter, Site, Value, Values};
+use crate::ir::{Block, Effect, Inst, Number, Plane, Reduction, Scatter, ScatterOp, Site, Value, Values};
 use crate::ops::Op;
 use crate::source::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -60,6 +61,19 @@ impl Lowerer<'_> {
         });
     }
 
+    /// For the `prefix` of `column` at `row`. A term excuses the rows after it.
+    pub fn trap_prefix(&mut self, column: &Column, scalar: Scalar, row: Value, total: &[Value], span: Span) {
+        let message = [Text("trap: the rows above this one add up to "), Shown(scalar, total)];
+        self.trap(scalar, total, span, &message, |lowerer| {
+            let first = lowerer.for_rows(column.table, |lowerer, other| {
+                let term = lowerer.read_column(column, other);
+                let excuses = lowerer.excuses(scalar, &[&term]);
+                lowerer.builder.reduce(Reduction::Least, &[other], excuses)
+            })[0];
+            lowerer.builder.op(Op::LtUnsigned, [first, row])
+        });
+    }
+
     /// Before a scatter to `planes`: for each component, a plane that is not 0 where the target has an excuse.
     pub fn excused_targets(&mut self, table: TableId, scalar: Scalar, planes: &[Plane]) -> Vec<Plane> {
         if self.settings.tools.trap.is_none() || !scalar.is_floating() {
@@ -81,7 +95,7 @@ impl Lowerer<'_> {
             number: Number::Bits,
             planes,
             arguments,
-            subtract: false,
+            op: ScatterOp::Add,
             ..*scatter
         }));
     }
