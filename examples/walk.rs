@@ -3,15 +3,13 @@
 use lusine_interp::{Device, Engine, Error, GpuOptions, Program, Setup, Simulation};
 
 const WALK: &str = r#"
-host struct { integer seed = 1; integer walkers = 1000; float stride = 1.0; } settings;
+host struct { integer walkers = 1000; float stride = 1.0; } settings;
 struct walker { vector<float, 2> at; };
 table<walker> walkers(rows = settings.walkers);
 
 void main()
 {
-  let d = lusine.error.draws(seed = bits(settings.seed), step = bits(lusine.step()), key = fnv1a("stride"),
-                             index = bits(row(walkers)));
-  walkers.at += settings.stride * lusine.error.normals(d.x, d.y);
+  walkers.at += random.normal("stride", vector<float, 2>(0.0), settings.stride);
 }"#;
 
 fn main() -> Result<(), Error> {
@@ -20,7 +18,7 @@ fn main() -> Result<(), Error> {
     let stride = program.setting::<f32>("settings.stride")?;
     let places = program.column::<f32>("walkers.at")?;
     let spread = program.column::<f32>("mean(walkers.at.y * walkers.at.y)")?;
-    let mut setup = Setup::default();
+    let mut setup = Setup { seed: Some(1), ..Setup::default() };
     if std::env::args().any(|argument| argument == "gpu") {
         setup.engine = Engine::Gpu(Device::shared(&GpuOptions::default())?);
     }

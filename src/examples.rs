@@ -28,7 +28,10 @@ impl Example {
         "heat",
         "nbody",
         "gas",
-        "epidemic"
+        "epidemic",
+        "seir",
+        "gillespie",
+        "filter"
     ];
 
     /// The example with this name.

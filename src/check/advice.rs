@@ -49,7 +49,7 @@ pub(super) const FUNCTIONS: Foreign = &[
     ("print printf println puts", "a program does not print; keep the value in a record, and run with `--print`"),
     (
         "rand random randn randint srand default_rng",
-        "a draw is a pure function: `lusine.error.uniform(lusine.error.draw(seed, step, key, index))`",
+        "name what the draw is for, as in `random.uniform(\"start\")` or `random.normal(\"jostle\")`; --seed gives the seed",
     ),
     ("len sizeof arrayLength", "write `count(t)` for a table's rows, or `length(v)` for a vector's length"),
     ("range", "a loop is written `for (i in 0..n)`"),
@@ -94,6 +94,21 @@ pub(super) const FUNCTIONS: Foreign = &[
         "exit abort",
         "`return;` ends a procedure, `assert(false, \"why\");` the run, and `--until` ends it on a condition",
     ),
+];
+
+/// For what follows `random.`.
+pub(super) const DRAWS: Foreign = &[
+    ("random rand", "write `random.uniform`"),
+    ("randn gauss gaussian standard_normal normalvariate", "write `random.normal`"),
+    ("randint integers integer randrange", "write `random.below`"),
+    ("bernoulli", "write `random.chance`"),
+    (
+        "choice choices",
+        "`random.pick` chooses a row by a column of weights, and `random.categorical` an element of an array",
+    ),
+    ("standard_t t", "write `random.student_t`"),
+    ("shuffle permutation", "write `shuffle(t, \"name\");`"),
+    ("seed default_rng", "the seed is the run's: give it with --seed"),
 ];
 
 /// For a field that a column lacks.

@@ -2,10 +2,12 @@
 
 use super::advice::{self, counted};
 use super::checker::{Checker, Failure, Outcome, REPORTED, error};
+use super::draws::DrawCounts;
 use super::flow::Effects;
 use super::library;
 use super::names::Role;
 use super::program::{Argument, Call, Callee, Expr, ExprKind, Function, FunctionId, Rows};
+use super::random::DISTRIBUTIONS;
 use super::state::Form;
 use super::statement::PROCEDURES;
 use super::tree_size::as_default;
@@ -23,11 +25,11 @@ pub(super) struct Signature {
 }
 
 pub(super) struct Parameter {
-    name: String,
+    pub name: String,
     pub ty: Type,
     /// `Record` for one value.
     pub form: Form,
-    default: Option<Expr>,
+    pub default: Option<Expr>,
 }
 
 /// A function, with what its callers must check.
@@ -36,6 +38,8 @@ pub(super) struct CheckedFunction {
     shared: Vec<(Rows, Rows, Span)>,
     effects: Effects,
     call_depth: usize,
+    draws: DrawCounts,
+    pub uses_seed: bool,
 }
 
 impl Checker {
@@ -103,6 +107,8 @@ impl Checker {
                     shared: body.shared,
                     effects: body.flow.effects,
                     call_depth: body.call_depth,
+                    draws: body.draws.number(signature.result.is_none()),
+                    uses_seed: body.uses_seed,
                 }))
             },
         )
@@ -146,6 +152,11 @@ impl Checker {
             return gives_no_value(path);
         }
         let hint = match self.find_value(path) {
+            _ if path.0.len() == 2 && path.0[0].text == "random" => {
+                let distributions = DISTRIBUTIONS.iter().map(|name| name.trim_start_matches("random."));
+                advice::translated(last, advice::DRAWS)
+                    .or_else(|| Some(advice::for_choice(last, "distributions", distributions)))
+            }
             Ok((_, [])) => {
                 return error(path.span(), format!("`{text}` is a value, not a function"))
                     .hint("leave out the parentheses, or index it with `[...]`");
@@ -183,10 +194,14 @@ impl Checker {
         let arguments = self.each(values, |checker, (place, value)| checker.argument(&signature, place, value))?;
         let rows =
             self.common_rows(arguments.iter().filter(|argument| !argument.whole).map(|argument| &argument.value))?;
-        let mut callee = Callee::Own(id);
+        let (mut callee, mut draws) = (Callee::Own(id), None);
         match self.function(id, span) {
             Ok(checked) => {
                 self.meet_requirements(&checked, &arguments, span)?;
+                self.body.uses_seed |= checked.uses_seed;
+                if !checked.draws.is_empty() {
+                    draws = Some(self.add_draws(checked.draws.clone(), signature.result.is_none(), span)?);
+                }
                 if self.is_stdlib {
                     callee = Callee::Stdlib { function: checked.function.clone(), components: 1 };
                 }
@@ -194,7 +209,7 @@ impl Checker {
             // The call still has its type, so the caller can be checked.
             Err(failure) => drop(self.record(failure)),
         }
-        Ok((Call { callee, arguments }, rows))
+        Ok((Call { callee, draws, arguments }, rows))
     }
 
     fn argument(&self, signature: &Signature, place: usize, value: Expr) -> Outcome<Argument> {

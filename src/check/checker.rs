@@ -4,6 +4,7 @@
 
 use super::calls::{CheckedFunction, Signature};
 use super::columns::Filter;
+use super::draws::Draws;
 use super::files::File;
 use super::flow::Flow;
 use super::host::Inspection;
@@ -39,7 +40,6 @@ pub(super) struct Checker {
     pub uses_argmin: bool,
     /// Each text given to `fnv1a`, by its hash.
     pub hashes: FxHashMap<u32, (String, Span)>,
-    pub uses_seed: bool,
     pub body: Body,
     pub inspection: Option<Inspection>,
     /// Whether it is checking a `--set`.
@@ -66,6 +66,11 @@ pub(super) struct Body {
     /// Pairs that must be one table, which only a caller can check, and where each is combined.
     pub shared: Vec<(Rows, Rows, Span)>,
     pub flow: Flow,
+    pub draws: Draws,
+    /// The argument of the latest `is_finite`.
+    pub tested_for_finite: Span,
+    /// Whether it draws from `random` or reads the seed, itself or through its calls.
+    pub uses_seed: bool,
     /// The longest chain of calls that starts here.
     pub call_depth: usize,
 }
@@ -164,6 +169,7 @@ impl Checker {
         let widgets = self.each(self.panels.clone(), |checker, panel| checker.widgets(&panel));
         let entries = self.each(["init", "main"], Self::entry_point)?;
         types?;
+        let functions = functions?;
         let mut tables: Vec<Table> = tables?.iter().map(|table| Table::clone(table)).collect();
         for &id in &self.resized {
             if let TableKind::Rows { resizes, .. } = &mut tables[id].kind {
@@ -176,12 +182,12 @@ impl Checker {
                 .map(|(entry, known)| Constant { name: entry.name.text.clone(), value: known.value })
                 .collect(),
             tables,
-            functions: functions?.iter().map(|checked| Function::clone(&checked.function)).collect(),
+            functions: functions.iter().map(|checked| Function::clone(&checked.function)).collect(),
             init: entries[0],
             main: entries[1],
             uses_argmin: self.uses_argmin,
             widgets: widgets?.into_iter().flatten().collect::<Vec<Widget>>(),
-            uses_seed: self.uses_seed,
+            uses_seed: entries.iter().flatten().any(|&id| functions[id].uses_seed),
             load_order: self.load_order.clone(),
         })
     }

@@ -18,6 +18,8 @@ pub(super) struct Filter {
     pub reduced: bool,
     /// A reduction over its table that has no `where` of its own.
     pub bare: Option<Span>,
+    /// The latest reduction that it limits, if it draws.
+    latest: Option<Span>,
 }
 
 impl Checker {
@@ -124,7 +126,13 @@ impl Checker {
         limits: bool,
         check: impl FnOnce(&mut Self) -> Outcome<T>,
     ) -> Outcome<(T, Filter)> {
-        self.body.filters.push(Filter { condition: condition.clone(), limits, reduced: false, bare: None });
+        self.body.filters.push(Filter {
+            condition: condition.clone(),
+            limits,
+            reduced: false,
+            bare: None,
+            latest: None,
+        });
         let outcome = check(self);
         let filter = self.body.filters.pop().expect("pushed above");
         Ok((outcome?, filter))
@@ -132,7 +140,8 @@ impl Checker {
 
     /// `value where condition`, which limits each reduction in `value`.
     pub(super) fn limited(&mut self, value: &tree::Expr, condition: Expr, need: Option<&Type>) -> Outcome<Expr> {
-        if condition.rows.is_none() {
+        // A draw is made for each row of the reduction, so it need not be a column.
+        if condition.rows.is_none() && !self.body.draws.any_within(condition.span) {
             return Err(error(
                 condition.span,
                 "the condition of this `where` must be a column, but it is a single value",
@@ -149,7 +158,9 @@ impl Checker {
 
     /// A `where` cannot reach into a function, so it may not seem to.
     pub(super) fn check_handed_over(&self, column: &Expr) -> Outcome<()> {
-        let limits = |filter: &&Filter| filter.limits && self.same_table(filter.condition.rows, column.rows);
+        let limits = |filter: &&Filter| {
+            filter.limits && (filter.condition.rows.is_none() || self.same_table(filter.condition.rows, column.rows))
+        };
         match self.body.filters.iter().find(limits) {
             Some(filter) => Err(error(
                 column.span,
@@ -185,7 +196,7 @@ impl Checker {
         let limiting = self.body.filters.iter().filter(|filter| filter.limits);
         let conditions: Vec<Expr> = limiting.map(|filter| filter.condition.clone()).collect();
         for condition in &conditions {
-            let other = condition.rows.expect("a condition that limits is a column");
+            let Some(other) = condition.rows else { continue };
             self.share(rows, other, condition.span).map_err(|[reduced, filtered]| {
                 error(condition.span, format!("this `where` is a column of `{filtered}`, but it limits a reduction over `{reduced}`"))
                     .label(span, format!("this is over `{reduced}`"))
@@ -193,7 +204,19 @@ impl Checker {
             })?;
         }
         for place in 0..self.body.filters.len() {
-            let Some(other) = self.body.filters[place].condition.rows else { continue };
+            let filter = &mut self.body.filters[place];
+            if filter.limits && self.body.draws.any_within(filter.condition.span) {
+                if let Some(inner) = filter.latest.replace(span).filter(|inner| span.start < inner.start) {
+                    return Err(error(
+                        filter.condition.span,
+                        "this `where` would draw again for a reduction within another",
+                    )
+                    .label(inner, "this one")
+                    .hint("choose the rows once, as in `let chosen = random.chance(\"name\", p, who = row(t));`"));
+                }
+                filter.reduced = true;
+            }
+            let Some(other) = filter.condition.rows else { continue };
             let same = self.same_table(Some(rows), Some(other));
             let filter = &mut self.body.filters[place];
             filter.reduced |= same || matches!((rows, other), (Rows::Parameter(_), _) | (_, Rows::Parameter(_)));

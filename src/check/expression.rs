@@ -80,6 +80,9 @@ impl Checker {
     }
 
     fn path(&mut self, path: &Path, need: Option<&Type>) -> Outcome<Expr> {
+        if let Some(instance) = self.scope().instance.filter(|_| path.is(&["N"])) {
+            return Ok(literal::integer(instance.length as i32, path.span()));
+        }
         let (value, fields) = self.find_value(path)?;
         let span = path.0[0].span.to(path.0[path.0.len() - fields.len() - 1].span);
         let whole = match value {

@@ -5,6 +5,7 @@ use super::checker::{Checker, Outcome, error};
 use super::expression::{mismatch, string};
 use super::literal;
 use super::program::{Builtin, Expr, ExprKind, Reduction, Statistic};
+use super::random::{DISTRIBUTIONS, check_two_words};
 use super::type_names::XORWOW;
 use super::types::{Scalar, Type};
 use crate::ops::{MathsFunction, Op};
@@ -22,10 +23,8 @@ enum Rule {
     ByComponent(Builtin, &'static [Scalar], Scalar),
     /// Each argument has exactly its type, and the result has the last.
     Exact(Builtin, &'static [Shape], Shape),
-    /// As `Shared`, for the standard library's function of this name.
-    #[allow(dead_code)]
-    Stdlib(&'static str, Family),
-    Below,
+    /// As `ByComponent`, for the standard library's function of this name.
+    Stdlib(&'static str, &'static [Scalar]),
     Reduce(Reduction),
     /// A reduction with one argument, and by component with two.
     Extreme(Reduction, Builtin),
@@ -122,7 +121,7 @@ const LIBRARY: &[(&str, &[&str], Rule)] = &[
     ("lusine.error.draw", DRAW, Exact(Builtin::Whole(Op::Draw), &[WORD; 5], WORD)),
     ("lusine.error.uniform", &["drawn"], ByComponent(Builtin::Map(Op::Uniform), &[Bits], Float)),
     ("lusine.error.exponential", &["drawn"], ByComponent(Builtin::Map(Op::Exponential), &[Bits], Float)),
-    ("lusine.error.below", &["drawn", "n"], Rule::Below),
+    ("lusine.error.below", &["drawn", "n"], Rule::Stdlib("word_below", &[Bits, Integer])),
     ("lusine.error.normals", &["first", "second"], Exact(Builtin::Whole(Op::Normals), &[WORD; 2], Of(Float, 2))),
     ("lusine.error.normal", &["first", "second"], Exact(Builtin::Whole(Op::Normals), &[WORD; 2], Of(Float, 1))),
     ("lusine.random.philox4x32", BLOCK, Exact(Builtin::Whole(Op::Philox), &[Of(Bits, 4), Of(Bits, 2)], Of(Bits, 4))),
@@ -143,7 +142,7 @@ fn functions() -> impl Iterator<Item = (&'static str, &'static [&'static str], R
 }
 
 pub(super) fn names() -> impl Iterator<Item = &'static str> {
-    functions().map(|(name, ..)| name)
+    functions().map(|(name, ..)| name).chain(DISTRIBUTIONS)
 }
 
 /// Whether a program's own type of this name hides the library's function. Version 0.1 left them free for that.
@@ -172,6 +171,9 @@ type Arguments<'a> = [(usize, &'a tree::Expr)];
 impl Checker {
     /// `None` if the library has no such function.
     pub(super) fn library_call(&mut self, name: &str, items: &[Item], span: Span) -> Option<Outcome<Expr>> {
+        if DISTRIBUTIONS.contains(&name) {
+            return Some(self.draw(name, items, span));
+        }
         let (_, parameters, rule) = functions().find(|(other, ..)| *other == name)?;
         let optional = |place: usize| match rule {
             Extreme(..) | Rule::Neighbour => place > 0,
@@ -185,6 +187,10 @@ impl Checker {
 
     fn apply(&mut self, name: &str, rule: Rule, arguments: &Arguments, span: Span) -> Outcome<Expr> {
         let (builtin, (values, ty)) = match rule {
+            Shared(Builtin::IsFinite, family, gives) => {
+                self.body.tested_for_finite = arguments[0].1.span;
+                (Builtin::IsFinite, self.shared(name, family, gives, arguments)?)
+            }
             Shared(builtin, family, gives) => (builtin, self.shared(name, family, gives, arguments)?),
             Extreme(_, builtin) if arguments.len() > 1 => {
                 (builtin, self.shared(name, NUMBERS, Gives::Same, arguments)?)
@@ -194,23 +200,22 @@ impl Checker {
             Exact(builtin, shapes, result) => {
                 let values =
                     self.each(arguments, |checker, (place, syntax)| checker.typed(syntax, &shapes[*place].ty()))?;
+                // A test that a normal is finite says nothing of its distribution.
+                if builtin == Builtin::Whole(Op::Normals) && self.body.tested_for_finite != span {
+                    check_two_words(name, &values[0], &values[1])?;
+                }
                 (builtin, (values, result.ty()))
             }
-            Rule::Stdlib(function, family) => {
-                let (values, ty) = self.shared(name, family, Gives::Same, arguments)?;
-                let real = ty.component().expect("the arguments are scalars or vectors");
-                return self.stdlib_call(function, real, placed(arguments, values), span);
-            }
-            Rule::Below => {
-                let (values, _) = self.by_component(name, &[Bits, Integer], Integer, arguments)?;
-                return self.stdlib_call("word_below", Float, placed(arguments, values), span);
+            Rule::Stdlib(function, scalars) => {
+                let (values, _) = self.by_component(name, scalars, scalars[0], arguments)?;
+                return self.stdlib_call(function, scalars[0], placed(arguments, values), span);
             }
             Rule::Step => return Ok(Expr::new(ExprKind::Step, Type::INTEGER, None, span)),
             Rule::Seed => {
-                self.uses_seed = true;
+                self.body.uses_seed = true;
                 return Ok(Expr::new(ExprKind::Seed, Type::Scalar(Long), None, span));
             }
-            Rule::Hash => return self.hash(arguments[0].1, span),
+            Rule::Hash => return Ok(literal::word(self.hash_of(arguments[0].1)?, Type::BITS, span)),
             Rule::Statistic(_) | Rule::Search => {
                 let at = |wanted| arguments.iter().find(|(place, _)| *place == wanted).map(|(_, syntax)| *syntax);
                 let column = self.expression(at(0).expect("the column is required"), None)?;
@@ -325,8 +330,8 @@ impl Checker {
         Ok((values, ty))
     }
 
-    /// `fnv1a("text")`. Two texts with one hash would silently be one stream of draws.
-    fn hash(&mut self, syntax: &tree::Expr, span: Span) -> Outcome<Expr> {
+    /// The `fnv1a` hash of a string. Two texts with one hash would silently be one stream of draws.
+    pub(super) fn hash_of(&mut self, syntax: &tree::Expr) -> Outcome<u32> {
         let text = string(syntax)?;
         let hash = text.bytes().fold(0x811c_9dc5, |hash: u32, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));
         let (other, other_span) = self.hashes.entry(hash).or_insert_with(|| (text.to_owned(), syntax.span));
@@ -338,7 +343,7 @@ impl Checker {
             .label(*other_span, "this is the other")
             .hint("as keys they would give the same draws; change one of them"));
         }
-        Ok(literal::word(hash, Type::BITS, span))
+        Ok(hash)
     }
 }
 

@@ -6,6 +6,7 @@ mod calls;
 mod checker;
 mod columns;
 mod construct;
+mod draws;
 mod expression;
 mod files;
 mod flow;
@@ -18,6 +19,7 @@ mod names;
 mod operators;
 mod printed;
 pub mod program;
+mod random;
 mod state;
 mod statement;
 mod statistics;
@@ -118,7 +120,9 @@ impl Checked {
 
     fn in_scope<T>(&self, check: impl FnOnce(&mut Checker) -> Outcome<T>) -> Result<T, Vec<Diagnostic>> {
         let mut checker = Checker::clone(&self.checker);
+        checker.body.draws.is_host = true;
         let outcome = check(&mut checker);
+        checker.body.draws.number(false);
         checker.finish(outcome)
     }
 }

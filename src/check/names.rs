@@ -4,6 +4,7 @@ use super::advice;
 use super::checker::{Checker, Entry, Failure, Outcome, REPORTED, error};
 use super::files::File;
 use super::program::{Item, LocalId, Rows};
+use super::stdlib::Instance;
 use super::types::Type;
 use crate::source::Span;
 use crate::syntax::tree::{self, Declaration, Name, Path, TypeKind};
@@ -19,6 +20,8 @@ pub(super) struct Scope {
     pub values: Names<Item>,
     /// The file that each prefix stands for: its own namespace, and its imports.
     pub prefixes: Names<usize>,
+    /// What the standard library's code is being checked for, if this is one of its scopes.
+    pub instance: Option<Instance>,
 }
 
 /// What each name stands for, and where it is declared.
@@ -176,7 +179,7 @@ impl Checker {
         let length = if first == "lusine" || self.scope().prefixes.contains_key(first) { 2 } else { 1 };
         let head = Path(path.0.iter().take(length).cloned().collect());
         let text = head.text();
-        if self.find(path, |scope| &scope.functions).is_some() || first == "lusine" && super::library::has(&path.text())
+        if self.find(path, |scope| &scope.functions).is_some() || path.0.len() > 1 && super::library::has(&path.text())
         {
             let text = path.text();
             return error(path.span(), format!("`{text}` is a function, not a value"))

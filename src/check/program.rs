@@ -6,7 +6,8 @@ use super::tree_size::TreeSize;
 use super::types::{Scalar, Type};
 use crate::ops::Op;
 use crate::source::Span;
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 pub use crate::syntax::tree::Binary;
 
@@ -32,7 +33,7 @@ pub struct Program {
     /// Whether it calls `argmin` or `argmax`, either of which may be why a row index is -1.
     pub uses_argmin: bool,
     pub widgets: Vec<Widget>,
-    /// Whether it draws from `random`, or reads `lusine.seed()`.
+    /// Whether `init` or `main` draws from `random`, or reads `lusine.seed()`.
     pub uses_seed: bool,
     /// Every constant and table, each after those that its sizes and initial values depend on.
     /// Those expressions are single, and read no state but `host` values of records and the
@@ -178,7 +179,34 @@ pub enum ExprKind {
     Spacing(Rows),
     Step,
     Seed,
+    Stream(Stream),
 }
+
+/// The first argument of a sampler of `random`, which says where in its stream this evaluation draws.
+#[derive(Debug)]
+pub struct Stream {
+    /// The `fnv1a` hash of the stream's name.
+    pub name: u32,
+    pub places: DrawPlaces,
+    /// A whole number, or a 2-vector of them. Without it, the draw is for the current rows.
+    pub who: Option<Expr>,
+}
+
+impl Stream {
+    /// The words of its value. The first is part of the key, and differs for each component of a vector.
+    pub const WORDS: usize = 5;
+}
+
+/// Which of the statements that draw from a stream, and which of that statement's draws from it. Both count from 0.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct DrawPlace {
+    pub statement: u32,
+    pub draw: u32,
+}
+
+/// For each stream that a call draws from, the place of its first draw within the body that holds the call.
+/// The checker sets it when it reaches the end of that body.
+pub type DrawPlaces = Arc<OnceLock<BTreeMap<u32, DrawPlace>>>;
 
 /// One operation of an [`ExprKind::Chain`].
 #[derive(Debug)]
@@ -258,6 +286,8 @@ pub enum Statistic {
 #[derive(Clone, Debug)]
 pub struct Call {
     pub callee: Callee,
+    /// `None` unless the callee is one of the program's own, and draws from `random`.
+    pub draws: Option<DrawPlaces>,
     /// One for every parameter: those written, in order, then defaults, which use no locals.
     pub arguments: Vec<Argument>,
 }

@@ -13,13 +13,14 @@ use crate::source::Span;
 use crate::syntax::tree::{self, Item, Name, TypeKind};
 
 /// The built-in procedures.
-pub(super) const PROCEDURES: [&str; 4] = ["insert", "erase", "sort", "assert"];
+pub(super) const PROCEDURES: [&str; 5] = ["insert", "erase", "sort", "shuffle", "assert"];
 
 impl Checker {
     pub(super) fn block(&mut self, statements: &[tree::Statement]) -> Outcome<Vec<Statement>> {
         self.in_block(|checker| {
             checker.each(statements, |checker, syntax| {
                 checker.inspect_before(syntax.span);
+                checker.body.draws.statement = syntax.span;
                 let kind = checker.descend(syntax.span, |checker| checker.statement(syntax))?;
                 Ok(Statement { kind, span: syntax.span })
             })
@@ -103,6 +104,7 @@ impl Checker {
 
     /// Reports any error at once, so that the body is checked too.
     fn condition(&mut self, syntax: &tree::Expr, word: &str) -> Outcome<Expr> {
+        self.body.draws.statement = syntax.span;
         let condition = self.single_typed(syntax, &Type::BOOL, &format!("the condition of {word}"));
         self.report(condition)
     }
@@ -192,6 +194,7 @@ impl Checker {
                         }))
                     }
                     (None, "sort", _) => self.sort(items, call.span),
+                    (None, "shuffle", _) => self.shuffle(items, call.span),
                     (None, ..) => self.assertion(items, call.span),
                     (Some(id), ..) => {
                         self.only_in_procedure("call a procedure", call.span)?;
@@ -209,14 +212,15 @@ impl Checker {
         }))
     }
 
-    /// The arguments of a built-in procedure, in the order of its parameters. Only those that word a fault may be left out.
+    /// The arguments of a built-in procedure, in the order of its parameters. Only `who`, and those that word a fault, may be left out.
     fn procedure_arguments<'a>(
         name: &str,
         parameters: &[&str],
         items: &'a [Item],
         span: Span,
     ) -> Outcome<Vec<&'a tree::Expr>> {
-        let mut arguments = bind(name, parameters, |place| matches!(parameters[place], "why" | "shown"), items, span)?;
+        let mut arguments =
+            bind(name, parameters, |place| matches!(parameters[place], "why" | "shown" | "who"), items, span)?;
         arguments.sort_by_key(|(place, _)| *place);
         Ok(arguments.into_iter().map(|(_, syntax)| syntax).collect())
     }
@@ -276,7 +280,9 @@ impl Checker {
         let keys =
             self.each([arguments[1]].into_iter().chain(more.iter().map(|item| &item.value)), |checker, syntax| {
                 let key = checker.expression(syntax, None)?;
-                if key.rows.is_none() || !matches!(key.ty, Type::Scalar(_)) {
+                if (key.rows.is_none() && !checker.body.draws.any_within(key.span))
+                    || !matches!(key.ty, Type::Scalar(_))
+                {
                     return Err(error(
                         key.span,
                         format!("`sort` needs a column of scalars as its key, but this is {}", checker.described(&key)),
@@ -287,6 +293,16 @@ impl Checker {
             })?;
         self.change_rows(table, span);
         Ok(StatementKind::Sort { table, keys })
+    }
+
+    /// `shuffle(t, "name")` sorts by a key that is drawn for each row.
+    fn shuffle(&mut self, items: &[Item], span: Span) -> Outcome<StatementKind> {
+        let arguments = Self::procedure_arguments("shuffle", &["table", "name", "who"], items, span)?;
+        let table = self.changed_table("shuffle", arguments[0], span)?;
+        let key = self.shuffle_key(arguments[1], arguments.get(2).copied(), span)?;
+        self.join((Some(Rows::Table(table)), arguments[0].span), (key.rows, key.span))?;
+        self.change_rows(table, span);
+        Ok(StatementKind::Sort { table, keys: vec![key] })
     }
 
     fn assertion(&mut self, items: &[Item], span: Span) -> Outcome<StatementKind> {

@@ -53,6 +53,7 @@ impl ExprKind {
             }
             ExprKind::Chain(first, links) => links.iter().map(|link| &link.operand).chain([first]).for_each(visit),
             ExprKind::Choose(condition, yes, no) => [no, yes, condition].into_iter().for_each(visit),
+            ExprKind::Stream(stream) => stream.who.iter().for_each(visit),
             ExprKind::Call(call) => call.arguments.iter().for_each(|argument| visit(&argument.value)),
         }
     }

@@ -4,7 +4,6 @@ use super::advice;
 use super::checker::{Checker, Failure, Outcome, error};
 use super::names::declared_twice;
 use super::program::{Expr, ExprKind};
-use super::stdlib::SCOPES;
 use super::tree_size::as_default;
 use super::types::{Scalar, Struct, Type};
 use crate::source::Span;
@@ -87,8 +86,8 @@ impl Checker {
         if let Some(id) = self.find(path, |scope| &scope.types) {
             return Some(self.declared_type(id, path.span()));
         }
-        if self.is_stdlib && path.is(&["real"]) {
-            return Some(Ok(Type::Scalar(SCOPES[self.body.file].1)));
+        if let Some(scalar) = self.scope().instance.and_then(|instance| instance.type_named(path)) {
+            return Some(Ok(Type::Scalar(scalar)));
         }
         let scalar = Scalar::ALL.into_iter().find(|scalar| path.is(&[scalar.name()])).map(Type::Scalar);
         scalar.or_else(|| path.is(&["lusine", "random", "xorwow"]).then(|| XORWOW.clone())).map(Ok)

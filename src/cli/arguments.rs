@@ -5,14 +5,14 @@ use super::diagnose::DiagnoseOptions;
 use super::files::{FileOptions, name_and_file};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum, value_parser};
-use lusine_interp::{DEFAULT_MAX_TURNS, Error, Example, Jit, MAX_STEP, SimdLevel, parse_size};
+use lusine_interp::{DEFAULT_MAX_TURNS, Error, Example, Jit, MAX_SEED, MAX_STEP, SimdLevel, parse_size};
 use std::path::{Path, PathBuf};
 
 const EXAMPLES: &str = "\
 Examples:
   lusine-interp --example pi
   lusine-interp --example ink --backend gpu --steps 500
-  lusine-interp --example ising --backend both --set settings.seed=7 --print checks
+  lusine-interp --example ising --backend both --seed 7 --print checks
   lusine-interp --example heat --steps 1000 --save plate.heat=heat.png --report run.html
   lusine-interp model.lus --load drops=start.csv --record 'mean(drops.at.x)=drift.csv' --checkpoint run.npz
   lusine-interp debug model.lus --trap nan
@@ -99,7 +99,7 @@ pub struct Source {
     /// Use a built-in example instead of a file
     #[arg(long, value_name = "NAME", value_parser = example(), conflicts_with = "program", hide_possible_values = true)]
     pub example: Option<Example>,
-    /// Write a host value, as in settings.seed=7
+    /// Write a host value, as in settings.drops=1000
     #[arg(long = "set", value_name = "NAME=VALUE")]
     pub settings: Vec<String>,
     /// Size a lattice that declares no size, as in lamps=64x4
@@ -111,6 +111,9 @@ pub struct Source {
     /// Load a field from a column with another name, as in edges.target=dest
     #[arg(long = "rename", value_name = "TABLE.FIELD=HEADER", value_parser = field_and_header)]
     pub renames: Vec<(String, String)>,
+    /// The seed of `random`, from 0 to 2^63 - 1 [default: 0, or the checkpoint's]
+    #[arg(long, value_name = "N", allow_negative_numbers = true, overrides_with = "seed", value_parser = seed)]
+    pub seed: Option<u64>,
     /// How many turns a function's `while` may take
     #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_TURNS)]
     pub max_turns: u32,
@@ -208,4 +211,9 @@ fn jit() -> impl TypedValueParser<Value = Jit> {
 fn example() -> impl TypedValueParser<Value = Example> {
     PossibleValuesParser::new(Example::ALL.iter().map(|example| example.name))
         .try_map(|name| Example::named(&name).ok_or("there is no such example"))
+}
+
+fn seed(text: &str) -> Result<u64, String> {
+    let seed = text.trim().parse().ok().filter(|seed| *seed <= MAX_SEED);
+    seed.ok_or_else(|| format!("a seed is a whole number from 0 to {MAX_SEED}"))
 }

@@ -64,6 +64,7 @@ impl Source {
             sizes: self.sizes.clone(),
             loads: self.loads.clone(),
             renames: self.renames.clone(),
+            seed: self.seed,
             max_turns: self.max_turns,
             ..Setup::default()
         }

@@ -28,6 +28,13 @@ pub fn run(arguments: &Arguments, started: Instant) -> Result<(), Failure> {
 
     let mut paths = Paths::of(&model);
     let tracing = arguments.diagnose.tracing(&mut model, &mut paths)?;
+    let traced_seed = tracing.as_ref().and_then(|tracing| tracing.expected.as_ref()?.seed);
+    if let (Some(seed), None, None) = (traced_seed, setup.seed, &setup.resume)
+        && model.seed().is_some_and(|own| own != seed)
+    {
+        note(format!("note: the run takes --seed {seed} from the trace"));
+        model.set_seed(seed)?;
+    }
     let first = model.first_step();
     let verified = tracing.as_ref().and_then(|tracing| Some(*tracing.expected.as_ref()?.steps.end()));
     let limit = options.last_step(first, verified)?;

@@ -47,6 +47,8 @@ pub struct Expected {
     pub steps: RangeInclusive<u32>,
     /// The step from which the run started.
     first_step: u32,
+    /// That of the trace's run, if its program used one.
+    pub seed: Option<u64>,
 }
 
 impl Expected {
@@ -73,7 +75,8 @@ impl Expected {
         if !reader.is_complete() {
             note(format!("note: the trace is cut short after step {last}"));
         }
-        Ok(Self { name, reader: open()?, steps: first..=last, first_step })
+        let seed = reader.columns().iter().position(|column| column == Tracer::SEED).map(|place| first_digests[place]);
+        Ok(Self { name, reader: open()?, steps: first..=last, first_step, seed })
     }
 }
 

@@ -52,6 +52,7 @@ impl Case {
         let texts = |key| self.comments(key).map(|(_, text)| text);
         let mut setup = Setup { engine, settings: texts("set").map(str::to_owned).collect(), ..Setup::default() };
         setup.sizes = texts("size").map(parse_size).collect::<Result<_, _>>()?;
+        setup.seed = texts("seed").last().map(number).transpose()?;
         setup.max_turns = texts("max-turns").last().map_or(Ok(setup.max_turns), number)?;
         Ok(setup)
     }
@@ -129,7 +130,7 @@ impl Case {
     }
 }
 
-fn number(text: &str) -> Result<u32, String> {
+fn number<T: std::str::FromStr>(text: &str) -> Result<T, String> {
     text.parse().map_err(|_| format!("`{text}` is not a count"))
 }
 

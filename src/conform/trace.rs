@@ -34,10 +34,19 @@ impl Tracer {
     /// The most steps that may run between two calls of [`Tracer::collect`].
     pub const PATIENCE: u32 = 1024;
 
+    /// The first column in the trace of a program that uses the seed. It holds the seed itself.
+    pub const SEED: &str = "lusine.seed";
+
     /// Makes every step of a model leave its digests.
     pub fn new(model: &mut Model) -> Self {
-        let columns = columns(model.tree());
-        let parts = columns.iter().enumerate().map(|(index, (_, column))| (2 * index, digest(column))).collect();
+        let digested = |(name, column): (String, Expr)| (name, digest(&column));
+        let mut columns: Vec<_> = columns(model.tree()).into_iter().map(digested).collect();
+        if model.seed().is_some() {
+            // A digest's high word comes first.
+            let seed = Expr::new(ExprKind::Seed, Type::raw(2), None, Span::default());
+            columns.insert(0, (Self::SEED.to_owned(), seed.part([1, 0], Type::raw(2))));
+        }
+        let parts = columns.iter().enumerate().map(|(index, (_, digest))| (2 * index, digest.clone())).collect();
         let query = model.query_of(Expr::words(&[]).derive(ExprKind::Build(parts), Type::raw(2 * columns.len())));
         let probe = model.probe(&query, 1, Self::PATIENCE).expect("digests are single values");
         Self {
@@ -94,8 +103,12 @@ impl Tracer {
                 if !others.is_empty() {
                     diagnostic.hints.push(format!("it also differs in {}", others.join(", ")));
                 }
+                if let Some(place) = places[0].filter(|_| column == Self::SEED) {
+                    let (theirs, ours) = (wanted[place], digests[0]);
+                    diagnostic.hints.push(format!("the trace has --seed {theirs}, and this run has {ours}"));
+                }
                 let hint = if step == actual.first_step && step == start {
-                    "the runs start from different states: give this one the same --set, --size and --load"
+                    "the runs start from different states: give this one the same --seed, --set, --size and --load"
                 } else {
                     "`lusine-interp debug` can `step` there, and `explain` a row of the column"
                 };

@@ -211,6 +211,19 @@ impl Tree<'_> {
             NoteKind::Before(ty) => format!("before = {}", show(&Data::single(ty, words))),
             NoteKind::Turn => format!("turn {}", words[0] as i32),
             NoteKind::Draw { whole } => self.draw(words, *whole),
+            NoteKind::Stream { name, place, who, turns } => {
+                let (seed, (turns, whom)) =
+                    (u64::from(words[1]) << 32 | u64::from(words[0]), words[2..].split_at(*turns));
+                let stream = super::audit::stream_name(self.model, *name);
+                let mut line = format!("draw {} of statement {} of stream {stream}", place.draw, place.statement);
+                match (who, whom) {
+                    (Some(ty), _) => line += &format!(", for who = {}", show(&Data::single(ty, whom))),
+                    (None, [row]) => line += &format!(", for row {row}"),
+                    (None, _) => {}
+                }
+                line.extend(turns.iter().map(|turn| format!(", in turn {turn}")));
+                format!("{line}, with seed {seed}")
+            }
             NoteKind::Defines(_) | NoteKind::Statement { gives: true } => {
                 self.expanded.insert(index);
                 return self.giving(index, source);

@@ -35,6 +35,9 @@ struct Manifest {
     /// The first release did not write this.
     #[serde(default)]
     settings: Origins,
+    /// Only a program that uses the seed has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    seed: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,7 +55,8 @@ pub fn checkpoint(
     recordings: &mut [Recording],
     mut backlogs: Backlogs,
 ) -> Result<(), Error> {
-    let mut manifest = Manifest { settings: simulation.model.origins.clone(), ..Manifest::default() };
+    let mut manifest =
+        Manifest { settings: simulation.model.origins.clone(), seed: simulation.model.seed(), ..Manifest::default() };
     for (index, recording) in recordings.iter_mut().enumerate() {
         manifest.recordings.push(recording.mark(simulation, index, &mut backlogs)?);
     }
@@ -148,8 +152,8 @@ impl Checkpoint {
             };
             self.archive.read(array, |_, input| input.read_to_end(backlogs.entry(name.to_owned()).or_default()))?;
         }
-        let Manifest { settings: origins, recordings, .. } = self.manifest;
-        Ok((given, Resumed { step: self.step, origins, recordings, backlogs }))
+        let Manifest { settings: origins, recordings, seed, .. } = self.manifest;
+        Ok((given, Resumed { step: self.step, seed, origins, recordings, backlogs }))
     }
 
     fn given(&self, table: &Table) -> io::Result<LoadedTable> {

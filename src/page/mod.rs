@@ -105,6 +105,7 @@ fn arguments(program: &[&str], setup: &Setup) -> Vec<String> {
                 .chain(setup.assignments.iter().map(|given| given.text().to_owned()))
                 .collect(),
         ),
+        ("--seed", setup.seed.iter().map(u64::to_string).collect()),
         ("--size", setup.sizes.iter().map(size).collect()),
         ("--load", setup.loads.iter().map(|(name, file)| format!("{name}={}", file.display())).collect()),
         ("--rename", setup.renames.iter().map(|(field, header)| format!("{field}={header}")).collect()),

@@ -18,7 +18,7 @@ pub struct Settings {
     pub followers: Vec<Statement>,
 }
 
-/// One scalar of `host` state in a record.
+/// One scalar of `host` state in a record, or the seed.
 #[derive(Serialize)]
 pub struct Setting {
     /// As `--set` spells it.
@@ -28,6 +28,8 @@ pub struct Setting {
     plane: u32,
     /// Whether the shaders or the loaded data depend on its value, so that it gets no control.
     fixed: bool,
+    /// Whether `--seed` gives it, rather than `--set`.
+    is_seed: bool,
 }
 
 /// State planes.
@@ -38,6 +40,10 @@ impl Settings {
     pub fn of(model: &Model, given: &[Statement]) -> Result<Self, Error> {
         let fixed = fixed_planes(model)?;
         let mut list = Vec::new();
+        if model.seed().is_some() {
+            let plane = model.layout.seed.start;
+            list.push(Setting { name: "seed".to_owned(), scalar: "long", plane, fixed: false, is_seed: true });
+        }
         let tables = model.tree().tables.iter().zip(&model.layout.tables);
         for (record, layout) in tables.filter(|(table, _)| matches!(table.kind, TableKind::Record)) {
             let mut word = 0;
@@ -45,7 +51,7 @@ impl Settings {
                 if record.host || is_host(&record.ty, word) {
                     let (name, plane) = (format!("{}{path}", record.name), layout.planes.start + word as u32);
                     let fixed = (plane..).take(scalar.words()).any(|plane| fixed.contains(&plane));
-                    list.push(Setting { name, scalar: scalar.name(), plane, fixed });
+                    list.push(Setting { name, scalar: scalar.name(), plane, fixed, is_seed: false });
                 }
                 word += scalar.words();
             }

@@ -10,7 +10,8 @@ use serde_json::{Value, json};
 /// What a report says of a run besides its panels. It is made before the run, which may fault in `init`.
 #[derive(Clone, Debug)]
 pub struct RunReport {
-    /// Names and values that are listed after the version and the backend, such as the command line.
+    /// Names and values that are listed after the version and the backend, such as the command line. The seed is
+    /// already among them, if the program uses one.
     pub facts: Vec<(String, String)>,
     /// The name and the text of the program, then of each file that it imports.
     sources: Vec<(String, String)>,
@@ -23,7 +24,7 @@ impl RunReport {
         let source = |source| (model.sources.name(source).to_owned(), model.sources.contents(source).to_owned());
         let settings = record_fields(model).into_iter().filter(|field| field.host);
         Self {
-            facts: Vec::new(),
+            facts: model.seed().map(|seed| ("seed".to_owned(), seed.to_string())).into_iter().collect(),
             sources: (0..model.sources.count()).map(source).collect(),
             settings: settings.map(|field| (field.widget.quantity, field.initial)).collect(),
         }

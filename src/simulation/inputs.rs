@@ -69,6 +69,7 @@ impl Feed {
 #[derive(Default)]
 pub struct Resumed {
     pub step: u32,
+    pub seed: Option<u64>,
     pub origins: Origins,
     pub recordings: Vec<Mark>,
     pub backlogs: Backlogs,

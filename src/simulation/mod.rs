@@ -20,6 +20,7 @@ mod read;
 mod routines;
 mod run;
 mod runner;
+mod seed;
 mod settings;
 mod setup;
 mod snapshot;

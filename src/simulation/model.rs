@@ -1,7 +1,6 @@
 //! A program whose sizes and initial state are fixed, ready for any backend.
 
 use super::inputs::{Feed, Inputs, Origins, Resumed};
-use super::setup::choose_seed;
 use super::{Assignment, Canceller, Program, Query, Setup};
 use crate::backend::{Backend, Part};
 use crate::check::Checked;
@@ -110,8 +109,8 @@ impl Model {
     /// Lays out a blank model, with the data that it starts from.
     pub(crate) fn with_inputs(mut self, setup: &Setup, inputs: Inputs) -> Result<Self, Error> {
         let Inputs { tables: given, resumed, notes } = inputs;
-        self.seed = choose_seed(self.tree(), setup.seed, None)?;
         (self.resumed, self.notes) = (resumed, notes);
+        self.choose_seed(setup)?;
         self.notes.extend(missing_entries(self.tree()));
         self.input_files.extend(setup.loads.iter().map(|(_, path)| path).chain(&setup.resume).cloned());
         // Starting a thread with a deep stack takes longer than a whole later load, which has little left to lower.
@@ -148,11 +147,6 @@ impl Model {
     /// The files that it was made from: the program's, and any that were loaded.
     pub fn input_files(&self) -> &[PathBuf] {
         &self.input_files
-    }
-
-    /// The run's seed, if the program uses one.
-    pub fn seed(&self) -> Option<u64> {
-        self.tree().uses_seed.then_some(self.seed)
     }
 
     /// The step after which a run of it starts: 0, or that of its checkpoint.

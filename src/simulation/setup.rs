@@ -2,7 +2,6 @@
 
 use super::{Assignment, Canceller, Program};
 use crate::backend::{Backend, BackendError};
-use crate::check::program as tree;
 use crate::error::Error;
 #[cfg(feature = "gpu")]
 use crate::gpu::{Device, Gpu};
@@ -139,18 +138,4 @@ pub fn parse_size(text: &str) -> Result<(String, Vec<u32>), String> {
         Some((name.trim().to_owned(), extent?))
     });
     parsed.ok_or_else(|| "write a lattice's name and its cells along each axis, as in grid=64x4".to_owned())
-}
-
-/// The seed of a run that was `given` one, or that resumes a checkpoint which `kept` one. Giving a resumed run another
-/// seed makes a branch: it has the same past, and a future of its own.
-pub(super) fn choose_seed(program: &tree::Program, given: Option<u64>, kept: Option<u64>) -> Result<u64, Error> {
-    match given.or(kept).unwrap_or(0) {
-        seed if seed > MAX_SEED => Err(Error::Input(format!("a seed is from 0 to {MAX_SEED}, not {seed}"))),
-        _ if given.is_some() && !program.uses_seed => Err(Error::Input(
-            "a seed would change nothing, since this program uses neither `random` nor `lusine.seed()`; \
-             if it has a `host` seed of its own, give that with --set"
-                .to_owned(),
-        )),
-        seed => Ok(seed),
-    }
 }

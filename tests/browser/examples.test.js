@@ -12,8 +12,14 @@ for (const file of readdirSync(join(root, "programs")).filter((name) => name.end
   const text = readFileSync(join(root, "programs", file), "utf8");
   test(`the example ${file}`, async (t) => {
     const page = await LivePage.open(t, ["--example", basename(file, ".lus"), ...setUpOf(text)]);
-    const changes = /integer seed/.test(text) ? ["--set", "settings.seed=12345"] : [];
-    if (changes.length > 0) await page.set("settings.seed", "12345");
+    const changes = [];
+    if (/integer seed/.test(text)) {
+      await page.set("settings.seed", "12345");
+      changes.push("--set", "settings.seed=12345");
+    } else if (/random\.\w+\("/.test(text)) {
+      await page.set("seed", "9007199254740993");
+      changes.push("--seed", "9007199254740993");
+    }
     await page.reset();
     await page.runTo(STEPS);
     await page.assertSameAsCpu(STEPS, ...changes);

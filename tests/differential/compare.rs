@@ -1,6 +1,6 @@
 //! Runs one program on the model and on the product, and says where they first differ.
 
-use crate::model::{Fault, MAX_TURNS, Model, Trouble};
+use crate::model::{Fault, MAX_TURNS, Model, SEED, Trouble};
 use crate::print::{Source, source};
 use crate::tree::{Program, Used};
 use lusine_interp::{Engine, Error, Setup, Simulation};
@@ -43,7 +43,12 @@ pub fn compare(program: &Program, engines: &[Engine]) -> Result<Option<Trouble>,
     let expected = Expected::of(program);
     let trouble = expected.fault.map(|fault| fault.trouble);
     for (place, engine) in engines.iter().enumerate().filter(|_| trouble != Some(Trouble::Endless)) {
-        let setup = Setup { engine: engine.clone(), max_turns: MAX_TURNS, ..Setup::default() };
+        let setup = Setup {
+            engine: engine.clone(),
+            seed: source.text.contains("\"stream ").then_some(SEED),
+            max_turns: MAX_TURNS,
+            ..Setup::default()
+        };
         guarded(|| expected.check(&compiled, &setup, &source))
             .map_err(|difference| Difference { engine: Some(place), ..difference })?;
     }
@@ -126,6 +131,7 @@ fn trouble_in(message: &str) -> Option<Trouble> {
         ("out of range", Trouble::Index),
         ("cannot convert", Trouble::Conversion),
         ("below needs", Trouble::EmptyRange),
+        ("must be", Trouble::Parameter),
         ("is full", Trouble::Full),
         ("assertion failed", Trouble::Assert),
         ("still going", Trouble::Turns),

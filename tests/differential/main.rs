@@ -118,6 +118,7 @@ fn shrink_and_save(
         _ => "the GPU".into(),
     };
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("differential-{seed}.lus"));
-    std::fs::write(&path, format!("{program:?}\n// max-turns: {}\n", model::MAX_TURNS)).expect("the program is saved");
+    std::fs::write(&path, format!("{program:?}\n// max-turns: {}\n// seed: {}\n", model::MAX_TURNS, model::SEED))
+        .expect("the program is saved");
     format!("on {engine}, {details}\nsaved as {}", path.display())
 }

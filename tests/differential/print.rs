@@ -86,6 +86,8 @@ impl Printer<'_> {
                 format!("{}{name} t{id} = {};", if *host { "host " } else { "" }, initial_value(ty, value))
             }
             Shape::Listed { rows, capacity } => {
+                // A table with neither rows nor a capacity would wait for a file.
+                let capacity = capacity.or(rows.is_empty().then_some(0));
                 let room = capacity.map_or(String::new(), |capacity| format!("(capacity = {capacity})"));
                 let list = format!(" = {{ {} }}", join(rows.iter().map(|row| initial_value(ty, row))));
                 format!("table<{name}> t{id}{room}{};", if rows.is_empty() { "" } else { &list })
@@ -152,6 +154,9 @@ impl Printer<'_> {
             Action::Call => operand(0),
             Action::Insert(table) => format!("insert(t{table}, {})", operand(0)),
             Action::Erase(table) => format!("erase(t{table})"),
+            Action::Sort(table) if let Kind::Random { distribution: "shuffle", stream, .. } = operands[0].kind => {
+                format!("shuffle(t{table}, \"{stream}\")")
+            }
             Action::Sort(table) => format!("sort(t{table}, {})", join((0..operands.len()).map(|key| free(key, 0)))),
             Action::Assert => format!("assert({}, \"generated\")", operand(0)),
         }
@@ -249,6 +254,15 @@ impl Printer<'_> {
             Kind::Layout(name, Rows::Table(table)) => format!("{name}(t{table})"),
             Kind::Layout(name, Rows::Parameter(local)) => format!("{name}(v{local})"),
             Kind::Hash(text) => format!("fnv1a(\"{text}\")"),
+            Kind::Random { distribution, stream, has_who } => {
+                let label = |place: usize| if *has_who && place + 1 == operands.len() { "who = " } else { "" };
+                let argument =
+                    |(place, operand)| format!(", {}{}", label(place), self.argument(operand, Need::Nothing));
+                format!(
+                    "random.{distribution}(\"{stream}\"{})",
+                    operands.iter().enumerate().map(argument).collect::<String>()
+                )
+            }
             Kind::Step => "lusine.step()".into(),
             Kind::Pi => "lusine.pi".into(),
             Kind::Literal(_) | Kind::Unary(_) | Kind::Binary(_) | Kind::Choose => self.expr(expr, POSTFIX, need),

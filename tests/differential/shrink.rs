@@ -126,6 +126,7 @@ impl Editor {
         block.iter_mut().any(|statement| {
             let edited = match (statement.action, &mut statement.operands[..]) {
                 (Action::Assign(_), [target, value]) => self.expr(value, target.rows.is_some()) || self.target(target),
+                (Action::Sort(_), [Expr { kind: Kind::Random { .. }, .. }]) => false,
                 (Action::Call, [call]) => self.operands(call),
                 (_, operands) => operands.iter_mut().any(|operand| self.expr(operand, false)),
             };

@@ -41,6 +41,8 @@ pub struct Function {
     pub parameters: Vec<Parameter>,
     pub result: Option<Type>,
     pub body: Vec<Statement>,
+    /// Whether it may draw from `random`.
+    pub draws: bool,
 }
 
 #[derive(Clone)]
@@ -93,6 +95,7 @@ pub enum Action {
     Call,
     Insert(usize),
     Erase(usize),
+    /// Takes the key. That of a `shuffle` is a draw.
     Sort(usize),
     Assert,
 }
@@ -142,6 +145,12 @@ pub enum Kind {
     /// `row`, `cell`, `size` or `spacing`.
     Layout(&'static str, Rows),
     Hash(&'static str),
+    /// Takes the distribution's parameters, then `who` if it has one.
+    Random {
+        distribution: &'static str,
+        stream: &'static str,
+        has_who: bool,
+    },
     Step,
     Pi,
 }
@@ -177,6 +186,14 @@ impl Expr {
     /// Whether a target is, or is a part of, `column[i]`.
     pub fn picks_a_row(&self) -> bool {
         matches!(self.kind, Kind::Gather) || self.operands.first().is_some_and(Expr::picks_a_row)
+    }
+
+    /// Whether it draws from `random`, itself or in a call.
+    pub fn draws(&self, program: &Program) -> bool {
+        self.contains(&mut |expr| match expr.kind {
+            Kind::Call(function, _) => program.functions[function].draws,
+            _ => matches!(expr.kind, Kind::Random { .. }),
+        })
     }
 
     /// Whether `test` holds of it or of anything inside it.

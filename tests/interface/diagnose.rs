@@ -118,7 +118,7 @@ fn the_examples_reuse_draws_only_where_that_is_their_lesson() {
         let audit = |more: &[&str]| {
             Folder::new().run(&[&small(example)[..], &["--audit-draws", "--steps", "5"], more].concat())
         };
-        match [("dropout", "mask"), ("options", "market")].iter().find(|lesson| lesson.0 == example.name) {
+        match [("dropout", "mask")].iter().find(|lesson| lesson.0 == example.name) {
             Some((_, stream)) => {
                 audit(&[]).ends(1, &[stream]);
                 audit(&["--allow-reuse", stream]).ends(0, &["no word is drawn twice"]);

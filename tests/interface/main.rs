@@ -22,6 +22,7 @@ mod outside;
 mod page;
 mod panels;
 mod panels_terminal;
+mod random;
 mod releases;
 mod resume_settings;
 mod support;

@@ -3,6 +3,8 @@
 mod accuracy;
 mod distributions;
 mod doubles;
+mod exact;
+mod fit;
 mod generators;
 mod golden;
 mod inputs;

@@ -37,7 +37,8 @@ export function commandLine(page, options = []) {
 
 /** @param {Edit} edit */
 function setOption({ setting, words }) {
-  return ["--set", `${setting.name}=${toLiteral(setting.scalar, words)}`];
+  const literal = toLiteral(setting.scalar, words);
+  return setting.is_seed ? ["--seed", literal] : ["--set", `${setting.name}=${literal}`];
 }
 
 /**

@@ -101,6 +101,7 @@ class Control {
     this.input.onchange = () => {
       try {
         const words = fromLiteral(setting.scalar, type === "text" ? this.input.value : String(this.input.checked));
+        if (setting.is_seed && words[1] >= 2 ** 31) throw new RangeError("a seed is 0 or more");
         this.show(toLiteral(setting.scalar, words));
         player.set(setting, words);
       } catch (error) {

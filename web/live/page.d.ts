@@ -29,6 +29,7 @@ export interface Setting {
   scalar: Scalar;
   plane: number;
   fixed: boolean;
+  is_seed: boolean;
 }
 
 export type Rows = { fixed: number } | { in_plane: number };

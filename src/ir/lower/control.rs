@@ -32,7 +32,7 @@ impl Lowerer<'_> {
         let body = |lowerer: &mut Self| {
             let caller = std::mem::replace(&mut lowerer.scope, scope);
             lowerer.set_flags(&FLAGS, 1);
-            lowerer.at(None, |lowerer| lowerer.block(&function.body));
+            lowerer.nested_at(None, |lowerer| lowerer.block(&function.body));
             std::mem::replace(&mut lowerer.scope, caller).save(&[RESULT]).pop().flatten()
         };
         match result_words {

@@ -98,6 +98,7 @@ impl Lowerer<'_> {
                 };
                 self.builder.constants(&[spacing.to_bits()])
             }
+            ExprKind::Stream(stream) => self.stream(stream, expr.span),
             ExprKind::Seed => self.seed(),
             ExprKind::Step if self.loading => self.zeros(1),
             ExprKind::Step => SmallVec::from([self.builder.step()]),
@@ -176,7 +177,7 @@ impl Lowerer<'_> {
     /// Inlines a call. A procedure gives nothing, and nor may a function once the routine has passed a limit.
     pub(super) fn call(&mut self, id: FunctionId, call: &Call) -> Option<Values> {
         let arguments = self.arguments(call, self.settings.program.functions[id].result.is_none());
-        self.inline(id, arguments)
+        self.starting_at(call.draws.as_ref(), |lowerer| lowerer.inline(id, arguments))
     }
 
     /// Evaluates the arguments of a call.

@@ -62,8 +62,9 @@ impl Lowerer<'_> {
         repeat
     }
 
-    fn turn(&mut self, counter: Value, body: &[Statement]) {
-        self.noted(Span::default(), |lowerer| lowerer.block(body), |_, ()| (NoteKind::Turn, SmallVec::from([counter])));
+    fn turn(&mut self, counter: Value, first: Value, body: &[Statement]) {
+        let block = |lowerer: &mut Self| lowerer.in_turn(counter, first, |lowerer| lowerer.block(body));
+        self.noted(Span::default(), block, |_, ()| (NoteKind::Turn, SmallVec::from([counter])));
     }
 
     fn carried(&self, counter: Value, variables: &[LocalId]) -> Values {
@@ -96,7 +97,7 @@ impl Lowerer<'_> {
                 lowerer.builder.assume(current, lowerer.builder.bounds(start).0, lowerer.builder.bounds(end).1 - 1);
                 lowerer.builder.assume_counts_from(current, start);
                 lowerer.scope.bind(counter, Binding::Single(SmallVec::from([current])));
-                lowerer.turn(current, body);
+                lowerer.turn(current, start, body);
                 let (next, looping) = (lowerer.builder.with(Op::Add, current, 1), lowerer.flag(LOOPING));
                 let remains = lowerer.builder.op(Op::LtSigned, [next, end]);
                 breaks = lowerer.builder.as_constant(looping) != Some(1);
@@ -153,22 +154,26 @@ impl Lowerer<'_> {
             self.branch(self.flag(LOOPING), &variables, &mut |lowerer, looping| {
                 if looping {
                     lowerer.set_flags(&FLAGS, 1);
-                    lowerer.turn(current, body);
+                    lowerer.turn(current, start, body);
                 }
             });
         }
     }
 
     pub(super) fn repeat_while(&mut self, condition: &Expr, body: &[Statement], variables: &[LocalId]) {
-        let (enters, zero) = (self.value(condition)[0], self.builder.constant(0));
+        let zero = self.builder.constant(0);
+        // The condition draws as part of the turn that it would begin.
+        let holds = |lowerer: &mut Self, turn| lowerer.in_turn(turn, zero, |lowerer| lowerer.value(condition)[0]);
+        let enters = holds(self, zero);
         self.branch(enters, variables, &mut |lowerer, enters| {
             if !enters {
                 return;
             }
             let repeat = lowerer.turns(zero, variables, |lowerer, turn| {
                 let allowed = lowerer.limit_turns(turn, condition.span);
-                lowerer.turn(turn, body);
-                let again = lowerer.and_then(lowerer.flag(LOOPING), |lowerer| lowerer.value(condition)[0]);
+                lowerer.turn(turn, zero, body);
+                let next = lowerer.builder.with(Op::Add, turn, 1);
+                let again = lowerer.and_then(lowerer.flag(LOOPING), |lowerer| holds(lowerer, next));
                 // A named column is copied without its checks, so the limit must end the loop as well as fault.
                 lowerer.builder.op(Op::And, [allowed, again])
             });

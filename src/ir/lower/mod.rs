@@ -14,6 +14,7 @@ mod extremes;
 mod faults;
 mod index;
 mod loops;
+mod random;
 mod rank;
 mod reduce;
 mod resize;
@@ -34,6 +35,7 @@ use crate::check::program::{Assign, Expr, FunctionId, Program, Statement, TableI
 use crate::check::types::Type;
 use crate::source::{Diagnostic, Span};
 use budget::Budget;
+use random::Evaluation;
 use scope::Scope;
 use tools::{Note, PausePoint, Ring, ToolState, Tools, WHOLE_STEP};
 
@@ -89,6 +91,7 @@ impl Lowering<'_> {
             scope: Scope::default(),
             row: None,
             within: Vec::new(),
+            evaluation: Evaluation::default(),
             stdlib_caller: None,
             loading: matches!(job, Job::Load(_) | Job::Set(..)),
             scratch: Vec::new(),
@@ -110,6 +113,7 @@ struct Lowerer<'a> {
     row: Option<Value>,
     /// The table of each open `Each`, outermost first.
     within: Vec<TableId>,
+    evaluation: Evaluation,
     /// The program's call of the standard library, while that is being inlined.
     stdlib_caller: Option<Span>,
     /// Whether records and row counts have their initial values.

@@ -175,7 +175,8 @@ impl<'a> Lowerer<'a> {
 
     /// `search`: for each component of `sought`, the number of rows below it.
     pub(super) fn rows_below(&mut self, expr: &Expr, sought: &Expr) -> Values {
-        let (column, sought) = (self.column(expr, false), self.operand(sought));
+        // As in `prefix`, the column draws once for each of its rows, whichever row searches it.
+        let (column, sought) = (self.at(None, |lowerer| lowerer.column(expr, false)), self.operand(sought));
         let (count, bits) = (self.count(column.table), self.most_rows(column.table).max(1).ilog2() + 1);
         let find = |lowerer: &mut Self, x: &[Value]| {
             lowerer.greatest_passing(bits, |lowerer, rows| {

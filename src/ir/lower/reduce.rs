@@ -197,7 +197,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn prefix(&mut self, expr: &Expr, span: Span) -> Values {
-        let (column, scalar, row) = (self.column(expr, false), expr.scalar(), self.current_row());
+        // The column's rows are the current row's own table, so it draws once for each, and not for each pair.
+        let column = self.at(None, |lowerer| lowerer.column(expr, false));
+        let (scalar, row) = (expr.scalar(), self.current_row());
         let scan = |lowerer: &mut Self| match scalar.is_floating() {
             true => lowerer.running_sum(&column, scalar),
             false => lowerer.scan(&column, scalar).concat(),

@@ -114,8 +114,8 @@ impl<'a> Lowerer<'a> {
     pub(super) fn detached_rows<R>(&mut self, table: TableId, body: impl FnOnce(&mut Self, Value) -> R) -> (Each, R) {
         let (rows, capacity) = (self.count(table), self.most_rows(table));
         self.within.push(table);
-        let each =
-            self.detached_each(rows, capacity, |lowerer, row| lowerer.at(Some(row), |lowerer| body(lowerer, row)));
+        let each = self
+            .detached_each(rows, capacity, |lowerer, row| lowerer.nested_at(Some(row), |lowerer| body(lowerer, row)));
         self.within.pop();
         each
     }

@@ -2,8 +2,9 @@
 
 use super::Lowerer;
 use super::scope::Binding;
-use crate::check::program::{Argument, Call, Expr, Function, LocalId};
+use crate::check::program::{Argument, Call, Expr, ExprKind, Function, LocalId};
 use crate::ir::Values;
+use crate::ops::Op;
 use crate::source::Span;
 
 impl Lowerer<'_> {
@@ -16,6 +17,11 @@ impl Lowerer<'_> {
                 Binding::Single(words) if components > 1 && value.ty.components() > 1 => {
                     let size = words.len() / components;
                     (*parameter, Binding::Single(words[index * size..][..size].into()))
+                }
+                Binding::Single(words) if matches!(*value.kind, ExprKind::Stream(_)) => {
+                    let mut words = words.clone();
+                    words[0] = self.builder.with(Op::Add, words[0], index as u32);
+                    (*parameter, Binding::Single(words))
                 }
                 _ => (*parameter, binding.clone()),
             };

@@ -243,7 +243,16 @@ impl Generator {
                 _ => reduction,
             })
         })?;
-        let filter = self.side_pass(rows, |inner| inner.column(&BOOL, rows, slot.depth.max(1)))?;
+        // A filter that draws cannot limit one reduction within another, nor reach any outer filter's reductions.
+        let is_reduction = |expr: &Expr| matches!(expr.kind, Kind::Reduce(_));
+        let is_flat = is_reduction(&limited)
+            && !limited.operands.iter().any(|operand| operand.contains(&mut |inner| is_reduction(inner)));
+        let drawing_repeats =
+            if is_flat && self.place.limited.is_none() { self.place.drawing_repeats } else { usize::MAX };
+        let outer = std::mem::replace(&mut self.place.drawing_repeats, drawing_repeats);
+        let filter = self.side_pass(rows, |inner| inner.column(&BOOL, rows, slot.depth.max(1)));
+        self.place.drawing_repeats = outer;
+        let filter = filter?;
         Some(Expr::new(Kind::Where, ty.clone(), vec![limited, filter]))
     }
 

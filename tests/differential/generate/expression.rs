@@ -38,7 +38,11 @@ impl Generator {
             _ => self.attempt(ty, slot.deeper()),
         });
         let Some(expr) = made else { return self.leaf(ty, slot.rows) };
-        if self.place.limited.is_none() && !expr.operands.is_empty() && self.dice.chance(30) {
+        if self.place.limited.is_none()
+            && !expr.operands.is_empty()
+            && !expr.draws(&self.program)
+            && self.dice.chance(30)
+        {
             self.scope.push(Source { expr: expr.clone(), role: Role::Repeat });
         }
         expr
@@ -71,6 +75,7 @@ impl Generator {
             52..61 => self.reduction(ty, slot.depth),
             61..64 => self.limited_reduction(ty, slot),
             64..70 => self.assemble(ty, slot),
+            70..76 => self.random(ty, slot),
             _ => self.operation(ty, slot).or_else(|| self.assemble(ty, slot)),
         }
     }
@@ -247,6 +252,9 @@ impl Generator {
             return None;
         }
         self.routine.size += summary.size;
+        self.routine.draws |= summary.draws;
+        let drawing_repeats = self.place.drawing_repeats.saturating_mul(summary.drawing_repeats);
+        self.routine.drawing_repeats = self.routine.drawing_repeats.max(drawing_repeats);
         self.routine.repeats = self.routine.repeats.max(self.place.repeats * summary.repeats);
         let parameters = self.program.functions[id].parameters.clone();
         let places = self.argument_places(&parameters.iter().map(|each| each.default.is_some()).collect::<Vec<_>>());
@@ -265,6 +273,7 @@ impl Generator {
         let summary = &self.summaries[id];
         summary.result.as_ref() == result
             && self.repeated(summary.repeats).is_some()
+            && (!summary.draws || self.can_draw(summary.drawing_repeats))
             && self.routine.size + summary.size <= MOST_SIZE
             && !(summary.moves_rows && self.routine.keeps_rows)
     }

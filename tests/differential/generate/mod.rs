@@ -7,6 +7,7 @@
 mod build;
 mod column;
 mod dice;
+mod draw;
 mod expression;
 mod operation;
 mod routine;
@@ -40,7 +41,7 @@ pub fn program(rng: TestRng, size: usize) -> Program {
         last_id: 0,
         scope: vec![],
         routine: Routine::default(),
-        place: Place { repeats: 1, limited: None, hidden: None },
+        place: Place { repeats: 1, drawing_repeats: 1, limited: None, hidden: None },
     };
     generator.declare_state();
     generator.declare_routines();
@@ -96,6 +97,10 @@ struct Routine {
     keeps_rows: bool,
     /// Whether it has any of them.
     moves_rows: bool,
+    /// Whether it draws from `random`.
+    draws: bool,
+    /// The most `drawing_repeats` of any expression in one call.
+    drawing_repeats: usize,
     /// The most repeats of any expression in one call.
     repeats: usize,
     /// How many expressions it has, with its calls written out.
@@ -116,6 +121,8 @@ struct Whole {
 struct Place {
     /// About how many times it is evaluated in one call of the routine.
     repeats: usize,
+    /// The same, if it draws, so that no reduction around it is shared by the rows of a statement.
+    drawing_repeats: usize,
     /// Inside a `where` over this table, which every reduction must then be over.
     limited: Option<Rows>,
     /// In a statement filtered over this table, where a bare reduction over it is ambiguous.
@@ -163,6 +170,7 @@ impl Generator {
     /// Runs `make` at another place.
     fn at<T>(&mut self, place: Place, make: impl FnOnce(&mut Self) -> T) -> T {
         self.routine.repeats = self.routine.repeats.max(place.repeats);
+        self.routine.drawing_repeats = self.routine.drawing_repeats.max(place.drawing_repeats);
         let outer = std::mem::replace(&mut self.place, place);
         let made = make(self);
         self.place = outer;
@@ -172,6 +180,7 @@ impl Generator {
     /// The place of something that is repeated `times` here, unless that is too much work.
     fn repeated(&self, times: usize) -> Option<Place> {
         let repeats = self.place.repeats * times.max(1);
-        (repeats <= MOST_REPEATS).then_some(Place { repeats, ..self.place })
+        let drawing_repeats = self.place.drawing_repeats.saturating_mul(times.max(1));
+        (repeats <= MOST_REPEATS).then_some(Place { repeats, drawing_repeats, ..self.place })
     }
 }

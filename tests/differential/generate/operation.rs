@@ -193,7 +193,12 @@ impl Generator {
             (6, Type::Scalar(_)) => ("lusine.error.exponential", &BITS, 1),
             _ => return library("lusine.error.uniform", ty, vec![self.random_bits(&words, slot)]),
         };
-        library(name, ty, (0..count).map(|_| self.expr(argument, slot)).collect())
+        let mut arguments: Vec<_> = (0..count).map(|_| self.expr(argument, slot)).collect();
+        if name.starts_with("lusine.error.normal") {
+            // Its two words may not be written alike.
+            arguments[1] = with_number(arguments[1].clone(), "^", 0x5bd1);
+        }
+        library(name, ty, arguments)
     }
 
     fn whole(&mut self, ty: &Type, slot: Slot) -> Expr {

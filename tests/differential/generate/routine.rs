@@ -49,7 +49,7 @@ impl Generator {
         };
         self.scope.truncate(globals);
         self.summaries.push(self.routine.clone());
-        self.program.functions.push(Function { parameters, result, body });
+        self.program.functions.push(Function { parameters, result, body, draws: self.routine.draws });
     }
 
     fn whole_parameters(&mut self) -> Vec<Parameter> {

@@ -246,6 +246,11 @@ impl Generator {
     fn sort(&mut self) -> Option<Statement> {
         let table = self.movable_table(false)?;
         let (rows, ty) = (Rows::Table(table), Type::Scalar(self.numeric_scalar()));
+        if self.dice.chance(25) {
+            let key = self.shuffle_key(rows);
+            self.note_moved(Some(table));
+            return Some(self.simple(Action::Sort(table), vec![key]));
+        }
         let key = self.pass_over(rows, |inner| inner.column(&ty, rows, 1))?;
         let mut keys = vec![key];
         while keys[0].rows.is_some() && keys.len() < 4 && self.dice.chance(40) {

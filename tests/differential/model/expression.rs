@@ -20,6 +20,7 @@ impl<'a> Model<'a> {
             Kind::Local(local) => frame.local(*local).at(row),
             Kind::State(table) => self.rows(*table)[if expr.rows.is_some() { row } else { 0 }].clone(),
             Kind::Hash(text) => Value::Bits(fnv1a(text)),
+            Kind::Random { .. } => self.draw(frame, expr, row)?,
             Kind::Step => Value::Integer(self.step as i32),
             Kind::Pi => Value::Float(std::f32::consts::PI),
             Kind::Layout(name, rows) => self.layout(name, frame.table(*rows), row),
@@ -38,18 +39,19 @@ impl<'a> Model<'a> {
                 frame.filters.pop();
                 value
             }
-            Kind::Reduce(name) => once(frame, expr, |frame| self.reduction(frame, name, operands))?.at(0),
+            Kind::Reduce(name) => self.once(frame, expr, |frame| self.reduction(frame, name, operands, row))?.at(0),
             Kind::Search => {
-                let held = once(frame, expr, |frame| self.hold(frame, &operands[0]))?;
+                let held =
+                    self.once(frame, &operands[0], |frame| frame.beside(|frame| self.hold(frame, &operands[0])))?;
                 let Held::Column(column) = held else { unreachable!("search takes a column") };
                 search(&column.values, &self.value(frame, &operands[1], row)?)?
             }
             Kind::Prefix => {
-                let total = once(frame, expr, |frame| self.prefix(frame, &operands[0]))?.at(row);
+                let total = self.once(frame, expr, |frame| self.prefix(frame, &operands[0]))?.at(row);
                 total.parts().first().ok_or(Trouble::Overflow)?.clone()
             }
             Kind::Call(..) if expr.rows.is_none() => {
-                once(frame, expr, |frame| self.call(frame, expr, 0).map(Held::Single))?.at(0)
+                self.once(frame, expr, |frame| self.call(frame, expr, row).map(Held::Single))?.at(0)
             }
             Kind::Call(..) => self.call(frame, expr, row)?,
             _ => {
@@ -86,7 +88,11 @@ impl<'a> Model<'a> {
     pub(super) fn call(&self, frame: &mut Frame<'a>, call: &'a Expr, row: usize) -> Result<Value, Fault> {
         let Kind::Call(function, places) = &call.kind else { unreachable!("not a call") };
         let function = &self.program.functions[*function];
-        let mut callee = Frame { is_function: function.result.is_some(), ..Frame::default() };
+        let mut callee = Frame {
+            is_function: function.result.is_some(),
+            evaluation: self.called(frame, call, row),
+            ..Frame::default()
+        };
         for parameter in &function.parameters {
             callee.locals.extend(parameter.default.clone().map(|value| (parameter.local, Held::Single(value))));
         }
@@ -94,7 +100,7 @@ impl<'a> Model<'a> {
             let parameter = &function.parameters[*place];
             let held = match parameter.takes {
                 Takes::Single => Held::Single(self.value(frame, argument, row)?),
-                _ => once(frame, argument, |frame| self.hold(frame, argument))?,
+                _ => self.once(frame, argument, |frame| frame.within(row, |frame| self.hold(frame, argument)))?,
             };
             callee.locals.push((parameter.local, held));
         }
@@ -104,14 +110,17 @@ impl<'a> Model<'a> {
         })
     }
 
-    fn reduction(&self, frame: &mut Frame<'a>, name: &str, operands: &'a [Expr]) -> Result<Held, Fault> {
+    fn reduction(&self, frame: &mut Frame<'a>, name: &str, operands: &'a [Expr], outer: usize) -> Result<Held, Fault> {
         let (column, mut kept) = (&operands[0], vec![]);
-        for row in 0..self.count(frame, column.rows) {
-            if self.is_kept(frame, row)? {
-                kept.push((row, self.value(frame, column, row)?));
+        frame.within(outer, |frame| {
+            for row in 0..self.count(frame, column.rows) {
+                if self.is_kept(frame, row)? {
+                    kept.push((row, self.value(frame, column, row)?));
+                }
             }
-        }
-        let argument = operands.get(1).map(|argument| self.value(frame, argument, 0)).transpose()?;
+            Ok::<_, Fault>(())
+        })?;
+        let argument = operands.get(1).map(|argument| self.value(frame, argument, outer)).transpose()?;
         Ok(Held::Single(reduce(name, &column.ty, &kept, argument.as_ref())?))
     }
 
@@ -154,7 +163,7 @@ impl<'a> Model<'a> {
             index = sums.collect::<Result<_, _>>()?;
         }
         match self.locate(table, &index)? {
-            Some(row) => self.value(frame, column, row),
+            Some(row) => frame.beside(|frame| self.value(frame, column, row)),
             None => Ok(self.outside(frame, column).unwrap_or_else(|| column.ty.zero())),
         }
     }
@@ -177,6 +186,17 @@ impl<'a> Model<'a> {
                 };
         }
         Ok(Some(row as usize))
+    }
+
+    /// As [`shared`], unless it draws, for then each row has its own.
+    fn once(
+        &self,
+        frame: &mut Frame<'a>,
+        expr: &Expr,
+        work: impl FnOnce(&mut Frame<'a>) -> Result<Held, Fault>,
+    ) -> Result<Held, Fault> {
+        let draws = frame.filters.iter().copied().chain([expr]).any(|expr| expr.draws(self.program));
+        if draws { work(frame) } else { shared(frame, expr, work) }
     }
 
     fn axes(&self, table: usize) -> &[(usize, Boundary)] {
@@ -207,7 +227,7 @@ impl<'a> Model<'a> {
 }
 
 /// Works out something that does not depend on the row in hand, the first time that a row needs it.
-fn once<'a>(
+fn shared<'a>(
     frame: &mut Frame<'a>,
     expr: &Expr,
     work: impl FnOnce(&mut Frame<'a>) -> Result<Held, Fault>,

@@ -125,7 +125,7 @@ fn float(word: u32) -> Value {
 
 /// The one place where the model calls the product. The language leaves the bits of the maths
 /// functions, of `normals` and of xorwow's seeding to the project, so there is nothing else to go by.
-fn own_bits(op: Op, arguments: &[u32]) -> Vec<u32> {
+pub fn own_bits(op: Op, arguments: &[u32]) -> Vec<u32> {
     op.apply(arguments).to_vec()
 }
 

@@ -1,5 +1,6 @@
 //! A naive model of the language: it walks the tests' own tree a row at a time, and optimises nothing.
 
+mod draws;
 mod expression;
 mod library;
 mod random;
@@ -10,12 +11,16 @@ mod statistics;
 
 use crate::tree::{Expr, Program, Rows, Shape};
 use crate::value::Value;
+use draws::{Evaluation, Places};
 use std::cell::{Ref, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
 /// The most turns of a function's `while`, in the model and in the product.
 pub const MAX_TURNS: u32 = 20;
+
+/// The seed of every program that draws. Both of its words matter.
+pub const SEED: u64 = 0x1234_5678_9abc_def0;
 
 /// A program's state.
 pub struct Model<'a> {
@@ -24,6 +29,7 @@ pub struct Model<'a> {
     tables: Vec<RefCell<Vec<Value>>>,
     capacities: Vec<usize>,
     step: u32,
+    places: Places,
 }
 
 /// A kind of fault.
@@ -35,6 +41,7 @@ pub enum Trouble {
     Index,
     Conversion,
     EmptyRange,
+    Parameter,
     Full,
     Assert,
     Turns,
@@ -75,6 +82,7 @@ enum Held {
 #[derive(Default)]
 struct Frame<'a> {
     is_function: bool,
+    evaluation: Evaluation,
     locals: Vec<(usize, Held)>,
     /// The filters of the `where`s around the expression in hand, the outermost first.
     filters: Vec<&'a Expr>,
@@ -85,7 +93,14 @@ struct Frame<'a> {
 impl<'a> Model<'a> {
     /// The state before `init`.
     pub fn new(program: &'a Program) -> Result<Model<'a>, Fault> {
-        let mut model = Model { program, constants: vec![], tables: vec![], capacities: vec![], step: 0 };
+        let mut model = Model {
+            program,
+            constants: vec![],
+            tables: vec![],
+            capacities: vec![],
+            step: 0,
+            places: Places::of(program),
+        };
         for constant in &program.constants {
             let value = model.value(&mut Frame::default(), constant, 0)?;
             model.constants.push(value);

@@ -51,6 +51,8 @@ impl<'a> Model<'a> {
 
     fn statement(&self, frame: &mut Frame<'a>, statement: &'a Statement) -> Result<Flow, Fault> {
         let Statement { action, operands, blocks, .. } = statement;
+        frame.evaluation.has_row =
+            statement.rows().is_some() && *action != Action::Call || matches!(action, Action::Erase(_));
         match *action {
             Action::Let(local) | Action::Var(local) => {
                 let held = self.hold(frame, &operands[0])?;
@@ -102,7 +104,7 @@ impl<'a> Model<'a> {
         }
         for turn in start..end {
             frame.locals.push((counter, Held::Single(Value::Integer(turn as i32))));
-            let flow = self.block(frame, &statement.blocks[0])?;
+            let flow = frame.in_turn((turn - start) as u32, |frame| self.block(frame, &statement.blocks[0]))?;
             frame.locals.pop();
             match flow {
                 Flow::Break => break,
@@ -116,13 +118,14 @@ impl<'a> Model<'a> {
     fn while_loop(&self, frame: &mut Frame<'a>, statement: &'a Statement) -> Result<Flow, Fault> {
         for turns in 0.. {
             frame.shared.clear();
-            if !self.passes(frame, statement.operands.first(), 0)? {
+            frame.evaluation.has_row = false;
+            if !frame.in_turn(turns, |frame| self.passes(frame, statement.operands.first(), 0))? {
                 break;
             }
             if turns == MAX_TURNS {
                 return Err(if frame.is_function { Trouble::Turns } else { Trouble::Endless }.into());
             }
-            match self.block(frame, &statement.blocks[0])? {
+            match frame.in_turn(turns, |frame| self.block(frame, &statement.blocks[0]))? {
                 Flow::Break => break,
                 flow @ Flow::Return(_) => return Ok(flow),
                 Flow::Next | Flow::Continue => {}

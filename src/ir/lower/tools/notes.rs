@@ -6,7 +6,7 @@
 
 use super::PausePlanes;
 use crate::check::program::{
-    Assign, Binary, Expr, ExprKind, FunctionId, LocalId, Statement, StatementKind, TableId, Target,
+    Assign, Binary, DrawPlace, Expr, ExprKind, FunctionId, LocalId, Statement, StatementKind, TableId, Target,
 };
 use crate::check::types::{Scalar, Type};
 use crate::ir::build::Emit;
@@ -58,6 +58,9 @@ pub enum NoteKind {
     Turn,
     /// A draw's seed, step, key, index and part. A whole block is drawn, or one word.
     Draw { whole: bool },
+    /// A draw from `random`: the seed, then the number of each of the `turns` around it, and then whom it is for.
+    /// That is the `who` that the program gave, of this type, or else the row if there is one.
+    Stream { name: u32, place: DrawPlace, who: Option<Type>, turns: usize },
     /// A procedure gives a local the value of its last operand.
     Defines((FunctionId, LocalId)),
     /// A procedure's assignment, with whether it wrote the subject.
@@ -143,7 +146,9 @@ impl Lowerer<'_> {
                 let exists = if value.rows.is_some() { self.subject_exists(subject) } else { self.builder.constant(1) };
                 let kind = NoteKind::Defines(local(self, *defined));
                 self.when(exists, |lowerer| {
-                    lowerer.root(span, kind, |lowerer| lowerer.at(Some(row), |lowerer| lowerer.value(value)))
+                    lowerer.root(span, kind, |lowerer| {
+                        lowerer.at(value.rows.and(Some(row)), |lowerer| lowerer.value(value))
+                    })
                 });
             }
             StatementKind::Assign(assign) => match &assign.target {
@@ -182,16 +187,18 @@ impl Lowerer<'_> {
     /// Gives whether the assignment writes the subject.
     fn note_plain(&mut self, subject: &Subject, assign: &Assign, span: Span) -> Value {
         let row = self.builder.constant(subject.row);
+        // Only an assignment to a column draws for the row that it writes.
+        let own_row = matches!(assign.target, Target::Column(_)).then_some(row);
         self.at(Some(row), |lowerer| {
             let keep = match &assign.target {
-                Target::Row(_, index) => lowerer.aims_at(subject, index),
+                Target::Row(_, index) => lowerer.at(None, |lowerer| lowerer.aims_at(subject, index)),
                 _ => lowerer.kept(&assign.filter),
             };
             lowerer.and_then(keep, |lowerer| {
                 let old = lowerer.record(subject.table);
-                lowerer.assigned(assign, &old, span);
+                lowerer.at(own_row, |lowerer| lowerer.assigned(assign, &old, span));
                 let depth = lowerer.tools.depth.take();
-                let marks = lowerer.marked(&assign.path, old.len());
+                let marks = lowerer.at(own_row, |lowerer| lowerer.marked(&assign.path, old.len()));
                 lowerer.tools.depth = depth;
                 let none = lowerer.builder.constant(0);
                 subject.words.iter().fold(none, |any, word| lowerer.builder.op(Op::Or, [any, marks[*word]]))
