@@ -14,7 +14,7 @@
 //! # Ok::<(), lusine_interp::Error>(())
 //! ```
 //!
-//! The items at the top level, and [`panels`], are the interface. `docs/library.md` is the guide to it.
+//! The items at the top level, [`panels`] and `sweep` are the interface. `docs/library.md` is the guide to it.
 //!
 //! The features `gpu`, `files` and `cli` are on by default. Without them the crate is the CPU engine alone.
 
@@ -38,6 +38,8 @@ mod pool;
 mod simulation;
 mod stack;
 mod stdlib;
+#[cfg(feature = "files")]
+pub mod sweep;
 mod wording;
 
 // The project's own tests reach these stages of the compiler. They are no part of the interface, and may change.

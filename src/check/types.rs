@@ -4,7 +4,8 @@ use std::fmt::{self, Display, Formatter};
 use std::sync::Arc;
 
 /// A type with no parts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Scalar {
     Bool,
     Integer,

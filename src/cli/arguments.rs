@@ -55,6 +55,8 @@ pub struct Arguments {
 pub enum Command {
     /// Compile a program without running it
     Check(Source),
+    /// Run a program many times, over seeds and settings, into one table
+    Sweep(Box<super::sweep::SweepOptions>),
     /// Step through a program on the CPU, forwards and backwards
     Debug(DebugOptions),
     /// Print a program's IR, or its shaders

@@ -7,17 +7,20 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 /// The library's name for each kind of text that it is given, with the option that gives one.
-const OPTIONS: [(&str, &str); 5] = [
+const OPTIONS: [(&str, &str); 6] = [
     ("setting", "--set"),
     ("assertion", "--assert"),
     ("until", "--until"),
     ("recording", "--record"),
     ("export", "--save"),
+    ("vary", "--vary"),
 ];
 
 /// Why the command did not finish.
 pub enum Failure {
     Error(Error),
+    /// The user has been told why, and this is the exit status.
+    Told(u8),
     /// A signal ended the run after this step, once its checkpoint, if it takes one, had been written.
     Signal {
         signal: u8,
@@ -36,6 +39,7 @@ impl Failure {
     /// Tells the user, and gives the exit status.
     pub fn report(self) -> ExitCode {
         ExitCode::from(match self {
+            Failure::Told(status) => status,
             Failure::Error(error) => {
                 show(&error);
                 match error {

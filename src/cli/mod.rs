@@ -14,6 +14,7 @@ mod paths;
 mod run;
 mod series;
 mod signals;
+mod sweep;
 mod timing;
 mod tracing;
 mod watch;
@@ -37,6 +38,7 @@ pub fn main() -> ExitCode {
 fn execute(arguments: Arguments, started: Instant) -> Result<(), Failure> {
     let done = match arguments.command {
         None => return run::run(&arguments, started),
+        Some(Command::Sweep(options)) => return sweep::sweep(&options),
         Some(Command::Check(source)) => source.model(&source.setup())?.compile(),
         Some(Command::Emit { source, wgsl, .. }) => {
             print(source.model(&source.setup())?.emit(if wgsl { Listing::Wgsl } else { Listing::Ir })?)
@@ -70,12 +72,15 @@ impl Source {
         }
     }
 
+    fn compile(&self) -> Result<Program, Error> {
+        match (self.example, &self.program) {
+            (Some(example), _) => Program::from_text(&format!("{}.lus", example.name), example.text),
+            (None, path) => Program::from_file(path.as_ref().expect("clap requires a file or an example")),
+        }
+    }
+
     fn model(&self, setup: &Setup) -> Result<Model, Error> {
-        let program = match (self.example, &self.program) {
-            (Some(example), _) => Program::from_text(&format!("{}.lus", example.name), example.text)?,
-            (None, path) => Program::from_file(path.as_ref().expect("clap requires a file or an example"))?,
-        };
-        let mut model = Model::load(&program, setup)?;
+        let mut model = Model::load(&self.compile()?, setup)?;
         model.take_notes().iter().for_each(|text| note(format!("note: {text}")));
         Ok(model)
     }

@@ -53,7 +53,7 @@ impl Source for Arrays {
 
 impl Wanted<'_> {
     /// Messages call the input `name`.
-    pub(super) fn read_memory(&self, input: &Input, name: &Path) -> Result<Import, Error> {
+    pub(crate) fn read_memory(&self, input: &Input, name: &Path) -> Result<Import, Error> {
         let (arrays, import) = self.match_arrays(input).map_err(|error| cannot("load", name, error))?;
         Ok(import.with(arrays[0].1.axes.clone(), Arc::new(Arrays { name: name.to_owned(), arrays })))
     }

@@ -21,20 +21,25 @@ mod numpy;
 mod parquet;
 mod recording;
 mod source;
+mod table_reader;
 mod table_writer;
 mod unmatched;
 
 pub(crate) use crate::simulation::Backlogs;
 pub use atomic::{OutputLock, check_writable, write_atomically};
 pub(crate) use checkpoint::checkpoint;
+pub(crate) use csv::parse_cell;
 pub use export::Export;
 pub(crate) use format::{Format, write_file};
 pub use growing::Reach;
 pub(crate) use growing::{Earlier, GrowingFile, Handover};
+pub(crate) use import::{Import, Wanted};
 pub(crate) use inputs::open_inputs;
 pub use recording::Recording;
 pub(crate) use recording::step_recording;
 use source::Spill;
+pub(crate) use source::no_room;
+pub(crate) use table_reader::{read_note, read_table};
 pub(crate) use table_writer::TableWriter;
 
 use crate::columns;

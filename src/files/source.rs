@@ -50,7 +50,7 @@ impl Source for Spill {
     }
 }
 
-fn no_room(error: io::Error) -> Error {
+pub(crate) fn no_room(error: io::Error) -> Error {
     let folder = std::env::temp_dir();
     Error::Input(format!(
         "cannot keep data in the temporary folder {}: {error}; set TMPDIR to another",

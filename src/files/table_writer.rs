@@ -42,6 +42,21 @@ impl<W: Write> TableWriter<W> {
         }
     }
 
+    /// As [`Self::write`], for all the rows of some planes.
+    pub fn write_all(&mut self, planes: &[Vec<u32>]) -> io::Result<()> {
+        let (rows, piece) = (planes[0].len(), super::CHUNK_WORDS.div_ceil(planes.len()));
+        (0..rows).step_by(piece).try_for_each(|first| {
+            self.write(&planes.iter().map(|plane| &plane[first..]).collect::<Vec<_>>(), piece.min(rows - first))
+        })
+    }
+
+    /// Keeps a text in a Parquet file's metadata. CSV has no place for one.
+    pub fn add_note(&mut self, key: &str, text: String) {
+        if let Encoder::Parquet(writer) = &mut self.encoder {
+            writer.add_note(key, text);
+        }
+    }
+
     pub fn finish(mut self) -> io::Result<()> {
         match self.encoder {
             Encoder::Csv(_) => Ok(()),

@@ -126,7 +126,8 @@ fn first_line(kind: &str) -> String {
     format!("lusine {kind} {}\n", env!("CARGO_PKG_VERSION"))
 }
 
-fn pack(kind: &str, header: &impl Serialize, planes: &[Vec<u32>]) -> Vec<u8> {
+/// Bytes of any `kind`, in the form that this module describes.
+pub(crate) fn pack(kind: &str, header: &impl Serialize, planes: &[Vec<u32>]) -> Vec<u8> {
     let mut bytes = first_line(kind).into_bytes();
     serde_json::to_writer(&mut bytes, header).expect("every key is a string");
     bytes.push(b'\n');
@@ -137,7 +138,7 @@ fn pack(kind: &str, header: &impl Serialize, planes: &[Vec<u32>]) -> Vec<u8> {
 }
 
 /// The header, and the bytes of the planes.
-fn unpack<'a, T: DeserializeOwned>(kind: &str, bytes: &'a [u8]) -> Result<(T, &'a [u8]), Error> {
+pub(crate) fn unpack<'a, T: DeserializeOwned>(kind: &str, bytes: &'a [u8]) -> Result<(T, &'a [u8]), Error> {
     let first = first_line(kind);
     if !bytes.starts_with(first.as_bytes()) {
         let release = env!("CARGO_PKG_VERSION");
@@ -152,6 +153,6 @@ fn unpack<'a, T: DeserializeOwned>(kind: &str, bytes: &'a [u8]) -> Result<(T, &'
     read().ok_or_else(|| damaged(kind))
 }
 
-fn damaged(kind: &str) -> Error {
+pub(crate) fn damaged(kind: &str) -> Error {
     Error::Input(format!("the bytes of the {kind} are damaged or cut short"))
 }

@@ -60,7 +60,7 @@ elements! {
 }
 
 /// Fills rows of `T`s from `planes`, of which there is one for each word of a row.
-pub(super) fn join<T: Element>(planes: &[impl AsRef<[u32]>], values: &mut [T]) {
+pub(crate) fn join<T: Element>(planes: &[impl AsRef<[u32]>], values: &mut [T]) {
     // With the width known, the compiler uses vector instructions.
     fn narrow<T: Element, const WIDTH: usize>(halves: [[&[u32]; 2]; WIDTH], values: &mut [T]) {
         let rows = values.as_chunks_mut::<WIDTH>().0;

@@ -235,7 +235,7 @@ pub(crate) fn stored(expr: &Expr) -> Option<(TableId, Vec<usize>)> {
 }
 
 /// As [`stored`], for a part of a record. It may also be an element of an array, at a literal index.
-fn record_part(expr: &Expr) -> Option<(TableId, Vec<usize>)> {
+pub(super) fn record_part(expr: &Expr) -> Option<(TableId, Vec<usize>)> {
     let (whole, places) = match &*expr.kind {
         ExprKind::Words(whole, words) => (whole, words.clone()),
         ExprKind::Element(whole, index) if let ExprKind::Literal(index) = &*index.kind => {

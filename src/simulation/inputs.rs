@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 /// Everything that a run starts from besides its program and settings.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Inputs {
     pub tables: FxHashMap<TableId, LoadedTable>,
     pub resumed: Option<Resumed>,
@@ -22,6 +22,7 @@ pub struct Inputs {
 }
 
 /// What files give one table.
+#[derive(Clone)]
 pub struct LoadedTable {
     pub file: PathBuf,
     /// What is being done with the file, as in "cannot load".
@@ -66,7 +67,7 @@ impl Feed {
 }
 
 /// Where the run that took a checkpoint had got to.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Resumed {
     pub step: u32,
     pub seed: Option<u64>,

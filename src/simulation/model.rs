@@ -16,6 +16,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 /// A loaded program: everything about a simulation that needs no backend.
+#[derive(Clone)]
 pub struct Model {
     pub(super) program: Program,
     /// The program's texts, and those of the host's that are part of a step or of loading.

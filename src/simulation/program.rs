@@ -115,7 +115,7 @@ impl Program {
     }
 
     /// As [`Program::query`]. Messages call the text `name`.
-    pub(super) fn named_query(&self, name: &'static str, text: &str) -> Result<Query, Error> {
+    pub(crate) fn named_query(&self, name: &'static str, text: &str) -> Result<Query, Error> {
         self.cached_query(name, text, false)
     }
 
@@ -145,6 +145,15 @@ impl Program {
             Ok(checked) => Ok((checked, sources)),
             Err(diagnostics) => Err(Error::Program(Report::new(&sources, diagnostics))),
         }
+    }
+
+    pub(crate) fn tree(&self) -> &crate::check::program::Program {
+        self.0.checked.program()
+    }
+
+    /// Its text, and those of its imports.
+    pub(crate) fn sources(&self) -> &Sources {
+        &self.0.sources
     }
 
     /// Refuses something that was made from another program. The message calls it `what`.

@@ -8,7 +8,7 @@ const LAYERS: &str = "
     float_mode wording backend_error stack pool stdlib source philox ops syntax check ir
     backend interp gpu
     data columns error simulation
-    examples panels page files conform debug methods";
+    examples panels page files sweep conform debug methods";
 
 fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())

@@ -26,3 +26,6 @@ mod random;
 mod releases;
 mod resume_settings;
 mod support;
+mod sweep;
+mod sweep_files;
+mod sweep_library;

@@ -3,6 +3,8 @@
 mod live;
 mod progress;
 
+pub use progress::span;
+
 use crate::cli::output::{note, print};
 use crate::cli::paths::Paths;
 use crate::cli::watch::Watcher;

@@ -79,7 +79,8 @@ fn fitted(parts: impl IntoIterator<Item = Option<String>>, columns: usize) -> St
     text
 }
 
-fn span(seconds: f64) -> String {
+/// A length of time, in words.
+pub fn span(seconds: f64) -> String {
     match seconds.ceil() as u64 {
         whole @ ..60 => format!("{whole} s"),
         whole @ ..3600 => format!("{} min {:02} s", whole / 60, whole % 60),

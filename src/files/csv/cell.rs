@@ -32,6 +32,11 @@ fn short_whole(cell: &[u8]) -> Option<i64> {
     if (1..=18).contains(&digits.len()) { digits.iter().try_fold(0, add).map(|value| sign * value) } else { None }
 }
 
+/// As [`unusual`], but quick where it can be.
+pub fn parse_cell(cell: &[u8], scalar: Scalar) -> Result<u64, String> {
+    usual(cell, scalar).map_or_else(|| unusual(cell, scalar), Ok)
+}
+
 /// The words of any cell, or the rest of a sentence that says what is wrong with it.
 pub fn unusual(cell: &[u8], scalar: Scalar) -> Result<u64, String> {
     let text = tidy(cell).replace('\u{2212}', "-").replace(',', ".").to_ascii_lowercase();

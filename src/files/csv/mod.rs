@@ -12,5 +12,6 @@ mod records;
 mod sample;
 mod write;
 
+pub use cell::parse_cell;
 pub use read::read;
 pub use write::{RowWriter, header_line, write_cells};

@@ -3,7 +3,9 @@
 mod guard;
 mod read;
 mod schema;
+mod table;
 mod write;
 
 pub use read::ParquetFile;
+pub use table::ParquetTable;
 pub use write::ParquetWriter;

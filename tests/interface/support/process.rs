@@ -16,9 +16,14 @@ impl Process {
 
     /// As [`Self::start`], after a shell command such as `ulimit`.
     pub fn start_after(setup: &str, folder: &Folder, options: &str) -> Self {
+        Self::start_command(setup, folder, &format!("program.lus {options}"))
+    }
+
+    /// As [`Self::start_after`], for any arguments.
+    pub fn start_command(setup: &str, folder: &Folder, arguments: &str) -> Self {
         let mut shell = Command::new("sh");
         shell.args(["-c", &format!("{setup} && exec \"$0\" \"$@\""), env!("CARGO_BIN_EXE_lusine-interp")]);
-        shell.current_dir(folder.path("")).arg("program.lus").args(options.split_whitespace());
+        shell.current_dir(folder.path("")).args(arguments.split_whitespace());
         Self(Some(shell.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
     }
 
