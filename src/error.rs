@@ -11,6 +11,8 @@ pub enum Error {
     Program(Report),
     /// Something that the host gave is wrong, such as a file.
     Input(String),
+    /// A line of a loaded text file is wrong. The message is whole, and the other fields are as in [`Place`].
+    Data { message: String, file: String, line: usize, column: usize },
     /// The program faulted.
     Fault(Fault),
     /// Two backends disagree.
@@ -30,14 +32,14 @@ pub struct Report {
     difference: Option<(u32, Option<u32>)>,
 }
 
-/// A place in a program, or in a text that the host gave.
+/// A place in a program, in a loaded file, or in a text that the host gave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Place<'a> {
     /// The file's name, or what the text is, such as `setting` or `expression`.
     pub file: &'a str,
     /// Counted from 1.
     pub line: usize,
-    /// Counted from 1, in characters.
+    /// Counted from 1: in characters, or in cells in a loaded file. It is 1 where a whole line is wrong.
     pub column: usize,
 }
 
@@ -56,12 +58,15 @@ impl Error {
     pub fn report(&self) -> Option<&Report> {
         match self {
             Error::Program(report) | Error::Difference(report) | Error::Fault(Fault { report, .. }) => Some(report),
-            Error::Input(_) | Error::Backend(_) | Error::Cancelled { .. } => None,
+            Error::Input(_) | Error::Data { .. } | Error::Backend(_) | Error::Cancelled { .. } => None,
         }
     }
 
     /// The first place that it is about, if there is one.
     pub fn place(&self) -> Option<Place<'_>> {
+        if let Error::Data { file, line, column, .. } = self {
+            return Some(Place { file, line: *line, column: *column });
+        }
         let report = self.report()?;
         Some(report.place(report.diagnostics.first()?))
     }
@@ -100,7 +105,7 @@ impl Error {
             Error::Program(report) | Error::Difference(report) | Error::Fault(Fault { report, .. }) => {
                 Some(&mut report.sources)
             }
-            Error::Input(_) | Error::Backend(_) | Error::Cancelled { .. } => None,
+            Error::Input(_) | Error::Data { .. } | Error::Backend(_) | Error::Cancelled { .. } => None,
         }
     }
 
@@ -110,7 +115,7 @@ impl Error {
             Error::Program(report) | Error::Difference(report) | Error::Fault(Fault { report, .. }) => {
                 report.render(colour)
             }
-            Error::Input(message) => format!("error: {}", printable(message)),
+            Error::Input(message) | Error::Data { message, .. } => format!("error: {}", printable(message)),
             Error::Cancelled { step } => format!("cancelled after step {step}"),
             Error::Backend(error) => format!("error: {error}"),
         }

@@ -44,7 +44,10 @@ impl Failure {
                 show(&error);
                 match error {
                     Error::Fault(_) | Error::Cancelled { .. } => 1,
-                    Error::Program(_) | Error::Input(_) | Error::Backend(BackendError::Limit(_)) => 2,
+                    Error::Program(_)
+                    | Error::Input(_)
+                    | Error::Data { .. }
+                    | Error::Backend(BackendError::Limit(_)) => 2,
                     Error::Difference(_) => 3,
                     Error::Backend(BackendError::Device(_)) => 4,
                 }

@@ -136,7 +136,9 @@ impl<'a> Wanted<'a> {
         let Matching { used, unused } = &mut import.matching;
         for (&name, column) in names.iter().zip(&columns) {
             used.extend(column.map(|column| (name.to_owned(), column.clone())));
-            unused.extend((column.is_none() && !is_unnamed(name)).then(|| name.to_owned()));
+            if column.is_none() && !is_unnamed(name) {
+                unused.push(name.to_owned());
+            }
         }
         if !unused.is_empty() {
             let plural = if unused.len() == 1 { "" } else { "s" };

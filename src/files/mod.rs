@@ -11,6 +11,7 @@ mod format;
 mod growing;
 mod import;
 mod inputs;
+mod located;
 mod lock;
 mod memory;
 mod missing;
@@ -51,7 +52,15 @@ use std::path::Path;
 
 /// Says which file `error` is about. An [`Error`] inside it is the cause, and passes through.
 pub(crate) fn cannot(verb: &str, path: &Path, error: io::Error) -> Error {
-    error.downcast().unwrap_or_else(|error| Error::Input(format!("cannot {verb} {}: {error}", path.display())))
+    error.downcast().unwrap_or_else(|error| {
+        let message = format!("cannot {verb} {}: {error}", path.display());
+        match error.downcast() {
+            Ok(located::Located { line, column, .. }) => {
+                Error::Data { message, file: path.display().to_string(), line, column }
+            }
+            Err(_) => Error::Input(message),
+        }
+    })
 }
 
 /// Fails with a message about a file's contents.

@@ -4,6 +4,7 @@ use crate::check::is_host;
 use crate::check::program::{
     Assign, Boundary, Expr, ExprKind, Item, Statement, StatementKind, Table, TableId, TableKind, Target,
 };
+use crate::check::usage::Usage;
 use crate::ir::lower::Job;
 use crate::ir::{Inst, Plane};
 use crate::{Error, Model, Type};
@@ -64,6 +65,18 @@ impl Settings {
         }
         Ok(Self { list, followers })
     }
+}
+
+/// The planes of the seed, and those of records that a step or a widget may read. A change to any other cannot
+/// alter a run that has begun.
+pub fn read_after_start(model: &Model) -> Vec<u32> {
+    let program = model.tree();
+    let usage = Usage::of(program, program.widgets.iter().map(|widget| &widget.quantity), program.main);
+    let of_records = usage.reads.into_iter().filter(|(id, _)| matches!(program.tables[*id].kind, TableKind::Record));
+    let mut planes: Vec<_> = of_records.map(|(id, word)| model.layout.tables[id].planes.start + word as u32).collect();
+    planes.extend(model.layout.seed.clone());
+    planes.sort_unstable();
+    planes
 }
 
 /// The words of records that decide a size, what lies past a lattice's open edge, or what a loaded file leaves out.

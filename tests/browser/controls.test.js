@@ -213,3 +213,12 @@ test("a page fits a phone", async (t) => {
   await page.runTo(100);
   assert.equal(await page.tab.evaluate(() => document.documentElement.scrollWidth), 360);
 });
+
+test("a fault's commands leave out a change to a setting that only init reads", async (t) => {
+  const page = await LivePage.open(t, program(DIVIDER));
+  await page.runTo(3);
+  await page.set("s.first", "2");
+  await page.set("s.zero", "20");
+  await page.runTo(100);
+  await assertFault(page, "step 20");
+});

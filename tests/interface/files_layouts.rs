@@ -194,3 +194,21 @@ fn a_wide_file_keeps_each_cell_in_its_place() {
     let run = load("struct r { integer c19999; }; table<r> t;", "--load t=in.dat --print t.c19999[59]", &text);
     assert_eq!(run.output(), "1199999\n");
 }
+
+#[test]
+fn a_row_commented_out_with_another_mark_is_refused() {
+    only_y("x,y\n1,2\n%9,900\n").ends(2, &["line 3 looks like a row commented out with %"]);
+    only_y("x,y\n1,2\n// 9,900\n").ends(2, &["line 3 looks like a row commented out with //"]);
+    assert_eq!(only_y("x,y\n%CPU,2\n//host/a,3\n\"%9\",4\n").ends(0, &[]).stdout, "[2.0,3.0,4.0]\n");
+}
+
+#[test]
+fn a_comment_with_units_cannot_swap_the_columns() {
+    points("# x(m) step[-]\n1 10\n").ends(2, &["line 1 seems to name the columns, in another order"]);
+    assert_eq!(points("# step(-) x(m)\n10 0.5\n20 -1.125\n").ends(0, &[]).stdout, LOADED);
+}
+
+#[test]
+fn the_labels_of_polars_are_skipped_in_a_matrix() {
+    assert_eq!(matrix("column_0,column_1\n1,2\n3,4\n").output(), "[2,2]\n[1.0,2.0,3.0,4.0]\n");
+}

@@ -151,3 +151,25 @@ fn a_fault_is_explained_from_the_latest_snapshot_or_checkpoint() -> Result<(), E
     }
     Ok(())
 }
+
+#[test]
+fn an_error_in_a_text_file_gives_its_place() {
+    let program = Program::from_text("p.lus", "struct p { float x; integer n; }; table<p> t;").unwrap();
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("in.csv");
+    let cases = [
+        ("x,n\n1,2\n\n3,oops\n", 4, 2),
+        ("x,n\n1,\n", 2, 2),
+        ("x,n\n1,2,3\n", 2, 1),
+        ("# title\n5,6\nx,n\n1,2\n", 2, 1),
+        ("x,n\n1,2\n3,\"4\n", 3, 1),
+        ("n;x\n1;2\n1;1.234\n", 3, 2),
+    ];
+    for (text, line, column) in cases {
+        std::fs::write(&path, text).unwrap();
+        let setup = Setup { loads: vec![("t".to_owned(), path.clone())], ..Setup::default() };
+        let error = Simulation::new(&program, &setup).err().unwrap();
+        let place = error.place().map(|place| (place.file, place.line, place.column));
+        assert_eq!(place, Some((path.to_str().unwrap(), line, column)), "{error}");
+    }
+}

@@ -36,6 +36,18 @@ fn a_setting_has_a_control_unless_the_shaders_depend_on_it() {
 }
 
 #[test]
+fn a_page_knows_which_settings_its_steps_read() {
+    let folder = Folder::with_program(
+        "host struct { float first; float rate; } s; struct { float x; } r;
+         void init() { r.x = s.first; } void main() { r.x += s.rate; }",
+    );
+    let data = page_data(&folder, &[]);
+    let is_read =
+        |index: usize| data["read_after_start"].as_array().unwrap().contains(&data["settings"][index]["plane"]);
+    assert_eq!([is_read(0), is_read(1)], [false, true]);
+}
+
+#[test]
 fn a_page_holds_the_shaders_that_the_gpu_backend_runs() {
     let folder =
         Folder::with_program("struct d { float x; }; table<d> t(rows = 9); void main() { t.x = t.x * t.x + 0.5; }");

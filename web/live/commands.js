@@ -11,7 +11,9 @@ const CHECKPOINT = "page-run.npz";
  * @param {Simulation} simulation
  * @param {number} last
  */
-export function commandsTo({ page, startedWith, edits }, last) {
+export function commandsTo({ page, startedWith, edits: allEdits }, last) {
+  // A setting that no step reads changes nothing once a run has begun, and a resumed run may refuse it.
+  const edits = allEdits.filter(({ setting }) => page.read_after_start.includes(setting.plane));
   const stops = [...new Set(edits.map((edit) => edit.step).filter((step) => step < last)), last];
   const commands = stops.map((stop, index) => {
     const from = stops[index - 1] ?? 0;

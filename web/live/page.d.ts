@@ -13,6 +13,7 @@ export interface Page {
   start: { head: string; rest: number }[];
   tables: { rows: Rows; columns: [string, Scalar][]; first_plane: number }[];
   settings: Setting[];
+  read_after_start: number[];
   followers: Routine[];
   init: Routine;
   step: Routine;

@@ -83,7 +83,10 @@ impl Watcher for Live {
             self.draw(self.shown.len() - 1, vec![bar], screen);
         } else {
             let mut lines = Panels::read(simulation, &self.widgets, Detail::TEXT)?.frame(inner);
-            lines.extend((!lines.is_empty()).then(String::new).into_iter().chain([bar]));
+            if !lines.is_empty() {
+                lines.push(String::new());
+            }
+            lines.push(bar);
             self.draw(0, lines, screen);
             self.next_panels = Instant::now() + now.elapsed() * RUN_SHARE;
         }

@@ -1,6 +1,7 @@
 //! Cuts a stream of CSV into blocks of whole records, which threads can parse apart.
 
 use super::records::{Separator, count_lines, is_comment};
+use crate::files::located::refuse_line;
 use crate::files::{Format, refuse};
 use std::io::{self, Read};
 
@@ -52,7 +53,7 @@ impl<R: Read> Blocks<R> {
                 return Ok(blocks);
             }
             if text.len() > LEAST_LINES * RECORD_BYTES {
-                return too_long("one of its first lines");
+                return refuse(too_long("one of its first lines"));
             }
         }
     }
@@ -78,9 +79,13 @@ impl<R: Read> Blocks<R> {
             let is_too_long = end == 0 && text.len() > RECORD_BYTES;
             match open_quote {
                 Some(at) if has_ended || is_too_long => {
-                    return refuse(format!("line {} opens a quote that is never closed", self.pending.line_at(at)));
+                    let line = self.pending.line_at(at);
+                    return refuse_line(line, format!("line {line} opens a quote that is never closed"));
                 }
-                _ if is_too_long => return too_long(&format!("line {}", self.pending.first_line)),
+                _ if is_too_long => {
+                    let line = self.pending.first_line;
+                    return refuse_line(line, too_long(&format!("line {line}")));
+                }
                 _ if has_ended => return Ok((!text.is_empty()).then_some(text.len()).map(|end| self.take(end))),
                 _ if end > 0 => return Ok(Some(self.take(end))),
                 _ => {}
@@ -97,8 +102,8 @@ impl<R: Read> Blocks<R> {
     }
 }
 
-fn too_long<T>(line: &str) -> io::Result<T> {
-    refuse(format!("{line} is longer than the limit of {} MiB", RECORD_BYTES >> 20))
+fn too_long(line: &str) -> String {
+    format!("{line} is longer than the limit of {} MiB", RECORD_BYTES >> 20)
 }
 
 /// Where the last whole record ends, and where a quote opens that the text does not close.

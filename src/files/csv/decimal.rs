@@ -3,7 +3,7 @@
 //! Both marks are read as decimal ones. This gathers the evidence on whether that was right.
 
 use super::records::tidy;
-use crate::files::refuse;
+use crate::files::located::Located;
 use std::io;
 
 const MARKS: [(u8, &str); 2] = [(b'.', "point"), (b',', "comma")];
@@ -14,26 +14,26 @@ const COMMA: usize = 1;
 #[derive(Default)]
 pub struct Evidence {
     /// The first cell in which it can only be a decimal mark, with its place.
-    certain: [Option<String>; 2],
+    certain: [Option<Located>; 2],
     /// The first in which it could separate thousands.
-    doubtful: [Option<String>; 2],
+    doubtful: [Option<Located>; 2],
 }
 
 impl Evidence {
     /// Looks at a cell that has been read as a number with no mark but a point.
     #[inline(always)]
-    pub fn see_usual(&mut self, cell: &[u8], describe: impl FnOnce() -> String) {
+    pub fn see_usual(&mut self, cell: &[u8], describe: impl FnOnce() -> Located) {
         self.see(POINT, cell, describe);
     }
 
     /// Looks at any cell that has been read as a number.
-    pub fn see_unusual(&mut self, cell: &[u8], describe: impl FnOnce() -> String) {
+    pub fn see_unusual(&mut self, cell: &[u8], describe: impl FnOnce() -> Located) {
         let text = tidy(cell).replace('\u{2212}', "-");
         self.see(if text.contains(',') { COMMA } else { POINT }, text.as_bytes(), describe);
     }
 
     #[inline(always)]
-    fn see(&mut self, mark: usize, cell: &[u8], describe: impl FnOnce() -> String) {
+    fn see(&mut self, mark: usize, cell: &[u8], describe: impl FnOnce() -> Located) {
         if self.certain[mark].is_some() && self.doubtful[mark].is_some() {
             return;
         }
@@ -60,9 +60,11 @@ impl Evidence {
             let doubt = format!("{cell} is ambiguous, as its {name} could mark decimals or thousands");
             let fix = format!("save the file with decimal {other}s and no thousands separators");
             match (&self.certain[mark], &self.certain[1 - mark]) {
-                (_, Some(against)) => return refuse(format!("{doubt}, and {against} has a decimal {other}; {fix}")),
+                (_, Some(against)) => {
+                    return cell.refuse(format!("{doubt}, and {against} has a decimal {other}; {fix}"));
+                }
                 (Some(_), None) => {}
-                _ if mark != customary => return refuse(format!("{doubt}; {fix}")),
+                _ if mark != customary => return cell.refuse(format!("{doubt}; {fix}")),
                 _ if separator.is_none_or(|separator| separator == b',') => {}
                 _ => note = Some(format!("{doubt}; every {name} is read as a decimal {name}")),
             }

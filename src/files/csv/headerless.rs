@@ -6,6 +6,8 @@ use super::records::{Separator, tidy};
 use super::sample::{Line, Sample, counts_from};
 use crate::check::counted;
 use crate::files::import::{Import, Wanted};
+use crate::files::located::refuse_line;
+use crate::files::names::Names;
 use crate::files::{listed, quoted, refuse};
 use std::cmp::Reverse;
 use std::io;
@@ -22,7 +24,7 @@ struct Grid<'a> {
     note: Option<String>,
 }
 
-pub fn layout<'a>(samples: &[Sample], wanted: &'a Wanted) -> io::Result<(Dialect<'a>, Import)> {
+pub fn layout<'a>(samples: &[Sample], wanted: &'a Wanted, known: &Names) -> io::Result<(Dialect<'a>, Import)> {
     let fields = wanted.scalars.len();
     let grids = samples.iter().filter_map(|sample| Grid::new(sample, wanted));
     let rank = |grid: &Grid| (!grid.is_even(), fields > 1 && grid.width != fields, Reverse(grid.width));
@@ -30,17 +32,21 @@ pub fn layout<'a>(samples: &[Sample], wanted: &'a Wanted) -> io::Result<(Dialect
     let Grid { sample, first, width, .. } = grid;
     let is_matrix = wanted.takes_matrix && (width > 1 || grid.has_row_labels);
     if !is_matrix && width != fields {
-        return refuse(format!(
-            "it has no header, so it needs a column for each of {}, in that order, and it has {}; \
+        return refuse_line(
+            sample.line_number(first),
+            format!(
+                "it has no header, so it needs a column for each of {}, in that order, and it has {}; \
              its first line is {}",
-            wanted.listed_headers(),
-            counted(width, "column"),
-            quoted(&tidy(first.text)),
-        ));
+                wanted.listed_headers(),
+                counted(width, "column"),
+                quoted(&tidy(first.text)),
+            ),
+        );
     }
     let mut import = Import::of(wanted.scalars.iter().flat_map(|column| column.words()).collect());
     import.notes.extend(grid.note);
     let above = sample.lines.iter().take_while(|line| line.is_comment).last();
+    above.map_or(Ok(()), |comment| check_order(sample, comment, known))?;
     let words = |line: &Line| tidy(line.text).split([' ', '\t', ',', ';', '#']).filter(|word| !word.is_empty()).count();
     if fields > 1 && above.is_some_and(|comment| words(comment) == width) {
         let fields = listed(wanted.scalars.iter().map(|column| column.name(wanted.base)));
@@ -60,6 +66,24 @@ pub fn layout<'a>(samples: &[Sample], wanted: &'a Wanted) -> io::Result<(Dialect
     Ok((layout, import))
 }
 
+/// Refuses a comment that is no header, yet starts its words with the fields in another order, as `# y(m) x(m)` does.
+fn check_order(sample: &Sample, comment: &Line, known: &Names) -> io::Result<()> {
+    let text = tidy(comment.text);
+    let names = text.split([' ', '\t', ',', ';', '#']).filter_map(|word| word.split_once(['(', '[', '/']));
+    let fields: Vec<_> = names.filter_map(|(name, _unit)| known.find(name)).collect();
+    if fields.is_sorted_by_key(|field| field.starts[0]) {
+        return Ok(());
+    }
+    let line = sample.line_number(comment);
+    refuse_line(
+        line,
+        format!(
+            "the comment on line {line} seems to name the columns, in another order than the fields; \
+             write just their names there, without units"
+        ),
+    )
+}
+
 impl<'a> Grid<'a> {
     /// `None` if the first line is neither values nor labels.
     fn new(sample: &'a Sample<'a>, wanted: &Wanted) -> Option<Self> {
@@ -69,8 +93,9 @@ impl<'a> Grid<'a> {
         let grid = |has_column_labels, has_row_labels, width, note| {
             Some(Self { sample, first, has_column_labels, has_row_labels, width, note })
         };
-        // These are the labels of pandas and of R.
-        let are_labels = |cells: &[String]| counts_from(0, "", cells) || counts_from(1, "V", cells);
+        // These are the labels of R and of Polars. Those of pandas are bare numbers.
+        let are_named = |cells: &[String]| counts_from(1, "V", cells) || counts_from(0, "column_", cells);
+        let are_labels = |cells: &[String]| counts_from(0, "", cells) || are_named(cells);
         let is_text = |cells: &[String]| cells.iter().all(|cell| !is_value(cell.as_bytes()));
         let row_labels = || rows[1..].iter().map(|row| &row.cells[0]);
         let are_coordinates = |cells: &[String]| is_monotonic(cells) && is_monotonic(row_labels());
@@ -93,7 +118,7 @@ impl<'a> Grid<'a> {
             {
                 return grid(true, true, cells.len(), None);
             }
-            _ if counts_from(1, "V", cells) => return grid(true, false, cells.len(), None),
+            _ if are_named(cells) => return grid(true, false, cells.len(), None),
             _ if rows.iter().all(|row| has_row_name(row)) => return grid(false, true, cells.len() - 1, None),
             _ if !first.is_values() => return None,
             _ => {}
@@ -151,19 +176,22 @@ fn no_header<T>(samples: &[Sample], wanted: &Wanted) -> io::Result<T> {
         let bad: Vec<_> = line.cells.iter().filter(|cell| !is_value(cell.as_bytes())).collect();
         if let Some(cell) = bad.first().filter(|_| 2 * bad.len() < line.filled().len()) {
             let (cell, line) = (quoted(cell), sample.line_number(line));
-            return refuse(format!("it has no header, and {cell} on line {line} is not a number"));
+            return refuse_line(line, format!("it has no header, and {cell} on line {line} is not a number"));
         }
     }
     let sample = &samples[0];
     match sample.rows_from(0).next() {
         None if sample.lines.is_empty() => refuse("it is empty"),
         None => refuse("it has nothing but comments"),
-        Some(line) => refuse(format!(
-            "it has no header that names any of {}, between commas, semicolons, tabs or spaces; its first line is {}. \
+        Some(line) => refuse_line(
+            sample.line_number(line),
+            format!(
+                "it has no header that names any of {}, between commas, semicolons, tabs or spaces; its first line is {}. \
              If that names the columns, give `--rename {}=HEADER`, and if it is a title, start it with #",
-            wanted.listed_headers(),
-            quoted(&tidy(line.text.split(|byte| matches!(byte, b'\r' | b'\n')).next().unwrap_or_default())),
-            wanted.scalars[0].name(wanted.table),
-        )),
+                wanted.listed_headers(),
+                quoted(&tidy(line.text.split(|byte| matches!(byte, b'\r' | b'\n')).next().unwrap_or_default())),
+                wanted.scalars[0].name(wanted.table),
+            ),
+        ),
     }
 }

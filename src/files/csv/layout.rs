@@ -7,8 +7,8 @@ use super::records::Separator;
 use super::sample::{Line, Sample, counts_from};
 use crate::files::columns::Column;
 use crate::files::import::{Import, Wanted};
+use crate::files::located::refuse_line;
 use crate::files::names::Names;
-use crate::files::refuse;
 use rustc_hash::FxHashSet;
 use std::io;
 
@@ -45,7 +45,7 @@ impl<'a> Dialect<'a> {
         let (known, samples) = (wanted.scalar_names(), Separator::ALL.map(|separator| Sample::new(text, separator)));
         match Header::find(&samples, &known) {
             Some(header) => Self::below(&header, wanted, &known),
-            None => headerless::layout(&samples, wanted),
+            None => headerless::layout(&samples, wanted, &known),
         }
     }
 
@@ -67,7 +67,9 @@ impl<'a> Dialect<'a> {
             names.insert(0, String::new());
             columns.insert(0, None);
             let note = "each row has one cell more than the header, so the first is skipped as the row's name";
-            import.notes.extend((!header.line.starts_with_quote()).then(|| note.to_owned()));
+            if !header.line.starts_with_quote() {
+                import.notes.push(note.to_owned());
+            }
         }
 
         let mut rows = sample.rows_from(start).peekable();
@@ -100,10 +102,13 @@ fn check_title(header: &Header, columns: &[Option<&Column>]) -> io::Result<()> {
     let mut above = header.sample.rows_from(0).take_while(|line| line.start < header.line.start);
     let Some(row) = above.find(|line| !header.is_of_dump() && is_row(line)) else { return Ok(()) };
     let [row, header] = [row, header.line].map(|line| header.sample.line_number(line));
-    refuse(format!(
-        "line {row} looks like a row, and is above the header on line {header}; \
+    refuse_line(
+        row,
+        format!(
+            "line {row} looks like a row, and is above the header on line {header}; \
          move it below, or start it with # if it is not data"
-    ))
+        ),
+    )
 }
 
 /// Whether each row starts with a name that the header leaves out, as R's `write.table` has it.
@@ -139,12 +144,15 @@ fn has_row_names(header: &Header, sample: &Sample, columns: &[Option<&Column>]) 
         _ => is_text || firsts().all(|cell| cell.parse::<usize>().is_ok_and(|number| number > 0)),
     };
     if could_be_names && !is_quoted {
-        return refuse(format!(
-            "it is ambiguous, as line {} and those below have one cell more than the header, and end in an empty \
+        let line = sample.line_number(rows[0]);
+        return refuse_line(
+            line,
+            format!(
+                "it is ambiguous, as line {line} and those below have one cell more than the header, and end in an empty \
              one; if they start with row names, as from R's write.table, give that column a name in the header, \
-             and if not, end the header with a separator too",
-            sample.line_number(rows[0])
-        ));
+             and if not, end the header with a separator too"
+            ),
+        );
     }
     Ok(false)
 }

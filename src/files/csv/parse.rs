@@ -1,14 +1,15 @@
 //! Turns one block of text into words.
 
 use super::blocks::Block;
-use super::cell::{self, is_missing, is_value};
+use super::cell::{self, is_missing, is_number, is_value};
 use super::decimal::Evidence;
 use super::layout::{Dialect, HashLines};
 use super::records::{Records, Separator, tidy};
 use crate::check::counted;
 use crate::files::columns::Column;
+use crate::files::located::{Located, refuse_line};
 use crate::files::missing::MissingValues;
-use crate::files::{quoted, refuse};
+use crate::files::quoted;
 use std::io;
 
 pub struct Parser<'a> {
@@ -76,10 +77,13 @@ impl<'a> Parser<'a> {
                 let could_be_nan = self.is_all_floating && record.count() == width;
                 // In a single column, `""` is how a missing value is written.
                 if !(could_be_nan && is_bare_matrix || width == 1 && record.text().starts_with(b"\"")) {
-                    parsed.gaps.extend((width == 1 || could_be_nan).then(|| values.len() / self.words.len()));
+                    if width == 1 || could_be_nan {
+                        parsed.gaps.push(values.len() / self.words.len());
+                    }
                     continue;
                 }
             }
+            check_comment_mark(block, &record)?;
             if has_quotes {
                 self.check_quotes(block, &record)?;
             }
@@ -104,6 +108,10 @@ impl<'a> Parser<'a> {
         for &(index, &Column { scalar, .. }) in &self.layout.columns {
             let text = record.cell(index);
             let describe = || self.describe(block, record, index);
+            let refuse = |why: &str| {
+                let cell = describe();
+                cell.refuse(format!("{cell} {why}"))
+            };
             let words = match cell::usual(text, scalar) {
                 Some(words) => {
                     if scalar.is_floating() {
@@ -113,12 +121,12 @@ impl<'a> Parser<'a> {
                 }
                 None if is_missing(text) => {
                     let state = if text.is_empty() { "empty" } else { "not a number" };
-                    let words = found.missing.fill(scalar, describe);
-                    words.or_else(|why| refuse(format!("{} is {state}, {why}", describe())))?
+                    let words = found.missing.fill(scalar, || describe().text);
+                    words.or_else(|why| refuse(&format!("is {state}, {why}")))?
                 }
                 None => {
                     found.evidence.see_unusual(text, describe);
-                    cell::unusual(text, scalar).or_else(|why| refuse(format!("{} {why}", describe())))?
+                    cell::unusual(text, scalar).or_else(|why| refuse(&why))?
                 }
             };
             values.push(words as u32);
@@ -140,11 +148,14 @@ impl<'a> Parser<'a> {
         match self.layout.hash_lines {
             HashLines::Rows => return Ok(true),
             HashLines::Ambiguous if looks_like_row => {
-                return refuse(format!(
-                    "line {} is ambiguous, as its # could start a comment or the text of its first cell; \
-                     remove the line, or put that cell in quotes",
-                    block.line_at(record.start())
-                ));
+                let line = block.line_at(record.start());
+                return refuse_line(
+                    line,
+                    format!(
+                        "line {line} is ambiguous, as its # could start a comment or the text of its first cell; \
+                     remove the line, or put that cell in quotes"
+                    ),
+                );
             }
             _ => findings.commented_rows += usize::from(looks_like_row),
         }
@@ -167,10 +178,13 @@ impl<'a> Parser<'a> {
             return Ok(());
         }
         let [first, last] = [0, text.len()].map(|offset| block.line_at(record.start() + offset));
-        refuse(format!(
-            "a quote on line {first} is not closed until line {last}, which would make one cell of several rows; \
+        refuse_line(
+            first,
+            format!(
+                "a quote on line {first} is not closed until line {last}, which would make one cell of several rows; \
              remove the stray quotes"
-        ))
+            ),
+        )
     }
 
     /// Whether the cells that are loaded all hold values, of which one at least is not missing.
@@ -188,18 +202,39 @@ impl<'a> Parser<'a> {
             Separator::Spaces => "; write NA for a missing value, and put quotes round text with a space in it",
             _ => "",
         };
-        refuse(format!("line {line} has {}, and {width_source} {width}{hint}", counted(cells, "cell")))
+        refuse_line(line, format!("line {line} has {}, and {width_source} {width}{hint}", counted(cells, "cell")))
     }
 
     /// A cell as the subject of a sentence.
     #[cold]
-    fn describe(&self, block: &Block, record: &Records, index: usize) -> String {
+    fn describe(&self, block: &Block, record: &Records, index: usize) -> Located {
         let (text, line) = (tidy(record.cell(index)), block.line_at(record.start()));
         let subject = if text.is_empty() { "the cell".to_owned() } else { quoted(&text) };
         let name = &self.layout.names[index];
         let name = if name.is_empty() { String::new() } else { format!(" ({})", quoted(name)) };
-        format!("{subject} on line {line}, column {}{name}", index + 1)
+        let column = index + 1;
+        Located { text: format!("{subject} on line {line}, column {column}{name}"), line, column }
     }
+}
+
+/// Refuses a row that is commented out as in MATLAB or C. It would be loaded if its first column is not used.
+#[inline]
+fn check_comment_mark(block: &Block, record: &Records) -> io::Result<()> {
+    let mark = match record.text().trim_ascii_start() {
+        [b'%', ..] => "%",
+        [b'/', b'/', ..] => "//",
+        _ => return Ok(()),
+    };
+    if !is_number(tidy(record.cell(0)).trim_start_matches(['%', '/', ' ']).as_bytes()) {
+        return Ok(());
+    }
+    let line = block.line_at(record.start());
+    refuse_line(
+        line,
+        format!(
+            "line {line} looks like a row commented out with {mark}; use # for that, or put its first cell in quotes"
+        ),
+    )
 }
 
 /// Rows of `width` words each, as one plane after another.

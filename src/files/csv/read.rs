@@ -58,7 +58,9 @@ pub fn read(input: impl Read, wanted: &Wanted) -> io::Result<Import> {
     if findings.commented_rows > 0 {
         import.notes.push(format!("skipped {} commented out with #", counted(findings.commented_rows, "row")));
     }
-    import.notes.extend((rows == 0).then(|| "it has no rows below its header".to_owned()));
+    if rows == 0 {
+        import.notes.push("it has no rows below its header".to_owned());
+    }
     let columns = layout.columns.len();
     Ok(import.with(if layout.is_matrix { vec![rows / columns, columns] } else { vec![rows] }, Arc::new(spill)))
 }
