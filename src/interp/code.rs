@@ -8,8 +8,11 @@ use super::jit::cost::Cost;
 use super::tile::Operation;
 use crate::ir::{Carried, Number, Reduction, ScatterOp, Shift, Site, Value, Values};
 
+#[derive(Default)]
 pub struct Program {
     pub body: Vec<Single>,
+    /// The body from here on matters only in the last step of a run.
+    pub needed_in_every_step: usize,
     /// For many steps at a time, if a step is all single code.
     pub source: Option<Box<Source>>,
     pub values: usize,
@@ -139,6 +142,17 @@ pub enum Node {
     Release(Values),
 }
 
+impl Node {
+    /// The planes that the node itself reads.
+    pub fn planes(&self) -> &[usize] {
+        match self {
+            Node::Load { plane, .. } | Node::LoadNeighbour { plane, .. } => std::slice::from_ref(plane),
+            Node::LoadIndexed { planes, .. } => planes,
+            _ => &[],
+        }
+    }
+}
+
 /// Consecutive nodes that one kernel can do.
 pub struct Region {
     pub body: Vec<Node>,
@@ -211,6 +225,19 @@ pub struct Pass {
     pub writes: Vec<Write>,
     /// Where in the body its last region is, if that region's kernel can store the `writes` itself.
     pub writer: Option<usize>,
+    pub sweep: Option<Sweep>,
+    /// If all that it does is to scatter columns as they are stored: for each scatter, the planes of the target and
+    /// of the term's words.
+    pub stored_scatters: Option<Vec<Vec<usize>>>,
+}
+
+/// A pass over a lattice in which each row reads only rows near it.
+pub struct Sweep {
+    pub cells: usize,
+    /// How many rows away it may read. Rows are counted round from the last to the first.
+    pub reach: usize,
+    /// Those that it reads or writes.
+    pub planes: Vec<usize>,
 }
 
 pub struct Write {

@@ -17,6 +17,7 @@ mod planes;
 mod prefetch;
 mod simd;
 mod single;
+mod sweeps;
 #[cfg(test)]
 mod tests;
 mod threads;
@@ -175,8 +176,11 @@ impl Backend for Cpu {
             spares: &mut self.spares,
             workspace: &mut loaded.workspace,
             interrupt,
+            step: steps.start,
+            waiting: Vec::new(),
         };
         let outcome = with_standard_floats(|| machine.run(&loaded.program, steps));
+        drop(machine);
         loaded.scratch.extend(self.planes.drain(state_planes..));
         outcome
     }

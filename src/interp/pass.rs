@@ -20,7 +20,7 @@ use std::time::Instant;
 #[derive(Default)]
 pub struct PassState {
     /// One for each thread that has taken part.
-    tallies: Vec<Tally>,
+    pub tallies: Vec<Tally>,
     targets: Vec<Targets>,
     /// The cost of a row as last timed, unless the pass is surely too short to share.
     timed_cost: Option<f32>,
@@ -28,8 +28,8 @@ pub struct PassState {
 
 /// What one thread's rows have added up to. No other thread uses its cache lines.
 #[repr(align(128))]
-struct Tally {
-    totals: SmallVec<Total, 4>,
+pub struct Tally {
+    pub totals: SmallVec<Total, 4>,
     contributions: Vec<Contributions>,
     prefetcher: Prefetcher,
 }
@@ -37,7 +37,7 @@ struct Tally {
 /// How long a simple operation takes for one row.
 const OPERATION_SECONDS: f32 = 8e-12;
 /// The least work, in operations, that repays waking a thread.
-const THREAD_WORK: f32 = 3e6;
+pub const THREAD_WORK: f32 = 3e6;
 /// The work of joining one of a thread's scatter bins to the others'.
 const JOIN_WORK: f32 = 250.0;
 
@@ -131,7 +131,7 @@ impl Machine<'_> {
     }
 
     /// Makes the walkers and tallies that `threads` threads need.
-    fn make_ready(&mut self, pass: &Pass, threads: usize) {
+    pub fn make_ready(&mut self, pass: &Pass, threads: usize) {
         let Workspace { walker, helpers, passes, values, .. } = &mut *self.workspace;
         let state = &mut passes[pass.number];
         if state.tallies.is_empty() {
@@ -203,7 +203,7 @@ impl Machine<'_> {
     }
 
     /// Joins the threads' tallies into the pass's results.
-    fn gather_effects(&mut self, pass: &Pass, threads: usize) -> Result<(), Halt> {
+    pub fn gather_effects(&mut self, pass: &Pass, threads: usize) -> Result<(), Halt> {
         let Workspace { walker, passes, .. } = &mut *self.workspace;
         let PassState { tallies, targets, .. } = &mut passes[pass.number];
         let (first, others) = tallies[..threads].split_first_mut().expect("a pass has a thread");
@@ -273,6 +273,11 @@ impl Shared<'_> {
     }
 
     fn run_claim(&self, walker: &mut Walker, tally: &mut Tally, Claim { rows, mut written }: Claim) {
+        if let Some(planes) = &self.pass.stored_scatters
+            && planes.iter().flatten().all(|&plane| self.planes[plane].len() >= rows.end)
+        {
+            return self.scatter_stored(tally, planes, rows);
+        }
         let mut start = rows.start;
         while start < rows.end && self.still_matters(start) {
             let end = rows.end.min(start + self.schedule.tile);
@@ -291,13 +296,30 @@ impl Shared<'_> {
         }
     }
 
+    /// Scatters columns straight from their planes, with no tiles.
+    fn scatter_stored(&self, tally: &mut Tally, planes: &[Vec<usize>], rows: Range<usize>) {
+        const SLICE: usize = 32 * TILE;
+        for start in rows.clone().step_by(SLICE).take_while(|&start| self.still_matters(start)) {
+            let rows = start..rows.end.min(start + SLICE);
+            for ((planes, targets), contributions) in planes.iter().zip(self.targets).zip(&mut tally.contributions) {
+                let words: SmallVec<&[u32], 3> =
+                    planes.iter().map(|&plane| &self.planes[plane][rows.clone()]).collect();
+                contributions.add_rows(targets, words[0], &words[1..], &Prefetcher::default());
+            }
+        }
+    }
+
     /// Runs the body for some rows, and stores their writes in `own`. If a kernel that stores them itself meets a
     /// failing check, the tile is cut short before it. So the rows that fail are still as they were.
     fn run_tile(&self, walker: &mut Walker, rows: Range<usize>, own: &mut [&mut [u32]]) -> Walk {
         let Pass { each, in_place, writes, writer, .. } = self.pass;
         let (early, late) = each.body.split_at(writer.unwrap_or(0));
         walker.start_tile(each, rows.start as u32..rows.end as u32);
-        walker.block(early, &Planes::during_pass(self.planes, in_place, own, rows.start))?;
+        let walk = |walker: &mut Walker, nodes: &[Node], own: &[&mut [u32]]| {
+            let own: SmallVec<&[u32], 8> = own.iter().map(|words| &**words).collect();
+            walker.block(nodes, &Planes::during_pass(self.planes, in_place, &own, rows.start))
+        };
+        walk(walker, early, own)?;
         if let (Some(_), [Node::Region(region), releases @ ..]) = (writer, late)
             && let done @ 1.. = walker.write_region(region, &Planes::whole(self.planes), in_place, own)
         {
@@ -306,10 +328,8 @@ impl Shared<'_> {
             }
             return walker.block(releases, &Planes::whole(self.planes));
         }
-        walker.block(late, &Planes::during_pass(self.planes, in_place, own, rows.start))?;
-        for (write, words) in writes.iter().zip(own) {
-            words.copy_from_slice(&walker.frame.stored(&walker[write.value])[..rows.len()]);
-        }
+        walk(walker, late, own)?;
+        walker.store_writes(writes, own);
         Ok(())
     }
 

@@ -8,6 +8,7 @@ use super::memory::{Spares, Words};
 use super::pass::PassState;
 use super::planes::Planes;
 use super::simd::Isa;
+use super::sweeps::Waiting;
 use super::threads::Threads;
 use super::tile::Column;
 use super::walk::Walker;
@@ -22,6 +23,9 @@ pub struct Machine<'a> {
     pub spares: &'a mut Spares,
     pub workspace: &'a mut Workspace,
     pub interrupt: &'a Interrupt<'a>,
+    pub step: u32,
+    /// The sweeps that have been reached and not yet run.
+    pub waiting: Vec<Waiting<'a>>,
 }
 
 /// The working memory of one routine.
@@ -57,9 +61,9 @@ impl From<BackendError> for Halt {
     }
 }
 
-impl Machine<'_> {
+impl<'a> Machine<'a> {
     /// Runs `steps` on this thread until one of them needs the pool, and the rest from inside it.
-    pub fn run(&mut self, program: &Program, mut steps: Range<u32>) -> Result<Outcome, BackendError> {
+    pub fn run(&mut self, program: &'a Program, mut steps: Range<u32>) -> Result<Outcome, BackendError> {
         let threads = self.threads;
         threads.take_used();
         match self.run_while(program, &mut steps, || !threads.take_used())? {
@@ -70,39 +74,53 @@ impl Machine<'_> {
 
     fn run_while(
         &mut self,
-        program: &Program,
+        program: &'a Program,
         steps: &mut Range<u32>,
         goes_on: impl Fn() -> bool,
     ) -> Result<Outcome, BackendError> {
         let mut pace = Pace::default();
         while goes_on() && steps.start < steps.end {
+            let is_interrupted = self.interrupt.is_requested();
             match self.batch(program.source.as_deref(), steps.start, [steps.end - steps.start; 2], &mut pace) {
                 Batch::Done(count, _) => steps.start += count,
                 Batch::Walk(count, trial) => {
-                    for step in steps.take(count as usize) {
-                        if let Some(outcome) = self.step(program, step)? {
-                            return Ok(outcome);
+                    for _ in 0..count {
+                        (self.step, steps.start) = (steps.start, steps.start + 1);
+                        let walked = self.walk_step(program, is_interrupted || steps.start == steps.end);
+                        // A sweep that was waiting came first, so its fault does too.
+                        if let Err(halt) = walked.or_else(|halt| self.run_waiting().and(Err(halt))) {
+                            return self.outcome(halt);
                         }
                     }
                     trial.into_iter().for_each(|trial| trial.conclude(&[], self.planes));
                 }
             }
-            if self.interrupt.is_requested() && steps.start < steps.end {
+            let is_whole =
+                is_interrupted || program.needed_in_every_step == program.body.len() && self.waiting.is_empty();
+            if is_whole && self.interrupt.is_requested() && steps.start < steps.end {
                 return Ok(Outcome::Interrupted { step: steps.start, is_midway: false });
             }
         }
         Ok(Outcome::Finished)
     }
 
-    /// Walks one step. If that ends the run, it gives the outcome.
-    fn step(&mut self, program: &Program, step: u32) -> Result<Option<Outcome>, BackendError> {
-        program.steps.iter().for_each(|&value| self.workspace.walker[value] = Column::word(step));
-        Ok(match self.block(&program.body) {
-            Ok(()) => None,
-            Err(Halt::Interrupted) => Some(Outcome::Interrupted { step, is_midway: true }),
-            Err(Halt::Stopped) => Some(Outcome::Stopped { step }),
-            Err(Halt::Failed(check)) => Some(Outcome::Faulted { step, check: Some(*check) }),
-            Err(Halt::Error(error)) => return Err(*error),
+    /// Only the last step of a run leaves the state complete.
+    fn walk_step(&mut self, program: &'a Program, is_last: bool) -> Result<(), Halt> {
+        program.steps.iter().for_each(|&value| self.workspace.walker[value] = Column::word(self.step));
+        if !is_last {
+            return self.block(&program.body[..program.needed_in_every_step]);
+        }
+        self.block(&program.body)?;
+        self.run_waiting()
+    }
+
+    fn outcome(&self, halt: Halt) -> Result<Outcome, BackendError> {
+        let step = self.step;
+        Ok(match halt {
+            Halt::Interrupted => Outcome::Interrupted { step, is_midway: true },
+            Halt::Stopped => Outcome::Stopped { step },
+            Halt::Failed(check) => Outcome::Faulted { step, check: Some(*check) },
+            Halt::Error(error) => return Err(*error),
         })
     }
 
@@ -110,8 +128,18 @@ impl Machine<'_> {
         self.workspace.walker.word(value)
     }
 
-    fn block(&mut self, block: &[Single]) -> Result<(), Halt> {
+    fn block(&mut self, block: &'a [Single]) -> Result<(), Halt> {
         for single in block {
+            match single {
+                Single::Scan { .. }
+                | Single::RunningSum { .. }
+                | Single::Order { .. }
+                | Single::Loop(SingleLoop { source: Some(_), .. }) => self.run_waiting()?,
+                Single::Nodes(nodes) => self.settle_for(nodes)?,
+                Single::Store { plane, .. } => self.settle(*plane)?,
+                Single::StoreIndexed { planes, .. } => planes.iter().try_for_each(|&plane| self.settle(plane))?,
+                _ => {}
+            }
             match single {
                 Single::Nodes(nodes) => {
                     self.workspace.walker.block(nodes, &Planes::whole(self.planes)).map_err(Halt::Failed)?
@@ -127,7 +155,7 @@ impl Machine<'_> {
                 Single::Stop { .. } | Single::When { .. } => {}
                 Single::Loop(repeat) => self.repeat(repeat)?,
                 Single::Pass(_) if self.interrupt.is_overdue() => return Err(Halt::Interrupted),
-                Single::Pass(pass) => self.pass(pass)?,
+                Single::Pass(pass) => self.pass_or_wait(pass)?,
                 Single::Scan { rows, input, low, high } => self.scan(self.word(*rows) as usize, *input, *low, *high)?,
                 Single::RunningSum { number, rows, terms, sums } => {
                     self.running_sum(*number, self.word(*rows) as usize, terms, sums)?
@@ -145,7 +173,7 @@ impl Machine<'_> {
         }
     }
 
-    fn repeat(&mut self, node: &SingleLoop) -> Result<(), Halt> {
+    fn repeat(&mut self, node: &'a SingleLoop) -> Result<(), Halt> {
         let mut words: Results = node.carried.iter().map(|word| self.word(word.first)).collect();
         let (mut pace, mut turns) = (Pace::default(), 0u32);
         loop {
@@ -182,7 +210,7 @@ impl Machine<'_> {
     }
 
     /// Walks at most `turns` turns. Gives the words that the last hands on, and then whether the loop goes on.
-    fn walk_turns(&mut self, node: &SingleLoop, mut turns: u32) -> Result<Results, Halt> {
+    fn walk_turns(&mut self, node: &'a SingleLoop, mut turns: u32) -> Result<Results, Halt> {
         loop {
             self.block(&node.body)?;
             let goes_on = self.word(node.again) != 0;

@@ -5,24 +5,29 @@
 
 mod regions;
 mod rows;
+mod sweep;
 
 use super::code::{Node, Pass, Place, Program, Scatter, Single, SingleLoop, Write};
 use super::jit::{Analysis, Shape, Source, can_generate};
 use super::tile::INNER_TILE;
 use crate::ir::{self, Draft, Effect, Inst, Plane, Value};
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 /// `state_planes` is how many planes come before the routine's scratch planes.
 pub fn compile(routine: &Draft, state_planes: usize) -> Program {
     let values = routine.values as usize;
-    let program =
-        Program { body: Vec::new(), source: None, values, constants: Vec::new(), steps: Vec::new(), passes: 0 };
+    let program = Program { values, ..Program::default() };
     let analysis = Arc::new(Analysis::new(routine, state_planes));
     let mut compiler = Compiler { analysis, needed: vec![false; values], program };
     let body = compiler.singles(&routine.body);
     let source = compiler.single_source(&routine.body, Shape::Steps { steps: compiler.program.steps.clone() });
-    Program { body, source, ..compiler.program }
+    Program {
+        needed_in_every_step: compiler.needed_in_every_step(&routine.body, &body),
+        body,
+        source,
+        ..compiler.program
+    }
 }
 
 struct Compiler {
@@ -131,7 +136,9 @@ impl Compiler {
         let compiled = self.each(each, 1, true, &written);
         let last = compiled.body.iter().rposition(|node| !matches!(node, Node::Release(_)));
         self.program.passes += 1;
-        Pass {
+        let pass = Pass {
+            sweep: None,
+            stored_scatters: self.stored_scatters(each),
             number: self.program.passes - 1,
             writer: last.filter(|&last| matches!(compiled.body[last], Node::Region(_)) && !writes.is_empty()),
             each: compiled,
@@ -141,7 +148,8 @@ impl Compiler {
             places,
             in_place: writes.iter().filter(|write| !write.gathered).map(|write| write.plane).collect(),
             writes,
-        }
+        };
+        Pass { sweep: self.sweep(each, &pass), ..pass }
     }
 
     fn streams(&self, each: &ir::Each) -> Vec<usize> {
@@ -153,6 +161,21 @@ impl Compiler {
             });
         }
         planes.into_iter().collect()
+    }
+
+    fn stored_scatters(&self, each: &ir::Each) -> Option<Vec<Vec<usize>>> {
+        let load = |inst: &Inst| match *inst {
+            Inst::Load { plane, row, out } if row == each.row => Some((out, self.plane(plane))),
+            _ => None,
+        };
+        let planes: BTreeMap<Value, usize> = each.body.iter().map(load).collect::<Option<_>>()?;
+        let of_effect = |effect: &Effect| match effect {
+            Effect::Scatter(scatter) if self.analysis.constant(scatter.keep) == Some(1) => {
+                [&scatter.row].into_iter().chain(&scatter.arguments).map(|value| planes.get(value).copied()).collect()
+            }
+            _ => None,
+        };
+        each.effects.iter().map(of_effect).collect()
     }
 
     fn scatter(&self, scatter: &ir::Scatter) -> Scatter {

@@ -10,7 +10,7 @@ pub struct Interface {
     pub arguments: Numbered<Argument>,
     /// For each buffer, whether the kernel writes it.
     pub written: Vec<bool>,
-    pub results: Vec<Form>,
+    pub results: Vec<Output>,
     /// With fewer copies than this, the kernel would do more work for each row.
     pub prefers_copies: usize,
 }
@@ -68,7 +68,7 @@ pub enum Argument {
 
 /// Where a result is.
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum Output {
     Buffer(usize),
     /// It is the same in every row.
     Argument(usize),

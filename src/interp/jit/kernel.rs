@@ -40,7 +40,8 @@ impl Kernel {
         let (graph, interface, lifetimes) = loop {
             let (graph, interface) = lower(source, variant, target, copies, plane_length);
             let lifetimes = Lifetimes::new(&graph);
-            let tolerance = if copies <= interface.prefers_copies { 2.0 } else { 0.6 };
+            // Spills cost less than waiting does, up to a point.
+            let tolerance = if copies > 2 && copies > interface.prefers_copies { 1.5 } else { 3.0 };
             if copies == 1 || lifetimes.len() <= LONG_KERNEL && lifetimes.crowding(&graph) <= tolerance {
                 break (graph, interface, lifetimes);
             }

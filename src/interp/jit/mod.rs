@@ -20,7 +20,7 @@ mod target;
 
 pub use analysis::Analysis;
 pub use executable::Memory;
-pub use interface::{Along, Argument, Buffer, Form};
+pub use interface::{Along, Argument, Buffer, Output};
 pub use kernel::{Kernel, rejected_kernels};
 pub use lower::can_generate;
 pub use source::{Rows, Shape, Source, Variant};

@@ -61,7 +61,7 @@ impl Target {
         match code {
             Rotate | Logic(_) => self == Target::Avx512,
             Above | Overlap | UnsignedToFloat => self != Target::Avx2,
-            MulEven | OddToEven | Permute | FloatToSigned | FloatLesser | FloatGreater | DoubleLesser => {
+            MulEven | OddToEven | SwapMiddles | Permute | FloatToSigned | FloatLesser | FloatGreater | DoubleLesser => {
                 self != Target::Neon
             }
             MulLow | MulHigh | PermuteBytes | FloatToSignedInRange | FloatMin | FloatMax | DoubleMin => {

@@ -5,6 +5,7 @@ mod generate;
 mod joins;
 mod kernels;
 mod model;
+mod sweeps;
 
 use super::{Cpu, CpuOptions, Jit, SimdLevel, rejected_kernels};
 use crate::backend::{Backend, BackendError, Outcome, Part};

@@ -1,10 +1,10 @@
 //! Gives a kernel the words that its interface asks for.
 
-use super::stencil::Lines;
+use super::stencil::{Lines, copy_inside};
 use super::{Columns, Walker};
-use crate::interp::jit::{Along, Argument, Buffer, Form, Kernel, Memory, Source};
+use crate::interp::jit::{Along, Argument, Buffer, Kernel, Memory, Output, Source};
 use crate::interp::planes::{Planes, Window};
-use crate::interp::tile::{self, Column, Ramp, Tile};
+use crate::interp::tile::{Column, Form, Ramp, Tile};
 use crate::ir::{FixedShift, Shift};
 use smallvec::SmallVec;
 
@@ -19,8 +19,8 @@ impl Walker {
     /// The tile's first row, if its rows are consecutive from a multiple of four.
     pub(super) fn first_row(&self, source: &Source) -> Option<u32> {
         let first = match self[source.row_if_read()?].form() {
-            tile::Form::Ramp(Ramp { first, stride: 1 }) => first,
-            tile::Form::Same(row) if self.frame.rows == 1 => row,
+            Form::Ramp(Ramp { first, stride: 1 }) => first,
+            Form::Same(row) if self.frame.rows == 1 => row,
             _ => return None,
         };
         first.is_multiple_of(4).then_some(first)
@@ -70,10 +70,12 @@ impl Walker {
             });
         }
         let done = kernel.call(&mut buffers, &mut arguments, self.frame.rows);
-        let column = |form: &Form| match *form {
-            Form::Argument(number) => Column::word(arguments[number]),
-            Form::Buffer(number) if let Memory::Tile(tile) = &buffers[number] => tile.clone().into(),
-            Form::Buffer(_) => Column::default(),
+        let column = |output: &Output| match *output {
+            Output::Argument(number) => Column::word(arguments[number]),
+            Output::Buffer(number) => match std::mem::replace(&mut buffers[number], Memory::Read(&[])) {
+                Memory::Tile(tile) => tile.into(),
+                _ => Column::default(),
+            },
         };
         Some((interface.results.iter().map(column).collect(), done))
     }
@@ -89,26 +91,23 @@ impl Walker {
     ) -> Option<Memory<'a>> {
         Some(match *buffer {
             Buffer::Column(value) => match self[value].form() {
-                tile::Form::Stored(words) => Memory::Read(words),
+                Form::Stored(words) => Memory::Read(words),
                 _ => Memory::Tile(self.frame.writable(self[value].clone())),
             },
             Buffer::Active => Memory::Tile(self.frame.writable(self.frame.filled(&Column::word(1), 0).into())),
-            Buffer::Rows(plane) => {
-                let Window { first_row: start, words } = planes.window(plane);
-                stretch(words, first_row as isize - start as isize, padded)
-            }
+            Buffer::Rows(plane) => stretch(planes.window(plane), first_row as isize, padded),
             Buffer::Neighbours { plane, ref shift, outside, along } => {
                 let known = lines.filter(|lines| lines.extent == shift.extent);
                 let lines = lines.insert(known.unwrap_or_else(|| Lines::new(shift.extent, first_row, self.frame.rows)));
-                neighbours(lines, planes.window(plane).words, &self.fixed(shift)?, outside, along, padded)
+                neighbours(lines, planes.window(plane), &self.fixed(shift)?, outside, along, padded)
             }
             Buffer::Plane(plane) => match planes.window(plane).words {
                 [] => Memory::Read(&[0]),
                 words => Memory::Read(words),
             },
             Buffer::ShortPlane { plane, length, padded } => {
-                let words = planes.window(plane).words;
-                (words.len() == length).then(|| stretch(words, 0, padded))?
+                let window = planes.window(plane);
+                (window.words.len() == length).then(|| stretch(window, 0, padded))?
             }
             Buffer::Constants(ref words) => Memory::Read(words),
             Buffer::Result(_) => Memory::Tile(Tile::new()),
@@ -117,25 +116,25 @@ impl Walker {
 
     /// A shift's offset, if all the tile's rows are seen to have the same.
     pub(super) fn fixed(&self, shift: &Shift) -> Option<FixedShift> {
-        let [x, y, z] = shift.offset.map(|offset| self[offset].same());
-        Some(shift.fixed([x?, y?, z?]))
+        let [x, y, z] = shift.offset;
+        Some(shift.fixed([self[x].same()?, self[y].same()?, self[z].same()?]))
     }
 }
 
-/// `length` words from `start` on. If they reach outside `words`, they are a copy in which the rest is arbitrary.
-fn stretch(words: &[u32], start: isize, length: usize) -> Memory<'_> {
-    if let Some(words) = words.get(start as usize..).and_then(|words| words.get(..length)) {
+/// `length` words from `row` on. If they reach outside the window, they are a copy in which the rest is arbitrary.
+fn stretch(plane: Window<'_>, row: isize, length: usize) -> Memory<'_> {
+    if let Some(words) = plane.words.get(plane.place(row) as usize..).and_then(|words| words.get(..length)) {
         return Memory::Read(words);
     }
     let mut tile = Tile::new();
-    super::stencil::copy_inside(&mut tile[..length], words, start);
+    copy_inside(&mut tile[..length], plane, row);
     Memory::Tile(tile)
 }
 
 /// The words of a [`Buffer::Neighbours`]. They are copied only for a tile that meets an edge across the lines.
 fn neighbours<'a>(
     lines: &Lines,
-    plane: &'a [u32],
+    plane: Window<'a>,
     shift: &FixedShift,
     outside: u32,
     along: Along,

@@ -8,7 +8,7 @@ use super::control::Turned;
 use super::nested::Results;
 use super::{Columns, Walk, Walker};
 use crate::interp::code::{Each, Loop, Region};
-use crate::interp::jit::{Buffer, Form, Kernel, Memory, Shape, Source, Variant};
+use crate::interp::jit::{Buffer, Kernel, Memory, Output, Shape, Source, Variant};
 use crate::interp::planes::Planes;
 use crate::interp::tile::{CHUNK, Column, Frame, Mask, Tile};
 use crate::ir::Value;
@@ -82,8 +82,8 @@ impl Walker {
             Buffer::Result(number) => destinations[number.checked_sub(outs.len())?].take().map(Memory::Write),
             Buffer::Rows(plane) => {
                 match kernel.interface().results[outs.len() + in_place.binary_search(&plane).ok()?] {
-                    Form::Buffer(written) => Some(Memory::SameAs(written)),
-                    Form::Argument(_) => unreachable!("a write has a word for each row"),
+                    Output::Buffer(written) => Some(Memory::SameAs(written)),
+                    Output::Argument(_) => unreachable!("a write has a word for each row"),
                 }
             }
             _ => None,

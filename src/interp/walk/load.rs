@@ -15,14 +15,14 @@ fn entry(table: &[u32], index: u32) -> u32 {
 impl Window<'_> {
     #[inline(always)]
     fn word(&self, row: u32) -> u32 {
-        entry(self.words, row.wrapping_sub(self.first_row as u32))
+        entry(self.words, self.place(row as isize) as u32)
     }
 }
 
 impl Walker {
     #[inline(always)]
     pub(super) fn load(&self, window: Window, row: &Column) -> Column {
-        let from = |row: u32| window.words.get((row as usize).wrapping_sub(window.first_row)..).unwrap_or_default();
+        let from = |row: u32| window.words.get(window.place(row as isize) as usize..).unwrap_or_default();
         match row.form() {
             Form::Ramp(Ramp { first, stride: 1 }) if let Some(words) = from(first).get(..self.frame.rows) => {
                 let mut tile = Tile::new();
@@ -51,7 +51,7 @@ impl Walker {
     pub(super) fn load_neighbour(&self, window: Window, row: &Column, shift: &Shift, outside: u32) -> Column {
         match (row.form(), self.fixed(shift)) {
             (Form::Ramp(Ramp { first, stride: 1 }), Some(shift)) => {
-                Lines::new(shift.extent, first, self.frame.rows).neighbours(window.words, &shift, outside).into()
+                Lines::new(shift.extent, first, self.frame.rows).neighbours(window, &shift, outside).into()
             }
             (_, fixed) => self.row_by_row(row.same().is_some() && fixed.is_some(), |lane| {
                 self.neighbour(row, shift, lane).map_or(outside, |row| window.word(row))

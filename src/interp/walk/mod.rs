@@ -12,7 +12,7 @@ pub use call::Counts;
 pub use generated::{JUDGED_TURNS, words_agree};
 
 use super::Observer;
-use super::code::{Each, Node};
+use super::code::{Each, Node, Write};
 use super::jit::Generator;
 use super::planes::Planes;
 use super::simd::Isa;
@@ -158,6 +158,13 @@ impl Walker {
                     return check;
                 }
             }
+        }
+    }
+
+    /// Copies the tile's words for each of a pass's writes.
+    pub fn store_writes(&self, writes: &[Write], destinations: &mut [&mut [u32]]) {
+        for (write, words) in writes.iter().zip(destinations) {
+            words.copy_from_slice(&self.frame.stored(&self[write.value])[..self.frame.rows]);
         }
     }
 

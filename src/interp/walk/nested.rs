@@ -72,6 +72,9 @@ impl Walker {
     /// Hands `effect` the rows whose `keep` is not 0, if there are any.
     #[inline]
     pub fn with_kept(&self, keep: Value, effect: impl FnOnce(&Frame)) {
+        if self[keep].same().is_some_and(|word| word != 0) {
+            return effect(&self.frame);
+        }
         let kept = self.frame.keeping(&self[keep]);
         if kept.count > 0 {
             effect(&kept);

@@ -1,5 +1,6 @@
 //! Reads the cells at an offset from a tile's cells, a line at a time. A *line* is the cells that differ only in x.
 
+use crate::interp::planes::Window;
 use crate::interp::tile::Tile;
 use crate::ir::{Edge, FixedShift};
 
@@ -24,8 +25,9 @@ fn moved(shift: &FixedShift, axis: usize, coordinate: u32) -> Option<isize> {
     }
 }
 
-/// Copies the words of `plane` from `start` on, as far as it has them.
-pub fn copy_inside(words: &mut [u32], plane: &[u32], start: isize) {
+/// Copies the words of `plane` from `row` on, as far as it has them.
+pub fn copy_inside(words: &mut [u32], plane: Window, row: isize) {
+    let (start, plane) = (plane.place(row), plane.words);
     let skipped = start.min(0).unsigned_abs().min(words.len());
     let source = plane.get(start.max(0) as usize..).unwrap_or_default();
     let length = source.len().min(words.len() - skipped);
@@ -65,7 +67,7 @@ impl Lines {
 
     /// For each row, the word that is `along` cells on in the line that the shift leads to. Past an end of that
     /// line it is arbitrary.
-    pub fn shifted(&self, plane: &[u32], shift: &FixedShift, along: isize, outside: u32) -> Tile {
+    pub fn shifted(&self, plane: Window, shift: &FixedShift, along: isize, outside: u32) -> Tile {
         let (mut tile, mut run) = (Tile::new(), (0..0, 0));
         let words = &mut tile[..];
         // Lines that follow each other in the plane are copied together.
@@ -82,14 +84,15 @@ impl Lines {
     }
 
     /// The word of each row's neighbour, or `outside` if it has none.
-    pub fn neighbours(&self, plane: &[u32], shift: &FixedShift, outside: u32) -> Tile {
+    pub fn neighbours(&self, plane: Window, shift: &FixedShift, outside: u32) -> Tile {
         let (offset, width) = (shift.offset[0], self.extent[0]);
         let mut tile = self.shifted(plane, shift, offset as isize, outside);
         let (words, leaving) =
             (&mut tile[..], if offset < 0 { 0..offset.unsigned_abs() } else { width - offset as u32..width });
         self.for_each(shift, |places, first_x, line| {
             for x in leaving.start.max(first_x)..leaving.end.min(first_x + places.len() as u32) {
-                let word = line.zip(moved(shift, 0, x)).and_then(|(line, x)| plane.get((line + x) as usize));
+                let word =
+                    line.zip(moved(shift, 0, x)).and_then(|(line, x)| plane.words.get(plane.place(line + x) as usize));
                 words[places.start + (x - first_x) as usize] = word.copied().unwrap_or(outside);
             }
         });
@@ -100,6 +103,7 @@ impl Lines {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::interp::{memory::Words, planes::Planes};
     use crate::ir::{Shift, Value};
 
     #[test]
@@ -107,14 +111,16 @@ mod tests {
         const EDGES: [Edge; 3] = [Edge::Wrap, Edge::Clamp, Edge::Open];
         for extent in [[1, 1, 1], [3, 5, 2], [7, 1, 1], [5, 4, 9], [40, 3, 4], [1100, 2, 1]] {
             let cells = extent.iter().product::<u32>();
-            let plane: Vec<u32> = (0..cells).collect();
+            let mut planes = [Words::zeroed(cells as usize).unwrap()];
+            planes[0].iter_mut().zip(0..).for_each(|(word, row)| *word = row);
+            let plane = Planes::whole(&planes).window(0);
             for code in 0..6 * 6 * 6 * 9 {
                 let offset = [0, 1, 2].map(|axis| [0, 1, -1, 3, -4, 6][code / 6usize.pow(axis) % 6] as u32);
                 let edges = [code / 216, code / 648, code / 216 + code / 648].map(|digit| EDGES[digit % 3]);
                 let shift = Shift { extent, offset: [Value(0); 3], edges }.fixed(offset);
                 for (first, rows) in [(0, 2), (0, 1024), (cells / 3, 1024), (cells - 1, 1)] {
                     let rows = first..cells.min(first + rows);
-                    let words = Lines::new(extent, first, rows.len()).neighbours(&plane, &shift, u32::MAX);
+                    let words = Lines::new(extent, first, rows.len()).neighbours(plane, &shift, u32::MAX);
                     let expected = rows.map(|row| shift.neighbour(row).unwrap_or(u32::MAX));
                     assert!(expected.zip(words.iter()).all(|(row, word)| row == *word), "{shift:?}");
                 }

@@ -5,7 +5,7 @@
 
 use super::lifetimes::{Lifetimes, Loop, Step, Time, bank};
 use super::moves::{Move, SPARE_SLOT, make_moves};
-use super::{Address, Assembler, Bank, Condition, Label, MachineCode, Place, Register};
+use super::{Address, Assembler, Bank, Condition, Label, Location, MachineCode, Register};
 use crate::interp::jit::graph::{Code, Destination, Graph, Id, Item, Kind};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -89,8 +89,8 @@ impl Allocator<'_> {
         let registers: SmallVec<Register, 2> = ids.iter().map(|&id| self.load(id, &ids)).collect();
         match item {
             Item::Store(Destination::Rows { buffer, offset }, _) => {
-                let rows = Place::Memory(Address::Rows { buffer, offset });
-                self.assembler.copy(Bank::Vectors, rows, Place::Register(registers[0]));
+                let rows = Location::Memory(Address::Rows { buffer, offset });
+                self.assembler.copy(Bank::Vectors, rows, Location::Register(registers[0]));
             }
             Item::Store(Destination::Argument(number), _) => self.assembler.store_argument(number, registers[0]),
             Item::Store(Destination::Word { buffer, .. }, _) => {
@@ -115,7 +115,7 @@ impl Allocator<'_> {
             arguments.iter().filter(|&&other| other == argument).count() == 1
                 && reads.iter().nth_back(1).is_none_or(|&next| next > self.now + SOON)
         });
-        let mut places = SmallVec::<Place, 3>::new();
+        let mut places = SmallVec::<Location, 3>::new();
         for (place, &argument) in arguments.iter().enumerate() {
             if in_memory != Some(place) {
                 self.load(argument, &arguments);
@@ -151,16 +151,16 @@ impl Allocator<'_> {
         self.set_owner(register, Some(id));
     }
 
-    fn place(&mut self, id: Id) -> Option<Place> {
+    fn place(&mut self, id: Id) -> Option<Location> {
         self.place_of(id, self.state.get(&id).copied().unwrap_or_default())
     }
 
     /// The best place from which to read a value.
-    fn place_of(&mut self, id: Id, held: Held) -> Option<Place> {
+    fn place_of(&mut self, id: Id, held: Held) -> Option<Location> {
         if let Some(register) = held.register {
-            return Some(Place::Register(register));
+            return Some(Location::Register(register));
         }
-        Some(Place::Memory(match self.graph[id].code {
+        Some(Location::Memory(match self.graph[id].code {
             Code::Rows { buffer, offset } => Address::Rows { buffer, offset },
             Code::Fixed { buffer, offset } => Address::Fixed { buffer, offset },
             code if code.is_in_memory() => {
@@ -174,10 +174,10 @@ impl Allocator<'_> {
     /// Brings a value into a register, without evicting any of `kept`.
     fn load(&mut self, id: Id, kept: &[Id]) -> Register {
         match self.place(id).expect("a value that is read is somewhere") {
-            Place::Register(register) => register,
+            Location::Register(register) => register,
             memory => {
                 let register = self.take_register(bank(self.graph, id), kept);
-                self.assembler.copy(register.bank, Place::Register(register), memory);
+                self.assembler.copy(register.bank, Location::Register(register), memory);
                 self.assign(id, register);
                 register
             }
@@ -200,7 +200,7 @@ impl Allocator<'_> {
         let (register, mut slot) = (Register { bank, number }, self.state[&id].slot);
         if needs_store(id) {
             let spilled = *slot.insert(self.take_slot());
-            self.assembler.copy(bank, Place::Memory(Address::Slot(spilled)), Place::Register(register));
+            self.assembler.copy(bank, Location::Memory(Address::Slot(spilled)), Location::Register(register));
         }
         self.state.insert(id, Held { register: None, slot });
         self.set_owner(register, None);
@@ -240,8 +240,9 @@ impl Allocator<'_> {
             let (bank, held) = (bank(self.graph, id), from.get(&source(id)).copied().unwrap_or_default());
             // A value from a block that was skipped is nowhere, and may be anything.
             let Some(from) = self.place_of(source(id), held) else { continue };
-            let register = wanted.register.filter(|_| wanted.register != held.register).map(Place::Register);
-            let slot = wanted.slot.filter(|_| wanted.slot != held.slot).map(|slot| Place::Memory(Address::Slot(slot)));
+            let register = wanted.register.filter(|_| wanted.register != held.register).map(Location::Register);
+            let slot =
+                wanted.slot.filter(|_| wanted.slot != held.slot).map(|slot| Location::Memory(Address::Slot(slot)));
             moves.extend(register.into_iter().chain(slot).map(|to| Move { bank, to, from }));
         }
         moves

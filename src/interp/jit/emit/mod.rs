@@ -56,7 +56,7 @@ struct Register {
 
 /// Where a vector or a mask is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Place {
+enum Location {
     Register(Register),
     Memory(Address),
 }
@@ -97,10 +97,10 @@ trait Assembler {
     fn memory_argument(&self, code: Code) -> Option<usize>;
 
     /// `out` may be the register of an argument, except in a gather.
-    fn compute(&mut self, code: Code, out: Register, arguments: &[Place]);
+    fn compute(&mut self, code: Code, out: Register, arguments: &[Location]);
 
     /// Copies between any two places.
-    fn copy(&mut self, bank: Bank, to: Place, from: Place);
+    fn copy(&mut self, bank: Bank, to: Location, from: Location);
 
     fn store_argument(&mut self, argument: u32, value: Register);
 

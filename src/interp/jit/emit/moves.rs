@@ -1,13 +1,13 @@
 //! Copies that must seem to happen all at once, as where two paths meet.
 
-use super::{Address, Assembler, Bank, Place};
+use super::{Address, Assembler, Bank, Location};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Copy)]
 pub struct Move {
     pub bank: Bank,
-    pub to: Place,
-    pub from: Place,
+    pub to: Location,
+    pub from: Location,
 }
 
 /// The slot that holds a value aside while a cycle of moves goes round.
@@ -15,7 +15,7 @@ pub const SPARE_SLOT: u32 = 0;
 
 /// Makes the moves in an order in which none overwrites what another has yet to read.
 pub fn make_moves(assembler: &mut dyn Assembler, mut moves: Vec<Move>) {
-    let mut readers = FxHashMap::<Place, usize>::default();
+    let mut readers = FxHashMap::<Location, usize>::default();
     moves.iter().for_each(|step| *readers.entry(step.from).or_default() += 1);
     while let Some(&first) = moves.first() {
         let before = moves.len();
@@ -29,7 +29,7 @@ pub fn make_moves(assembler: &mut dyn Assembler, mut moves: Vec<Move>) {
         });
         if moves.len() == before {
             // Only cycles are left, so each place has one reader.
-            let spare = Place::Memory(Address::Slot(SPARE_SLOT));
+            let spare = Location::Memory(Address::Slot(SPARE_SLOT));
             assembler.copy(first.bank, spare, first.from);
             readers.remove(&first.from);
             moves[0].from = spare;

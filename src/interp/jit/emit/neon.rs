@@ -1,6 +1,6 @@
 //! The assembler for AArch64. Every instruction is one word: an opcode with register numbers added in.
 
-use super::{Address, Assembler, Bank, Condition, Label, Labels, Place, Register};
+use super::{Address, Assembler, Bank, Condition, Label, Labels, Location, Register};
 use crate::interp::jit::graph::{Code, Rounding};
 
 const BUFFERS: u32 = 0;
@@ -188,10 +188,10 @@ impl Assembler for Neon {
         None
     }
 
-    fn compute(&mut self, code: Code, out: Register, arguments: &[Place]) {
+    fn compute(&mut self, code: Code, out: Register, arguments: &[Location]) {
         const LD1R: u32 = 0x4d40_c800;
         let [a, b, c] = [0, 1, 2].map(|place| match arguments.get(place) {
-            Some(Place::Register(register)) => register.number.into(),
+            Some(Location::Register(register)) => register.number.into(),
             _ => 0,
         });
         let out = out.number.into();
@@ -234,12 +234,14 @@ impl Assembler for Neon {
         }
     }
 
-    fn copy(&mut self, _: Bank, to: Place, from: Place) {
+    fn copy(&mut self, _: Bank, to: Location, from: Location) {
         match (to, from) {
-            (Place::Register(to), Place::Register(from)) => self.emit(ORR, [to, from, from].map(|r| r.number.into())),
-            (Place::Register(to), Place::Memory(from)) => self.transfer(LDR_Q, to.number.into(), from),
-            (Place::Memory(to), Place::Register(from)) => self.transfer(STR_Q, from.number.into(), to),
-            (Place::Memory(to), Place::Memory(from)) => {
+            (Location::Register(to), Location::Register(from)) => {
+                self.emit(ORR, [to, from, from].map(|r| r.number.into()))
+            }
+            (Location::Register(to), Location::Memory(from)) => self.transfer(LDR_Q, to.number.into(), from),
+            (Location::Memory(to), Location::Register(from)) => self.transfer(STR_Q, from.number.into(), to),
+            (Location::Memory(to), Location::Memory(from)) => {
                 self.transfer(LDR_Q, SPARE, from);
                 self.transfer(STR_Q, SPARE, to);
             }

@@ -1,7 +1,7 @@
 //! The assembler for AVX2 and AVX-512. Kernels follow the System V convention on every operating system.
 
 use super::x86_table::opcodes;
-use super::{Address, Assembler, Bank, Condition, Label, Labels, Place, Register};
+use super::{Address, Assembler, Bank, Condition, Label, Labels, Location, Register};
 use crate::interp::jit::Target;
 use crate::interp::jit::graph::{Code, bitwise};
 use iced_x86::Code::{self as Opcode, *};
@@ -128,16 +128,16 @@ impl X86 {
         BUFFER
     }
 
-    fn operand(&mut self, place: Place) -> Operand {
+    fn operand(&mut self, place: Location) -> Operand {
         let size = 4 * self.target.lanes() as u32;
         match place {
-            Place::Register(register) => self.name(register).into(),
-            Place::Memory(Address::Slot(number)) => at(SLOTS, size * number),
-            Place::Memory(Address::Constant(number)) => at(CONSTANTS, size * number),
-            Place::Memory(Address::Rows { buffer, offset }) => {
+            Location::Register(register) => self.name(register).into(),
+            Location::Memory(Address::Slot(number)) => at(SLOTS, size * number),
+            Location::Memory(Address::Constant(number)) => at(CONSTANTS, size * number),
+            Location::Memory(Address::Rows { buffer, offset }) => {
                 Operand::Memory(self.buffer(buffer), GROUP, 1, 4 * offset)
             }
-            Place::Memory(Address::Fixed { buffer, offset }) => at(self.buffer(buffer), 4 * offset),
+            Location::Memory(Address::Fixed { buffer, offset }) => at(self.buffer(buffer), 4 * offset),
         }
     }
 
@@ -152,14 +152,14 @@ impl X86 {
     }
 
     /// The instruction overwrites its first input, so that must be in `out`.
-    fn logic(&mut self, opcode: Opcode, table: u8, out: Register, arguments: &[Place]) {
+    fn logic(&mut self, opcode: Opcode, table: u8, out: Register, arguments: &[Location]) {
         let (mut inputs, mut columns) = ([arguments[0], arguments[1], arguments[2]], [0xf0, 0xcc, 0xaa]);
-        match inputs.iter().position(|&input| input == Place::Register(out)) {
+        match inputs.iter().position(|&input| input == Location::Register(out)) {
             Some(place) => {
                 inputs.swap(0, place);
                 columns.swap(0, place);
             }
-            None => self.copy(Bank::Vectors, Place::Register(out), inputs[0]),
+            None => self.copy(Bank::Vectors, Location::Register(out), inputs[0]),
         }
         let table = bitwise(Code::Logic(table), &columns).expect("it is bitwise");
         let operands = [self.name(out).into(), self.operand(inputs[1]), self.operand(inputs[2]), Operand::Byte(table)];
@@ -201,17 +201,17 @@ impl Assembler for X86 {
         match code {
             Argument(_) | Fetch(_) | Gather(_) | First | WidenLow | WidenHigh | Narrow => None,
             MaskAnd | MaskAndNot | MaskOr | MaskXor | MaskNot | MaskAny | ShlBy(_) | ShrBy(_) | ShrSignedBy(_) => None,
-            Copy | FloatSqrt | DoubleSqrt | FloatRound(_) | DoubleRound(_) | OddToEven => Some(0),
+            Copy | FloatSqrt | DoubleSqrt | FloatRound(_) | DoubleRound(_) | OddToEven | SwapMiddles => Some(0),
             FloatToSigned | SignedToFloat | UnsignedToFloat => Some(0),
             Logic(_) => Some(2),
             _ => Some(1),
         }
     }
 
-    fn compute(&mut self, code: Code, out: Register, arguments: &[Place]) {
+    fn compute(&mut self, code: Code, out: Register, arguments: &[Location]) {
         let register = |place: usize| match arguments[place] {
-            Place::Register(register) => register,
-            Place::Memory(_) => unreachable!("{code:?} takes a register"),
+            Location::Register(register) => register,
+            Location::Memory(_) => unreachable!("{code:?} takes a register"),
         };
         let (opcodes, byte) = opcodes(code);
         let (opcode, name, spare) = (self.either(opcodes), self.name(out), self.spare());
@@ -266,7 +266,7 @@ impl Assembler for X86 {
         }
     }
 
-    fn copy(&mut self, bank: Bank, to: Place, from: Place) {
+    fn copy(&mut self, bank: Bank, to: Location, from: Location) {
         let (load, store, spare) = match bank {
             Bank::Masks => (VEX_Kmovw_kr_km16, VEX_Kmovw_m16_kr, K0),
             Bank::Vectors => {
@@ -275,12 +275,12 @@ impl Assembler for X86 {
             }
         };
         let mut source = self.operand(from);
-        if let (Place::Memory(_), Place::Memory(_)) = (to, from) {
+        if let (Location::Memory(_), Location::Memory(_)) = (to, from) {
             self.emit(load, &[spare.into(), source]);
             source = spare.into();
         }
         let destination = self.operand(to);
-        self.emit(if matches!(to, Place::Memory(_)) { store } else { load }, &[destination, source]);
+        self.emit(if matches!(to, Location::Memory(_)) { store } else { load }, &[destination, source]);
     }
 
     fn store_argument(&mut self, argument: u32, value: Register) {

@@ -78,6 +78,7 @@ pub fn opcodes(code: Code) -> ([Opcode; 2], Option<u8>) {
         Narrow => ([VEX_Vcvtpd2ps_xmm_ymmm256, EVEX_Vcvtpd2ps_ymm_k1z_zmmm512b64_er], None),
         Evens => ([VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8], Some(0x88)),
         Odds => ([VEX_Vshufps_ymm_ymm_ymmm256_imm8, EVEX_Vshufps_zmm_k1z_zmm_zmmm512b32_imm8], Some(0xdd)),
+        SwapMiddles => ([VEX_Vpshufd_ymm_ymmm256_imm8, EVEX_Vpshufd_zmm_k1z_zmmm512b32_imm8], Some(0xd8)),
         OddToEven => ([VEX_Vpshufd_ymm_ymmm256_imm8, EVEX_Vpshufd_zmm_k1z_zmmm512b32_imm8], Some(0xf5)),
         First | Argument(_) | Fetch(_) => ([VEX_Vpbroadcastd_ymm_xmmm32, EVEX_Vpbroadcastd_zmm_k1z_xmmm32], None),
         Gather(_) => ([VEX_Vpgatherdd_ymm_vm32y_ymm, EVEX_Vpgatherdd_zmm_k1_vm32z], None),

@@ -126,6 +126,8 @@ pub enum Code {
     Odds,
     /// Copies each odd lane to the even one before it.
     OddToEven,
+    /// Exchanges the second and the third lane of each quad.
+    SwapMiddles,
     /// The first lane, in every lane.
     First,
     /// The lanes of the second argument that the first indexes, modulo their number.

@@ -5,6 +5,7 @@
 
 mod code;
 mod prune;
+mod schedule;
 mod simplify;
 mod wide;
 

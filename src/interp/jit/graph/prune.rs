@@ -18,6 +18,7 @@ impl Graph {
                 Item::Store(..) | Item::Exit(..) => true,
             });
         }
+        self.schedule(reads);
     }
 
     /// How often each node is read on the way to a store or an exit, and which blocks have such nodes.

@@ -2,15 +2,26 @@
 
 use super::Lowerer;
 use super::integers::{self, quotient, remainder};
+use crate::interp::jit::Shape;
 use crate::interp::jit::graph::{Code, Wide};
 use crate::interp::jit::interface::{Along, Argument, Buffer};
-use crate::ir::{Edge, Plane, Shift, Value};
+use crate::ir::{Edge, Inst, Plane, Shift, Value};
 use crate::ops::Op;
 
 /// A table that fills at most this many vectors is permuted, which is much quicker than a gather.
 const PERMUTED_VECTORS: usize = 4;
 /// Up to this offset along a line that clamps, a kernel blends a load for each cell by which it may fall short.
 const MOST_CLAMPED: u32 = 3;
+
+/// Only a kernel that costs less than this gains much from separate code for groups in the interior.
+const LIGHT_STENCIL: f32 = 400.0;
+
+/// Says that a group is in one line of this width, and no nearer to either end than `margin`.
+#[derive(Clone, Copy)]
+pub struct Interior {
+    width: u32,
+    margin: u32,
+}
 
 /// `options[index]`, by a tree of choices.
 pub fn choose<'b>(index: Wide<'b>, options: &[Wide<'b>]) -> Wide<'b> {
@@ -123,6 +134,30 @@ impl<'b> Lowerer<'_, 'b> {
         (neighbour, is_outside)
     }
 
+    /// An interior that most groups are in, and a mask that says whether the one from row `start` is.
+    pub(super) fn find_interior(&self, start: Wide<'b>) -> Option<(Interior, Wide<'b>)> {
+        let (mut found, group) = (None::<Interior>, (self.builder.copies * self.builder.target.lanes()) as u32);
+        for inst in &self.source.insts {
+            inst.walk(&mut |inst| {
+                if let Inst::LoadNeighbour { row, shift, .. } = inst
+                    && let Some(offset @ 1..) = self.analysis.constant(shift.offset[0])
+                    && self.own_row == Some(*row)
+                {
+                    let interior = found.get_or_insert(Interior { width: shift.extent[0], margin: 0 });
+                    let offset = shift.edges[0].shortest(offset as i32, shift.extent[0]);
+                    interior.margin = interior.margin.max(offset.unsigned_abs());
+                }
+            });
+        }
+        // A loop's kernel overwrites its own inputs as it is built, so it can be built only once.
+        let is_light = self.source.cost < LIGHT_STENCIL && matches!(self.source.shape, Shape::Block { .. });
+        let interior @ Interior { width, margin } = found.filter(|_| is_light)?;
+        (width / 4 >= group + margin).then(|| {
+            let x = remainder(start.assume_at_most(i32::MAX as u32), self.builder.word(width));
+            (interior, (x - margin).is_below(width - group - 2 * margin + 1))
+        })
+    }
+
     /// For consecutive rows, the caller deals with the second and third axes, so only a line's ends are left.
     pub(super) fn load_neighbour(&mut self, plane: Plane, row: Value, shift: &Shift, outside: u32) -> Wide<'b> {
         let plane = self.analysis.plane(plane);
@@ -133,9 +168,13 @@ impl<'b> Lowerer<'_, 'b> {
         }
         let (builder, width, offset) = (self.builder, shift.extent[0].max(1), self.offset(shift, 0));
         let x = remainder(self.value(row), builder.word(width));
+        let interior = self.interior.filter(|interior| interior.width == width);
+        let stays = |dx: i32| interior.is_some_and(|interior| dx.unsigned_abs() <= interior.margin);
         let mut load = |along| self.rows_of(Buffer::Neighbours { plane, shift: *shift, outside, along });
         match (shift.edges[0], offset.as_word().map(|word| word as i32)) {
             (_, Some(0)) => load(Along::Offset),
+            (Edge::Clamp, Some(dx)) if stays(dx) => load(Along::By(dx)),
+            (_, Some(dx)) if stays(dx) => load(Along::Offset),
             (Edge::Open, _) => leaves(x, offset, width).choose(outside, load(Along::Offset)),
             (Edge::Wrap, _) => leaves(x, offset, width).choose(load(Along::Wrapped), load(Along::Offset)),
             (Edge::Clamp, Some(dx)) if dx.unsigned_abs() <= MOST_CLAMPED => {

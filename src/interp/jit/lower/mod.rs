@@ -11,7 +11,7 @@ mod reals;
 mod reductions;
 
 use super::graph::{Builder, Code, Graph, Wide};
-use super::interface::{Argument, Buffer, Form, Interface};
+use super::interface::{Argument, Buffer, Interface, Output};
 use super::source::{Shape, Source, Variant};
 use super::{Analysis, Target};
 use crate::ir::{Inst, Value};
@@ -60,6 +60,7 @@ pub fn lower(
         interface: Interface::default(),
         values: FxHashMap::default(),
         own_row: None,
+        interior: None,
         active: builder.always(true),
         failed: never,
         failed_signs: zero,
@@ -79,6 +80,8 @@ struct Lowerer<'a, 'b> {
     values: FxHashMap<Value, Wide<'b>>,
     /// The value that holds each lane's row, if the rows are consecutive.
     own_row: Option<Value>,
+    /// What is known of where the group lies in its line.
+    interior: Option<loads::Interior>,
     active: Wide<'b>,
     /// The rows that have failed a check since the last test, if they are active.
     failed: Wide<'b>,
@@ -99,12 +102,18 @@ impl<'b> Lowerer<'_, 'b> {
             let row = (start + builder.places()).assume_at_most(rows.capacity.saturating_sub(1));
             self.own_row = variant.is_consecutive.then_some(rows.row);
             self.values.extend(self.own_row.map(|value| (value, row)));
-            self.active = match variant.is_masked {
-                true => self.rows_of(Buffer::Active).is_not_zero(),
-                false => builder.places().is_less(end - start),
-            };
+            self.active = builder.places().is_less(end - start);
+            if variant.is_masked {
+                self.active = self.active & self.rows_of(Buffer::Active).is_not_zero();
+            }
         }
-        builder.if_any(if variant.is_masked { self.active } else { builder.always(true) }, || self.group());
+        builder.if_any(if variant.is_masked { self.active } else { builder.always(true) }, || {
+            // Most groups of a wide lattice are far from the ends of their line, and have shorter code of their own.
+            let Some((interior, is_interior)) = self.find_interior(start) else { return self.group() };
+            builder.if_any(!is_interior, || self.group());
+            self.interior = Some(interior);
+            builder.if_any(is_interior, || self.group());
+        });
         builder.close_groups();
     }
 
@@ -134,17 +143,18 @@ impl<'b> Lowerer<'_, 'b> {
         self.test_checks();
         // A result may go to the very words that another is read from.
         let results: Vec<_> = results.into_iter().map(|(word, varies)| (word.loaded(), varies)).collect();
+        self.interface.results.clear();
         for (number, (word, varies)) in results.into_iter().enumerate() {
-            let form = if varies {
+            let output = if varies {
                 let buffer = self.interface.written_buffer(Buffer::Result(number));
                 self.builder.store_rows(buffer, word);
-                Form::Buffer(buffer as usize)
+                Output::Buffer(buffer as usize)
             } else {
                 let argument = self.interface.argument(Argument::Result(number));
                 self.builder.store_argument(argument, word);
-                Form::Argument(argument as usize)
+                Output::Argument(argument as usize)
             };
-            self.interface.results.push(form);
+            self.interface.results.push(output);
         }
     }
 

@@ -13,7 +13,7 @@ const BLOCK: usize = 4;
 /// Takes the counter and the key. Only as many copies run in lockstep as have room in the registers.
 pub fn philox<'b>(arguments: &[Wide<'b>]) -> [Wide<'b>; BLOCK] {
     let builder = arguments[0].builder;
-    let abreast = (usize::from(builder.target.registers()) / 14).min(builder.copies);
+    let abreast = (usize::from(builder.target.registers()) / 7).min(builder.copies);
     let batch = |start: usize| {
         let source = |copy: usize| (start + copy % abreast).min(builder.copies - 1);
         let [a, b, c, d, low, high] = std::array::from_fn(|place| arguments[place].rearranged(source));
@@ -34,6 +34,21 @@ fn rounds<'b>(mut state: [Wide<'b>; BLOCK], key: [Wide<'b>; 2]) -> [Wide<'b>; BL
             state = [mixed(second, 0), word(Evens, second), mixed(first, 1), word(Evens, first)];
         }
         return state;
+    }
+    if !builder.target.has(Logic(0)) {
+        // The high words come with the middle lanes of each quad exchanged. They are left so: two words of the state
+        // are always in one order, and two in the other. This takes fewer instructions and half the registers.
+        let exchanged = |word: Wide<'b>, is: bool| if is && !word.is_uniform() { word.map(SwapMiddles) } else { word };
+        state = std::array::from_fn(|word| exchanged(state[word], word % 2 == 1));
+        for (round, key) in keys.enumerate() {
+            let high = |n: usize| {
+                let word = state[2 * n];
+                word.with(MulEven, MULTIPLIERS[n]).with(Odds, word.map(OddToEven).with(MulEven, MULTIPLIERS[n]))
+            };
+            let mixed = |n: usize| high(1 - n) ^ (state[2 * n + 1] ^ exchanged(key[n], round % 2 == 0));
+            state = [mixed(0), state[2] * MULTIPLIERS[1], mixed(1), state[0] * MULTIPLIERS[0]];
+        }
+        return std::array::from_fn(|word| exchanged(state[word], word % 2 == 1));
     }
     // Each word is held in an even lane, beside a lane that means nothing. That is how the multiplier takes it.
     let spread = |word: Wide<'b>, zip| if word.is_uniform() { word } else { word.with(zip, word) };
