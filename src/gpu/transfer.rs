@@ -95,7 +95,7 @@ impl Queue {
     pub fn pipeline(&self, source: &str, layout: &BindGroupLayout) -> wgpu::ComputePipeline {
         let descriptor = wgpu::ShaderModuleDescriptor { label: None, source: wgpu::ShaderSource::Wgsl(source.into()) };
         let checks = wgpu::ShaderRuntimeChecks { force_loop_bounding: false, ..wgpu::ShaderRuntimeChecks::checked() };
-        // SAFETY: every loop in our shaders ends: it has a fixed number of turns, or counts down the
+        // SAFETY: every loop in our shaders ends: it has a fixed bound on its turns, or counts down the
         // thread's `budget`. Bounds checks stay on.
         let module = unsafe { self.device.create_shader_module_trusted(descriptor, checks) };
         let layout =

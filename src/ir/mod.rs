@@ -235,6 +235,8 @@ pub struct Loop {
     pub again: Value,
     /// The exact number of turns, where it is known beforehand.
     pub turns: Option<u32>,
+    /// A number of turns that it never passes, where it may end sooner.
+    pub most_turns: Option<u32>,
 }
 
 /// A word that one turn of a [`Loop`] hands to the next. All of a loop's are handed on at once.

@@ -152,8 +152,8 @@ impl Validator<'_> {
                 body.iter().try_for_each(|inst| self.inst(inst))
             }
             Inst::Loop(repeat) => {
-                let super::Loop { carried, body, again, turns } = &**repeat;
-                require!(*turns != Some(0), "a loop has no turns");
+                let super::Loop { carried, body, again, turns, most_turns } = &**repeat;
+                require!(*turns != Some(0) && *most_turns != Some(0), "a loop has no turns");
                 carried.iter().try_for_each(|word| self.read(&[word.first]))?;
                 self.scoped(carried.iter().map(|word| word.current), body, |validator| {
                     carried.iter().try_for_each(|word| validator.read(&[word.next]))?;

@@ -105,7 +105,7 @@ impl Sketch {
         let (current, out) = (self.value(), self.value());
         let (body, (next, again)) = self.nested(|sketch| build(sketch, current));
         let carried = vec![Carried { current, first, next, out }];
-        self.push(Inst::Loop(Box::new(Loop { carried, body, again, turns: None })));
+        self.push(Inst::Loop(Box::new(Loop { carried, body, again, turns: None, most_turns: None })));
         out
     }
 

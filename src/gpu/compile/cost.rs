@@ -52,7 +52,7 @@ impl Cost {
             Inst::When { body, .. } => Self::of_block(body, target),
             Inst::Loop(repeat) => {
                 let turn = Self::of_block(&repeat.body, target) + Self::plain(repeat.carried.len() as u64);
-                turn.repeated(repeat.turns.map_or(u64::MAX, u64::from))
+                turn.repeated(repeat.turns.or(repeat.most_turns).map_or(u64::MAX, u64::from))
             }
             Inst::Each(each) => {
                 let rows = Self::of_row(&each.body, &each.effects, target).repeated(each.capacity.into());

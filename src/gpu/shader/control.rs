@@ -185,6 +185,6 @@ impl Code<'_> {
 struct Turn<'a> {
     body: &'a [Inst],
     effects: &'a [Effect],
-    /// How many loops that can be suspended it is, or holds. With none, its turns are few and fixed.
+    /// How many loops that can be suspended it is, or holds. With none, its turns are few.
     points: u32,
 }

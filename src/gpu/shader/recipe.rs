@@ -73,7 +73,7 @@ impl Roller {
             body.push(Inst::Apply { op, arguments: arguments[..].into(), outs: [result][..].into() });
         }
         let carried = carried.into_values().chain([Carried { current: counter, first, next, out }]).collect();
-        Loop { carried, body, again, turns: Some(turns.len() as u32) }
+        Loop { carried, body, again, turns: Some(turns.len() as u32), most_turns: None }
     }
 
     fn constant(&mut self, word: u32) -> Value {

@@ -309,7 +309,7 @@ impl Generator {
         let carried: Vec<Carried> = (0..3).map(carry).collect();
         self.visible.extend([carried[0].out, carried[1].out]);
         let last = carried[2].out;
-        self.builder.block.push(Inst::Loop(Box::new(Loop { carried, body, again, turns: None })));
+        self.builder.block.push(Inst::Loop(Box::new(Loop { carried, body, again, turns: None, most_turns: None })));
         last
     }
 

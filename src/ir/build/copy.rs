@@ -180,6 +180,7 @@ impl<'a> Copier<'a> {
             (next, if collects { copier.builder.op(Op::And, [sound, again]) } else { again })
         });
         copy.turns = repeat.turns.filter(|_| !collects);
+        copy.most_turns = repeat.most_turns;
         let outs = self.builder.add_loop(copy);
         self.copies.extend(repeat.carried.iter().map(|word| word.out).zip(outs.iter().copied()));
         outs.get(repeat.carried.len()).copied()

@@ -61,7 +61,7 @@ pub trait Emit: Sized {
             let out = builder.define(ValueInfo::unknown(depth - 1));
             Carried { current: current[index], first: first[index], next: next[index], out }
         };
-        Loop { carried: (0..first.len()).map(carry).collect(), body, again, turns: None }
+        Loop { carried: (0..first.len()).map(carry).collect(), body, again, turns: None, most_turns: None }
     }
 
     /// Builds a loop of `turns` turns that may write planes, and gives the words that it leaves. `body` takes the

@@ -109,7 +109,7 @@ impl Lowerer<'_> {
             match turns.filter(|turns| lowerer.is_worth_unrolling(&repeat, *turns as usize, values)) {
                 Some(turns) => lowerer.unroll(counter, start, turns, body, variables),
                 None => {
-                    repeat.turns = turns.filter(|_| !breaks);
+                    (repeat.turns, repeat.most_turns) = if breaks { (None, turns) } else { (turns, None) };
                     let outs = lowerer.builder.add_loop(repeat);
                     lowerer.unpack(variables, &outs);
                 }
