@@ -42,6 +42,11 @@ impl Case {
         self.text.lines().any(|line| line.starts_with("import "))
     }
 
+    /// The same case, with more declarations at the end of its program.
+    pub fn followed_by(&self, declarations: &str) -> Case {
+        Case { text: format!("{}\n{declarations}", self.text), ..self.clone() }
+    }
+
     /// Its program.
     pub fn program(&self) -> Result<Program, Error> {
         Program::from_text(&self.file, &self.text)
@@ -75,7 +80,7 @@ impl Case {
     }
 
     /// Each comment `// key: text`, with its line.
-    fn comments(&self, key: &str) -> impl Iterator<Item = (usize, &str)> + use<'_> {
+    pub fn comments(&self, key: &str) -> impl Iterator<Item = (usize, &str)> + use<'_> {
         let marker = format!("// {key}:");
         (1..).zip(self.text.lines()).filter_map(move |(line, text)| Some((line, text.split_once(&marker)?.1.trim())))
     }

@@ -16,6 +16,7 @@
 
 mod arrays;
 pub(crate) mod build;
+pub(crate) mod lanes;
 pub mod layout;
 pub mod lower;
 mod per_turn;

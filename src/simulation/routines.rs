@@ -1,6 +1,7 @@
 //! The routines that runs of one program share, if they have the same sizes and the same tools.
 
 use super::cache::Cache;
+use super::lanes::LaneCode;
 use super::{Assignment, Model, Query};
 use crate::backend::Code;
 use crate::check::program::{Boundary, TableKind};
@@ -11,7 +12,11 @@ use std::sync::Arc;
 
 /// Each is lowered when a run first needs it.
 #[derive(Default)]
-pub(super) struct Routines(Cache<Key, Arc<Compiled>, 128>);
+pub(super) struct Routines {
+    compiled: Cache<Key, Arc<Compiled>, 128>,
+    /// By the serial numbers of the queries, and the number of lanes. It is `None` if they do not fit in lanes.
+    pub lanes: Cache<(Vec<u64>, u32), Option<Arc<LaneCode>>, 8>,
+}
 
 #[derive(PartialEq, Eq, Hash)]
 enum Key {
@@ -54,7 +59,7 @@ impl Routines {
     }
 
     fn get(&self, key: Key, model: &Model, lowering: Lowering, job: Job) -> Result<Arc<Compiled>, Error> {
-        self.0.get_or_make(key, || {
+        self.compiled.get_or_make(key, || {
             let lowered = model.lower(lowering, job)?;
             Ok(Arc::new(Compiled { code: Code::new(lowered.routine), folded: lowered.folded }))
         })

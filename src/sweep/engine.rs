@@ -12,6 +12,7 @@ use crate::simulation::{Assignment, CHUNK_WORDS, Canceller, Inputs, MAX_STEP, Mo
 use crate::source::printable;
 use std::ops::Range;
 use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
 
 const DEFAULT_STEPS: u32 = 100;
 /// This many points are loaded before any run, so that a setting which the program refuses is found at once.
@@ -43,6 +44,8 @@ pub struct Sweep {
     pub(super) recorded: Vec<Recorded>,
     /// The step after which each run starts.
     pub(super) first_step: u32,
+    /// See [`Sweep::runs_in_lanes`].
+    pub(super) lane_runs: AtomicU64,
     columns: Vec<(String, Scalar)>,
     variables: Vec<Variable>,
     notes: Vec<String>,
@@ -114,7 +117,17 @@ impl Sweep {
         schema.has_many_steps = start.every.is_some() || start.setup.until.is_some();
         let first_step = start.inputs.resumed.as_ref().map_or(0, |resumed| resumed.step);
         let (columns, notes, input_files) = (schema.columns(), Vec::new(), Vec::new());
-        Ok(Self { start, schema, recorded, first_step, columns, variables, notes, input_files })
+        Ok(Self {
+            start,
+            schema,
+            recorded,
+            first_step,
+            lane_runs: AtomicU64::new(0),
+            columns,
+            variables,
+            notes,
+            input_files,
+        })
     }
 
     /// How many runs it has.

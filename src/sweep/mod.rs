@@ -20,6 +20,7 @@ mod bytes;
 mod engine;
 mod grid;
 mod journal;
+mod lanes;
 mod merge;
 mod outputs;
 mod progression;

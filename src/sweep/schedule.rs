@@ -5,12 +5,13 @@
 
 use super::alone::Tick;
 use super::engine::{Point, Sweep};
+use super::lanes::Finished;
 use super::results::Batch;
 use crate::error::Error;
 use crate::float_mode::with_standard_floats;
 use crate::interp::CpuOptions;
 use crate::pool;
-use crate::simulation::{Engine, next_batch};
+use crate::simulation::{Engine, LaneGroup, next_batch};
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
@@ -71,6 +72,8 @@ struct Crew<'a> {
     runs: Range<u64>,
     threads: usize,
     workers: usize,
+    /// The set-up's engine, or for a CPU one thread of it.
+    one_thread: Engine,
     queue: Mutex<Queue>,
     changed: Condvar,
 }
@@ -79,6 +82,8 @@ struct Crew<'a> {
 struct Queue {
     /// The first run that no worker has taken.
     unclaimed: u64,
+    /// The runs before this are made alone. From here on, lanes are tried first.
+    alone_until: u64,
     /// The first run that has not been delivered.
     undelivered: u64,
     /// How many runs have been handed in.
@@ -92,14 +97,20 @@ struct Queue {
 
 impl<'a> Crew<'a> {
     fn new(sweep: &'a Sweep, runs: Range<u64>) -> Self {
-        let threads = match &sweep.start.setup.engine {
-            Engine::Cpu(options) => options.threads.unwrap_or_else(pool::cores).max(1),
+        let (threads, one_thread) = match &sweep.start.setup.engine {
+            Engine::Cpu(options) => {
+                let threads = options.threads.unwrap_or_else(pool::cores).max(1);
+                (threads, Engine::Cpu(CpuOptions { threads: Some(1), ..options.clone() }))
+            }
             #[cfg(feature = "gpu")]
-            _ => 1,
+            engine => (1, engine.clone()),
         };
         let workers = (runs.end - runs.start).clamp(1, threads as u64) as usize;
-        let queue = Mutex::new(Queue { unclaimed: runs.start, undelivered: runs.start, ..Queue::default() });
-        Self { sweep, runs, threads, workers, queue, changed: Condvar::new() }
+        let has_enough =
+            sweep.lane_limits().is_some_and(|[least, _]| (runs.end - runs.start) / workers as u64 >= least);
+        let (first, alone_until) = (runs.start, if has_enough { 0 } else { runs.end });
+        let queue = Mutex::new(Queue { unclaimed: first, undelivered: first, alone_until, ..Queue::default() });
+        Self { sweep, runs, threads, workers, one_thread, queue, changed: Condvar::new() }
     }
 
     fn lock(&self) -> MutexGuard<'_, Queue> {
@@ -170,10 +181,10 @@ impl<'a> Crew<'a> {
         self.wait(tick, |queue| queue.waiting_words <= WAITING_WORDS || queue.undelivered == run)
     }
 
-    /// Takes the next runs, up to the end that `end` gives for the first of them.
+    /// Takes the next runs if they are to be made alone, up to the end that `end` gives for the first of them.
     fn claim(&self, end: impl FnOnce(u64) -> u64) -> Option<Range<u64>> {
         let mut queue = self.lock();
-        let first = Some(queue.unclaimed).filter(|first| *first < self.runs.end)?;
+        let first = Some(queue.unclaimed).filter(|first| *first < self.runs.end.min(queue.alone_until))?;
         queue.unclaimed = end(first).clamp(first + 1, self.runs.end);
         Some(first..queue.unclaimed)
     }
@@ -182,7 +193,17 @@ impl<'a> Crew<'a> {
         let (grid, mut pace, mut point) = (&self.sweep.start.grid, 1, None::<Point>);
         // Towards the end the shares shrink, so that the workers finish together.
         let share = |first: u64, pace: u32| ((self.runs.end - first) / (2 * self.workers as u64)).min(pace.into());
-        while let Some(runs) = self.claim(|first| grid.end_of_point(first).min(first + share(first, pace))) {
+        loop {
+            if let Some(runs) = self.claim_lanes()? {
+                self.run_in_lanes(runs, tick)?;
+                continue;
+            }
+            let Some(runs) = self.claim(|first| grid.end_of_point(first).min(first + share(first, pace))) else {
+                if self.lock().unclaimed == self.runs.end {
+                    return Ok(());
+                }
+                continue;
+            };
             let index = grid.point_of(runs.start);
             let loaded =
                 point.take().filter(|point| point.index == index).map_or_else(|| self.sweep.point(index), Ok)?;
@@ -190,6 +211,105 @@ impl<'a> Crew<'a> {
             self.run_in_turn(point.insert(loaded), runs.clone(), tick)?;
             pace = next_batch((runs.end - runs.start) as u32, started.elapsed());
         }
+    }
+
+    /// An empty group for some of the runs from `first` on, which is of `point`, and the run at which those end.
+    fn lanes_from(&self, point: &Point, first: u64) -> Result<Option<(LaneGroup, u64)>, Error> {
+        let (total, workers, most) =
+            (self.runs.end - self.runs.start, self.workers as u64, self.sweep.most_lanes(point));
+        if most == 0 {
+            return Ok(None);
+        }
+        // Each worker gets as many passes as the others, and all the passes are about as wide.
+        let width = total.div_ceil(total.div_ceil(workers * most) * workers);
+        Ok(self.sweep.lane_group(point, width)?.map(|group| (group, self.runs.end.min(first + width))))
+    }
+
+    /// Takes the next runs if they seem to fit in one pass.
+    fn claim_lanes(&self) -> Result<Option<Range<u64>>, Error> {
+        /// After a refusal, each worker makes about this many runs before lanes are tried again.
+        const PAUSE: u64 = 64;
+        let Some([least, _]) = self.sweep.lane_limits() else { return Ok(None) };
+        let (grid, mut queue) = (&self.sweep.start.grid, self.lock());
+        let first = queue.unclaimed;
+        if first < queue.alone_until || first == self.runs.end {
+            return Ok(None);
+        }
+        let (point, end_of_point) = (self.sweep.point(grid.point_of(first)), grid.end_of_point(first));
+        if let Ok(point) = point
+            && let Some((group, mut end)) = self.lanes_from(&point, first)?
+        {
+            // Where sizes vary, the runs of later points might be long ones, which the workers should share.
+            let suits =
+                |run| self.sweep.point(grid.point_of(run)).and_then(|point| group.suits(&point.model)).unwrap_or(false);
+            if end > end_of_point && !(suits(end_of_point) && suits(end - 1)) {
+                end = end_of_point;
+            }
+            if 2 * (end - first) >= least {
+                queue.unclaimed = end;
+                return Ok(Some(first..end));
+            }
+        }
+        let pause = if grid.seeds.count() < least { PAUSE * self.workers as u64 } else { 0 };
+        queue.alone_until = end_of_point.max(first + pause);
+        Ok(None)
+    }
+
+    /// Makes some runs in as few passes as they allow.
+    fn run_in_lanes(&self, mut runs: Range<u64>, tick: &mut Tick) -> Result<(), Error> {
+        let (sweep, grid) = (self.sweep, &self.sweep.start.grid);
+        while !runs.is_empty() {
+            self.wait_for_room(runs.start, tick)?;
+            let point = sweep.point(grid.point_of(runs.start))?;
+            let (mut end, mut finished) = (runs.start, None);
+            if let Some((mut group, most)) = self.lanes_from(&point, runs.start)? {
+                end = sweep.fill(&mut group, &point, runs.start..runs.end.min(most))?;
+                if sweep.lane_limits().is_some_and(|[least, _]| 2 * (end - runs.start) >= least) {
+                    finished = sweep.run_lanes(group, &self.one_thread, tick)?;
+                }
+            }
+            if let Some(finished) = finished {
+                self.hand_in_lanes(&finished, point, runs.start..end, tick)?;
+            } else {
+                end = grid.end_of_point(runs.start).min(runs.end);
+                self.run_in_turn(&point, runs.start..end, tick)?;
+            }
+            runs.start = end;
+        }
+        Ok(())
+    }
+
+    /// A run that its lane did not finish is made alone on the CPU, which also explains a fault.
+    fn hand_in_lanes(
+        &self,
+        finished: &Finished,
+        mut point: Point,
+        runs: Range<u64>,
+        tick: &mut Tick,
+    ) -> Result<(), Error> {
+        let (sweep, grid) = (self.sweep, &self.sweep.start.grid);
+        let cpu = match &self.one_thread {
+            Engine::Cpu(options) => Engine::Cpu(options.clone()),
+            #[cfg(feature = "gpu")]
+            _ => Engine::Cpu(CpuOptions::default()),
+        };
+        let (mut batch, mut settings) = (Batch::new(&sweep.schema, runs.start), point.words.clone());
+        for (lane, run) in runs.enumerate() {
+            if batch.words() > BATCH_WORDS {
+                self.hand_in(&mut batch);
+                self.wait_for_room(run, tick)?;
+            }
+            if run.is_multiple_of(sweep.schema.seeds) {
+                settings = grid.words(grid.point_of(run));
+            }
+            if !sweep.add_lane(finished, lane, &settings, &mut batch) {
+                if point.index != grid.point_of(run) {
+                    point = sweep.point(grid.point_of(run))?;
+                }
+                sweep.run_alone(&point, &cpu, &mut batch, tick)?;
+            }
+        }
+        self.hand_in(&mut batch);
         Ok(())
     }
 
@@ -197,11 +317,6 @@ impl<'a> Crew<'a> {
     fn run_in_turn(&self, point: &Point, runs: Range<u64>, tick: &mut Tick) -> Result<(), Error> {
         let engine = &self.sweep.start.setup.engine;
         let is_large = point.model.state_words() >= (LARGE_WORDS[0] * self.threads).min(LARGE_WORDS[1]);
-        let one_thread = match engine {
-            Engine::Cpu(options) => Engine::Cpu(CpuOptions { threads: Some(1), ..options.clone() }),
-            #[cfg(feature = "gpu")]
-            _ => engine.clone(),
-        };
         // The last few runs are too few to keep a thread each busy.
         let last_few = self.runs.end - (self.runs.end - self.runs.start) % self.threads as u64;
         let (mut batch, mut since) = (Batch::new(&self.sweep.schema, runs.start), Instant::now());
@@ -215,7 +330,7 @@ impl<'a> Crew<'a> {
             } else if batch.runs.is_empty() {
                 self.wait_for_room(run, tick)?;
             }
-            let engine = if is_large || run >= last_few { engine } else { &one_thread };
+            let engine = if is_large || run >= last_few { engine } else { &self.one_thread };
             self.sweep
                 .run_alone(point, engine, &mut batch, tick)
                 .inspect_err(|_| self.hand_in(batch.without_next_run()))?;

@@ -3,9 +3,10 @@
 //!
 //! A test's name starts with where it runs: `cpu::` at each SIMD level that the machine has, `gpu::`,
 //! `worst::` on a GPU made as bad as WGSL allows, and, for the examples, `both::`. Those under `plans::` and
-//! `shaders::` read the code that programs compile to.
+//! `shaders::` read the code that programs compile to, and those under `lanes::` run them as sweeps.
 
 mod cases;
+mod lanes;
 mod plans;
 mod shaders;
 
@@ -38,6 +39,8 @@ fn main() {
         }
     }
     trials.extend(plans::trials());
+    trials.push(Trial::test("lanes::on_the_cpu", || lanes::check(&Engine::Cpu(lanes::one_thread()), 1, 300)));
+    trials.push(Trial::test("lanes::on_the_gpu", || lanes::check(&Engine::Gpu(DEVICE.clone()?), 13, 20)));
     let audits: [(&str, fn()); 2] = [
         ("shaders::every_native_float_operation_is_guarded", shaders::every_native_float_operation_is_guarded),
         ("shaders::the_audit_finds_what_it_looks_for", shaders::the_audit_finds_what_it_looks_for),

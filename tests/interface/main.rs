@@ -28,4 +28,5 @@ mod resume_settings;
 mod support;
 mod sweep;
 mod sweep_files;
+mod sweep_lanes;
 mod sweep_library;
