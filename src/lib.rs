@@ -21,6 +21,10 @@
 // Parts of the engine serve only the layers that a feature adds.
 #![cfg_attr(not(all(feature = "gpu", feature = "files")), allow(dead_code, unused_imports))]
 
+// The command reaches the library by this name, as any other program does.
+#[cfg(feature = "cli")]
+extern crate self as lusine_interp;
+
 mod backend_error;
 mod columns;
 mod data;
@@ -41,6 +45,11 @@ mod stdlib;
 #[cfg(feature = "files")]
 pub mod sweep;
 mod wording;
+
+// Both the binary and the Python package start the command from here.
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 
 // The project's own tests reach these stages of the compiler. They are no part of the interface, and may change.
 #[doc(hidden)]
@@ -78,7 +87,7 @@ pub use debug::{AUDIT_BLOCKS, Audit, Debugger};
 pub use error::{Error, Fault, Place, Report};
 pub use examples::Example;
 #[cfg(feature = "files")]
-pub use files::{Export, OutputLock, Reach, Recording, check_writable, write_atomically};
+pub use files::{Export, OutputLock, Reach, Recording, check_writable, convert_array, write_atomically};
 pub use float_mode::with_standard_floats;
 #[cfg(feature = "gpu")]
 pub use gpu::{AdapterSummary, Device, GpuOptions, adapters, quiet_drivers};

@@ -1,9 +1,11 @@
 //! The `lusine-interp` command.
 
-mod cli;
+use lusine_interp::cli;
+
+#[global_allocator]
+static ALLOCATOR: cli::Allocator = cli::Allocator;
 
 fn main() -> std::process::ExitCode {
     // SAFETY: no other thread has started.
-    unsafe { lusine_interp::quiet_drivers() };
-    lusine_interp::with_standard_floats(cli::main)
+    unsafe { cli::main(std::env::args_os().collect()) }.into()
 }

@@ -72,6 +72,7 @@ impl Scalar {
         matches!(self, Scalar::Integer | Scalar::Long | Scalar::Bits)
     }
 
+    #[inline]
     pub fn words(self) -> usize {
         if matches!(self, Scalar::Long | Scalar::Double) { 2 } else { 1 }
     }

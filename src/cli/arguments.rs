@@ -174,19 +174,19 @@ pub struct RunOptions {
 /// Refuses a first word that looks like a subcommand and is neither that nor a file. Clap would take it for the
 /// program, and blame the word after it.
 pub fn check_first_word() -> Result<(), Error> {
-    let Some(word) = std::env::args_os().nth(1).and_then(|word| word.into_string().ok()) else { return Ok(()) };
+    let Some(word) = super::words().first().and_then(|word| word.to_str()) else { return Ok(()) };
     let command = Arguments::command();
     let names: Vec<_> = command.get_subcommands().map(clap::Command::get_name).collect();
     let is_bare =
         !word.starts_with('-') && word.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter));
-    let is_file = Path::new(&word).metadata().is_ok_and(|found| !found.is_dir());
-    if !is_bare || is_file || word == "help" || names.contains(&&*word) {
+    let is_file = Path::new(word).metadata().is_ok_and(|found| !found.is_dir());
+    if !is_bare || is_file || word == "help" || names.contains(&word) {
         return Ok(());
     }
     let distance = |name: &&&str| strsim::damerau_levenshtein(name, &word.to_lowercase());
     let advice = if Path::new(&format!("{word}.lus")).is_file() {
         format!("did you mean `{word}.lus`?")
-    } else if Example::named(&word).is_some() {
+    } else if Example::named(word).is_some() {
         format!("did you mean `--example {word}`?")
     } else if let Some(name) = names.iter().min_by_key(distance).filter(|name| distance(name) <= 2) {
         format!("did you mean `{name}`?")

@@ -4,10 +4,9 @@ use super::output::note;
 use super::signals;
 use lusine_interp::{BackendError, Error};
 use std::path::PathBuf;
-use std::process::ExitCode;
 
 /// The library's name for each kind of text that it is given, with the option that gives one.
-const OPTIONS: [(&str, &str); 6] = [
+pub const OPTIONS: [(&str, &str); 6] = [
     ("setting", "--set"),
     ("assertion", "--assert"),
     ("until", "--until"),
@@ -37,8 +36,8 @@ impl From<Error> for Failure {
 
 impl Failure {
     /// Tells the user, and gives the exit status.
-    pub fn report(self) -> ExitCode {
-        ExitCode::from(match self {
+    pub fn report(self) -> u8 {
+        match self {
             Failure::Told(status) => status,
             Failure::Error(error) => {
                 show(&error);
@@ -62,7 +61,7 @@ impl Failure {
                 signals::die_of(signal);
                 128 | signal
             }
-        })
+        }
     }
 }
 

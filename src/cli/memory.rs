@@ -3,11 +3,8 @@
 use std::alloc::{GlobalAlloc, Layout, System};
 use std::io::Write;
 
-#[global_allocator]
-static ALLOCATOR: Allocator = Allocator;
-
-/// The system's allocator, which ends the process when it fails.
-struct Allocator;
+/// The system's allocator, which ends the process when it fails while the command runs.
+pub struct Allocator;
 
 // SAFETY: every method passes its arguments on to `System`, and its result back.
 unsafe impl GlobalAlloc for Allocator {
@@ -30,7 +27,7 @@ unsafe impl GlobalAlloc for Allocator {
 
 #[inline]
 fn or_exit(memory: *mut u8, bytes: usize) -> *mut u8 {
-    if memory.is_null() { exit(bytes) } else { memory }
+    if memory.is_null() && super::WORDS.get().is_some() { exit(bytes) } else { memory }
 }
 
 #[cold]

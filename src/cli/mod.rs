@@ -24,15 +24,38 @@ use clap::{CommandFactory, Parser};
 use failure::Failure;
 use lusine_interp::{Error, Example, Listing, Model, Program, Setup};
 use output::{note, print};
-use std::process::ExitCode;
+use std::ffi::OsString;
+use std::sync::OnceLock;
 use std::time::Instant;
 
-pub fn main() -> ExitCode {
+pub use failure::OPTIONS;
+pub use memory::Allocator;
+
+/// The words of the command line. Under Python they are not the process's own.
+static WORDS: OnceLock<Vec<OsString>> = OnceLock::new();
+
+/// Runs the command, whose name is the first of `words`, and gives its exit status. It sets the process's limits and
+/// signal handlers, so the process should then end.
+///
+/// # Safety
+///
+/// It sets an environment variable, so no other thread may be running.
+pub unsafe fn main(words: Vec<OsString>) -> u8 {
     let started = Instant::now();
+    // SAFETY: the caller has the only thread.
+    unsafe { lusine_interp::quiet_drivers() };
+    let words = WORDS.get_or_init(|| words);
     memory::limit();
     signals::survive_file_limit();
-    let done = arguments::check_first_word().map_err(Failure::from).and_then(|()| execute(Arguments::parse(), started));
-    done.map_or_else(Failure::report, |()| ExitCode::SUCCESS)
+    lusine_interp::with_standard_floats(|| {
+        let checked = arguments::check_first_word().map_err(Failure::from);
+        checked.and_then(|()| execute(Arguments::parse_from(words), started)).map_or_else(Failure::report, |()| 0)
+    })
+}
+
+/// The words that follow the command's name.
+fn words() -> &'static [OsString] {
+    WORDS.get().and_then(|words| words.get(1..)).unwrap_or_default()
 }
 
 fn execute(arguments: Arguments, started: Instant) -> Result<(), Failure> {
@@ -48,7 +71,7 @@ fn execute(arguments: Arguments, started: Instant) -> Result<(), Failure> {
         Some(Command::Adapters { test, adapter }) => adapters::list(test, adapter.as_deref()),
         Some(Command::Completions { shell }) => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Arguments::command(), env!("CARGO_BIN_NAME"), &mut script);
+            clap_complete::generate(shell, &mut Arguments::command(), env!("CARGO_PKG_NAME"), &mut script);
             print(String::from_utf8_lossy(&script))
         }
         Some(Command::Examples { name: Some(example) }) => print(example.text),

@@ -106,7 +106,7 @@ pub fn sweep(options: &SweepOptions) -> Result<(), Failure> {
         summary: summary.clone(),
         report: report.clone(),
         overwrite: *overwrite,
-        command: Some(command_line(std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()))),
+        command: Some(command_line(super::words().iter().map(|word| word.to_string_lossy().into_owned()))),
         repeat: command_line(options.alone()),
     };
     let mut display = Display::default();

@@ -169,8 +169,12 @@ impl<'a> Wanted<'a> {
     }
 
     /// The one array that it is, which therefore needs no name.
-    fn only_array(&self) -> Option<&Column> {
-        [&self.arrays, &self.scalars].into_iter().find(|columns| columns.len() == 1).map(|columns| &columns[0])
+    pub(super) fn column_of_one_array(&self) -> io::Result<&Column> {
+        let Some(columns) = [&self.arrays, &self.scalars].into_iter().find(|columns| columns.len() == 1) else {
+            let example = self.arrays.first().unwrap_or(&self.scalars[0]).name(self.table);
+            return refuse(format!("it holds one array, so say which column that is, as in --load {example}=FILE"));
+        };
+        Ok(&columns[0])
     }
 
     fn read_array(&self, mut file: File, path: &Path) -> io::Result<Import> {
@@ -186,10 +190,7 @@ impl<'a> Wanted<'a> {
             let (columns, import) = self.assign(&self.array_names(), &names, "field")?;
             return Ok((ArrayDecoder::structured(header, &columns)?, import));
         }
-        let Some(column) = self.only_array() else {
-            let example = self.arrays.first().unwrap_or(&self.scalars[0]).name(self.table);
-            return refuse(format!("it holds one array, so say which column that is, as in --load {example}=FILE"));
-        };
+        let column = self.column_of_one_array()?;
         Ok((ArrayDecoder::plain(header, column, &column.name(self.table))?, Import::of(column.words().collect())))
     }
 

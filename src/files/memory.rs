@@ -1,9 +1,12 @@
 //! Loads arrays that the host has in memory, under the rules for NumPy's files.
 
+use super::columns::Column;
 use super::import::{Import, Wanted};
-use super::numpy::{ArrayDecoder, Dtype, Field, Header, show_shape};
+use super::missing::MissingValues;
+use super::number::Number;
+use super::numpy::{ArrayDecoder, Dtype, Field, Header, not_numbers, show_shape};
 use super::source::{Sink, Source};
-use super::{cannot, same_axes};
+use super::{cannot, quoted, refuse, same_axes};
 use crate::error::Error;
 use crate::simulation::{Array, Element, Input};
 use std::io;
@@ -26,7 +29,40 @@ impl Array {
             let (values, shape) = (bytes.len() / dtype.size.max(1), show_shape(shape));
             return Err(Error::Input(format!("cannot make an array: {values} values do not have a shape of {shape}")));
         }
-        Ok(Self { dtype: spelling.to_owned(), shape: shape.to_vec(), bytes: Arc::new(bytes) })
+        let (dtype, shape, bytes) = (spelling.to_owned(), shape.to_vec(), Arc::new(bytes));
+        Ok(Self { dtype, shape, bytes, has_missing: false, other_contents: None })
+    }
+
+    /// Takes each NaN for a missing value, like an empty cell in a file.
+    pub fn with_nan_as_missing(self) -> Self {
+        Self { has_missing: true, ..self }
+    }
+
+    /// Stands for a column that holds something other than numbers, such as `text`. It is an error only if it is
+    /// matched to a field.
+    pub fn unloadable(contents: &str) -> Self {
+        let (dtype, other_contents) = (Dtype::BYTE.code(), Some(contents.to_owned()));
+        Self { dtype, shape: vec![0], bytes: Arc::default(), has_missing: false, other_contents }
+    }
+
+    /// Plans to read it into a column, and counts its missing values. Messages call it `name`.
+    fn decoder(&self, column: &Column, name: &str, missing: &mut MissingValues) -> io::Result<ArrayDecoder> {
+        if let Some(contents) = &self.other_contents {
+            return not_numbers(&quoted(name), contents);
+        }
+        let header = self.header();
+        let (decoder, dtype) = (ArrayDecoder::plain(&header, column, name)?, header.fields[0].dtype);
+        let is_nan =
+            |(_, element): &(usize, &[u8])| matches!(dtype.read(element), Number::Real(value) if value.is_nan());
+        let mut nans = self.bytes.chunks_exact(dtype.size).enumerate().filter(is_nan);
+        if self.has_missing
+            && let Some((first, _)) = nans.next()
+        {
+            let place = format!("in row {} of {}", first / column.starts.len(), quoted(name));
+            let filled = missing.fill_many(column.scalar, 1 + nans.count(), &place);
+            filled.or_else(|why| refuse(format!("there is a missing value {place}, {why}")))?;
+        }
+        Ok(decoder)
     }
 
     fn header(&self) -> Header {
@@ -59,24 +95,28 @@ impl Wanted<'_> {
     }
 
     fn match_arrays(&self, input: &Input) -> io::Result<(Vec<(Array, ArrayDecoder)>, Import)> {
-        let named = match input {
-            Input::Columns(named) => named,
+        let (mut arrays, mut missing) = (Vec::new(), MissingValues::default());
+        let mut import = match input {
             Input::Array(array) => {
-                return self
-                    .plan_whole(&array.header())
-                    .map(|(decoder, import)| (vec![(array.clone(), decoder)], import));
+                let column = self.column_of_one_array()?;
+                arrays.push((array.clone(), array.decoder(column, &column.name(self.table), &mut missing)?));
+                Import::of(column.words().collect())
+            }
+            Input::Columns(named) => {
+                let names: Vec<_> = named.iter().map(|(name, _)| name.as_str()).collect();
+                let (columns, import) = self.assign(&self.array_names(), &names, "column")?;
+                let mut used = Vec::new();
+                for ((name, array), column) in named.iter().zip(columns) {
+                    if let Some(column) = column {
+                        arrays.push((array.clone(), array.decoder(column, name, &mut missing)?));
+                        used.push(name.as_str());
+                    }
+                }
+                same_axes("column", used.into_iter().zip(arrays.iter().map(|(_, decoder)| &decoder.axes[..])))?;
+                import
             }
         };
-        let names: Vec<_> = named.iter().map(|(name, _)| name.as_str()).collect();
-        let (columns, import) = self.assign(&self.array_names(), &names, "column")?;
-        let (mut arrays, mut used) = (Vec::new(), Vec::new());
-        for ((name, array), column) in named.iter().zip(columns) {
-            if let Some(column) = column {
-                arrays.push((array.clone(), ArrayDecoder::plain(&array.header(), column, name)?));
-                used.push(name.as_str());
-            }
-        }
-        same_axes("column", used.into_iter().zip(arrays.iter().map(|(_, decoder)| &decoder.axes[..])))?;
+        import.notes.extend(missing.note());
         Ok((arrays, import))
     }
 }

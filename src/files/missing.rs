@@ -22,6 +22,13 @@ impl MissingValues {
         Ok(words)
     }
 
+    /// As [`Self::fill`] for `count` values at once, of which the first is at `place`.
+    pub fn fill_many(&mut self, scalar: Scalar, count: usize, place: &str) -> Result<(), String> {
+        self.fill(scalar, || place.to_owned())?;
+        self.count += count - 1;
+        Ok(())
+    }
+
     pub fn add(&mut self, later: MissingValues) {
         self.count += later.count;
         self.first = self.first.take().or(later.first);

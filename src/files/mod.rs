@@ -5,6 +5,7 @@
 
 mod atomic;
 mod checkpoint;
+mod convert;
 mod csv;
 mod export;
 mod format;
@@ -29,6 +30,7 @@ mod unmatched;
 pub(crate) use crate::simulation::Backlogs;
 pub use atomic::{OutputLock, check_writable, write_atomically};
 pub(crate) use checkpoint::checkpoint;
+pub use convert::convert_array;
 pub(crate) use csv::parse_cell;
 pub use export::Export;
 pub(crate) use format::{Format, write_file};

@@ -59,10 +59,14 @@ const DRIVER_BYTES: u64 = 256 << 20;
 impl Device {
     /// The process's one device for these options. The first call opens it, and it then stays open.
     pub fn shared(options: &GpuOptions) -> Result<Self, BackendError> {
-        // A forked child cannot use its parent's device, so each is listed with its process.
+        // A driver in a forked child waits for threads that only the parent has, so each is listed with its process.
         static DEVICES: Mutex<Vec<(u32, GpuOptions, Device)>> = Mutex::new(Vec::new());
         let (process, mut devices) = (std::process::id(), DEVICES.lock().unwrap_or_else(PoisonError::into_inner));
-        if let Some((.., device)) = devices.iter().rfind(|(owner, known, _)| (*owner, known) == (process, options))
+        if devices.iter().any(|(owner, ..)| *owner != process) {
+            let why = "a forked child cannot use a GPU once its parent has; start it with `spawn` instead of `fork`";
+            return Err(BackendError::Device(why.to_owned()));
+        }
+        if let Some((.., device)) = devices.iter().rfind(|(_, known, _)| known == options)
             && !device.queue().is_lost()
         {
             return Ok(device.clone());

@@ -27,4 +27,4 @@ mod widget;
 pub use content::{Content, Density, Detail, Pairs, Panels};
 pub use report::RunReport;
 pub use text::{Colours, Screen};
-pub use widget::{Kind, Quantity, Widget, describe};
+pub use widget::{Kind, Quantity, Widget, describe, describe_running};

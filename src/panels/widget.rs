@@ -2,7 +2,7 @@
 
 use crate::check::program::{self as tree, Expr, ExprKind, Rows, TableKind, WidgetKind};
 use crate::stack::with_deep_stack;
-use crate::{Data, Error, Model, Probe, Query, Scalar, Type};
+use crate::{Data, Error, Model, Probe, Query, Scalar, Simulation, Type};
 use serde::{Serialize, Serializer};
 use std::ops::Range;
 
@@ -61,9 +61,19 @@ fn by_name<S: Serializer>(scalar: &Scalar, serializer: S) -> Result<S::Ok, S::Er
 /// The widgets that a program declares, or else its records' fields; then each 2-D lattice with a
 /// `colour` field that is not among them. It adds to the model the probes that the series need.
 pub fn describe(model: &mut Model) -> Result<Vec<Widget>, Error> {
+    list(model, true)
+}
+
+/// As [`describe`], for a run that has started without those probes. Each series shows only its present value.
+pub fn describe_running(simulation: &mut Simulation) -> Result<Vec<Widget>, Error> {
+    list(&mut simulation.model, false)
+}
+
+fn list(model: &mut Model, adds_probes: bool) -> Result<Vec<Widget>, Error> {
     let checked = model.checked.clone();
     let program = checked.program();
-    let listed = || program.widgets.iter().map(|widget| declared(model, widget)).collect::<Result<Vec<_>, _>>();
+    let listed =
+        || program.widgets.iter().map(|widget| declared(model, widget, adds_probes)).collect::<Result<Vec<_>, _>>();
     let mut widgets = with_deep_stack(listed)??;
     if widgets.is_empty() {
         widgets.extend(record_fields(model).into_iter().map(|field| field.widget));
@@ -78,7 +88,7 @@ pub fn describe(model: &mut Model) -> Result<Vec<Widget>, Error> {
     Ok(widgets)
 }
 
-fn declared(model: &mut Model, widget: &tree::Widget) -> Result<Widget, Error> {
+fn declared(model: &mut Model, widget: &tree::Widget, adds_probes: bool) -> Result<Widget, Error> {
     let named = |expr: &Expr| {
         let name = model.sources.text(expr.span).split_whitespace().collect::<Vec<_>>().join(" ");
         Quantity { name, scalar: expr.scalar(), components: expr.ty.components(), query: model.query_of(expr.clone()) }
@@ -90,7 +100,7 @@ fn declared(model: &mut Model, widget: &tree::Widget) -> Result<Widget, Error> {
     };
     let or_name = |text: &String| if text.is_empty() { quantity.name.clone() } else { text.clone() };
     let kind = match (&widget.kind, widget.quantity.rows) {
-        (WidgetKind::Series { chart, steps, .. }, _) => {
+        (WidgetKind::Series { chart, steps, .. }, _) if adds_probes => {
             let steps = (model.work_out(steps)?[0] as i32).clamp(1, MOST_STEPS) as u32;
             let followed = [&quantity].into_iter().chain(&against);
             let probes = followed.filter_map(|quantity| model.probe(&quantity.query, 1, steps)).collect();
@@ -101,6 +111,7 @@ fn declared(model: &mut Model, widget: &tree::Widget) -> Result<Widget, Error> {
         (WidgetKind::Image, Some(Rows::Table(id))) => image_of(model, id),
         _ => Kind::Value,
     };
+    let against = against.filter(|_| !matches!(kind, Kind::Value));
     Ok(Widget { panel: widget.panel.clone(), label: or_name(&widget.label), kind, quantity, against })
 }
 

@@ -31,6 +31,8 @@ pub(super) struct Details {
     pub stored: Option<(TableId, Vec<usize>)>,
     /// The type of all its scalars, if they form one array.
     scalar: Option<Scalar>,
+    /// See [`Query::fields`].
+    pub fields: OnceLock<Vec<(String, Query)>>,
 }
 
 /// An expression whose scalars are all `T`s, from [`Program::column`]. A single value counts as one row.
@@ -67,7 +69,7 @@ pub(super) struct CheckedAssignment {
     pub values: OnceLock<Vec<u32>>,
 }
 
-/// A [`Column`], a [`Setting`], or the text of an expression.
+/// A [`Column`], a [`Setting`], a [`Query`], or the text of an expression.
 pub trait ToColumn<T: Element> {
     /// It as a handle. A text is checked against `program` the first time that it is seen.
     fn to_column(&self, program: &Program) -> Result<Cow<'_, Column<T>>, Error>;
@@ -81,7 +83,8 @@ fn next_serial() -> u64 {
 impl Query {
     pub(super) fn new(program: Fingerprint, expr: Expr, sources: Sources) -> Self {
         let (stored, scalar) = (stored(&expr), only_scalar(&expr.ty));
-        Self { expr, details: Arc::new(Details { program, serial: next_serial(), sources, stored, scalar }) }
+        let details = Details { program, serial: next_serial(), sources, stored, scalar, fields: OnceLock::new() };
+        Self { expr, details: Arc::new(details) }
     }
 
     /// The type of its value, or of one row.

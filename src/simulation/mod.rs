@@ -7,6 +7,7 @@ mod bytes;
 mod cache;
 mod element;
 mod explain;
+mod fields;
 mod formula;
 mod handles;
 mod history;

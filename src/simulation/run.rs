@@ -86,6 +86,11 @@ impl Simulation {
         &self.model.program
     }
 
+    /// The model that it was started from.
+    pub fn model(&self) -> &Model {
+        &self.model
+    }
+
     /// The number of the last step that ran: 0 after `init`.
     pub fn steps_done(&self) -> u32 {
         self.step

@@ -72,6 +72,10 @@ pub struct Array {
     pub(crate) dtype: String,
     pub(crate) shape: Vec<usize>,
     pub(crate) bytes: std::sync::Arc<Vec<u8>>,
+    /// Whether each NaN stands for a missing value.
+    pub(crate) has_missing: bool,
+    /// What it holds, if that is not numbers.
+    pub(crate) other_contents: Option<String>,
 }
 
 /// Where a simulation runs. The results are the same everywhere.

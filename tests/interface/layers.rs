@@ -48,7 +48,12 @@ fn each_layer_uses_only_those_below_it() {
     for entry in walkdir::WalkDir::new(&source) {
         let path = entry.unwrap().into_path();
         let inner = path.strip_prefix(&source).unwrap().to_string_lossy().into_owned();
-        // The command is another crate, which can reach only what the library makes public.
+        // The command reaches the library as `lusine_interp`, as any other program does.
+        if inner.starts_with("cli") && inner.ends_with(".rs") {
+            let code = code(&path);
+            let private = used(&code).into_iter().filter(|name| *name != "cli");
+            wrong.extend(private.map(|name| format!("{inner} uses crate::{name}")));
+        }
         let Some(module) = words(&inner).next().filter(|module| !["lib", "main", "cli"].contains(module)) else {
             continue;
         };

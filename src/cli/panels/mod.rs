@@ -55,7 +55,7 @@ impl Showing {
     /// There is no simulation if it failed to start.
     pub fn report<T>(&self, simulation: Option<&mut Simulation>, result: Result<T, Error>) -> Result<T, Error> {
         let Some((path, mut report)) = self.report.clone() else { return result };
-        let words = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+        let words = super::words().iter().map(|word| word.to_string_lossy().into_owned());
         let quoted = words.map(|word| shlex::try_quote(&word).map_or(word.clone(), String::from));
         report.facts.push(("time".to_owned(), format!("{:.3} s", self.started.elapsed().as_secs_f64())));
         report

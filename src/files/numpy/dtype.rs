@@ -20,6 +20,7 @@ impl Dtype {
     pub const BYTE: Dtype = Dtype { kind: b'u', size: 1, big_endian: false };
 
     /// The type in which a scalar is saved.
+    #[inline]
     pub fn of(scalar: Scalar) -> Self {
         let (kind, size) = match scalar {
             Scalar::Bool => (b'b', 1),

@@ -9,5 +9,5 @@ mod write;
 pub use archive::{Archive, ArchiveWriter, Members};
 pub use dtype::Dtype;
 pub use header::{Field, Header, show_shape};
-pub use read::{ArrayDecoder, ArrayFile};
+pub use read::{ArrayDecoder, ArrayFile, not_numbers, number_type};
 pub use write::ArrayEncoder;

@@ -8,6 +8,7 @@ use crate::files::number::{Misfit, Number, float_word};
 use crate::files::source::{Sink, Source};
 use crate::files::{CHUNK_WORDS, cannot, refuse};
 use crate::float_mode::with_standard_floats;
+use std::fmt::Display;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
@@ -41,7 +42,7 @@ impl ArrayDecoder {
         if header.structured {
             return refuse(format!("`{name}` is a structured array, and must be a plain one"));
         }
-        let dtype = number_type(header.fields[0].dtype, name)?;
+        let dtype = number_type(header.fields[0].dtype, &format!("`{name}`"))?;
         let Some(axes) = header.shape.strip_suffix(&column.shape[..]) else {
             let (found, needed) = (show_shape(&header.shape), show_shape(&column.shape));
             return refuse(format!("`{name}` has a shape of {found}, which does not end in that of one row, {needed}"));
@@ -62,7 +63,7 @@ impl ArrayDecoder {
         let mut slots = Vec::new();
         for (field, column) in header.fields.iter().zip(columns).filter_map(|(field, column)| Some((field, (*column)?)))
         {
-            let (name, dtype) = (&field.name, number_type(field.dtype, &field.name)?);
+            let (name, dtype) = (&field.name, number_type(field.dtype, &format!("`{}`", field.name))?);
             if field.shape != column.shape {
                 let (found, needed) = (show_shape(&field.shape), show_shape(&column.shape));
                 return refuse(format!("`{name}` has a shape of {found} in each row, and needs {needed}"));
@@ -142,11 +143,14 @@ impl Slot {
     }
 }
 
-fn number_type(dtype: Dtype, name: &str) -> io::Result<Dtype> {
-    if dtype.is_number() {
-        return Ok(dtype);
-    }
-    refuse(format!("`{name}` holds {dtype}; only bools, integers and floats of up to 64 bits can be loaded"))
+/// Refuses any type but a number's. The message calls what has it `subject`.
+pub fn number_type(dtype: Dtype, subject: &str) -> io::Result<Dtype> {
+    if dtype.is_number() { Ok(dtype) } else { not_numbers(subject, dtype) }
+}
+
+/// Refuses an array that holds something other than numbers.
+pub fn not_numbers<T>(subject: &str, contents: impl Display) -> io::Result<T> {
+    refuse(format!("{subject} holds {contents}; only bools, integers and floats of up to 64 bits can be loaded"))
 }
 
 /// Where an element would be if the last axis ran fastest, from where it is when the first does.
