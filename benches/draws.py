@@ -18,7 +18,7 @@ ROWS = 1 << 20
 # benches/peers/numpy_draws.py has the same parameters.
 STATE = f"""
 using vec4 = vector<float, 4>;
-struct item {{ float p; float small; float large; integer n; vec4 weights; float x; integer k; vector<integer, 4> counts; }};
+struct item {{ float p, small, large, x; integer n, k; vec4 weights; vector<integer, 4> counts; }};
 table<item> t(rows = {ROWS});
 table<integer> deck(rows = {ROWS});
 void init()
