@@ -22,7 +22,7 @@ table<animal> herd(rows = 3, capacity = 7);
 struct place { float food = 1.0; integer visits; long debt; integer record; host float bonus = float(p.births); };
 table<place> pens(rows = 3);
 struct cost { float price; };
-table<cost> costs { cost(1.5), cost(0.25), cost(4.0) };
+table<cost> costs = { cost(1.5), cost(0.25), cost(4.0) };
 struct { float total; integer heaviest; float first; integer turns; } r;
 void init() { herd.mass = random.uniform("start"); }
 void main()
@@ -91,7 +91,7 @@ fn lanes_have_their_own_tables_and_faults() {
     let vary = vec![Vary::Text("p.births=1,3".to_owned())];
     let plan = Plan { seeds: Some((0..40).into()), vary, steps: Some(8), every: Some(2), record, to_step: None };
     let (results, in_lanes) = compare(HERD, &Setup::default(), &plan, true);
-    for cause in ["capacity", "index"] {
+    for cause in ["is full", "index"] {
         assert!(results.faults().iter().any(|fault| fault.message.contains(cause)), "no fault of {cause}");
     }
     assert!(in_lanes > 20);
