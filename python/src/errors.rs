@@ -20,7 +20,7 @@ fn exception(py: Python<'_>, error: Error) -> PyResult<Bound<'_, PyAny>> {
     let error = error.with_names(&cli::OPTIONS);
     let class = match error {
         Error::Program(_) => "ProgramError",
-        Error::Input(_) => "InputError",
+        Error::Input(_) | Error::Data { .. } => "InputError",
         Error::Fault(_) => "Fault",
         Error::Difference(_) => "Difference",
         Error::Backend(_) => "BackendError",

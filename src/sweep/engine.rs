@@ -249,7 +249,7 @@ pub(super) fn blame(mut error: Error, run: &str) -> Error {
         Error::Program(report) | Error::Difference(report) => {
             report.diagnostics.iter_mut().take(1).for_each(|first| first.hints.push(format!("this is in {run}")));
         }
-        Error::Input(message) => *message += &format!(" (in {run})"),
+        Error::Input(message) | Error::Data { message, .. } => *message += &format!(" (in {run})"),
         _ => {}
     }
     error

@@ -204,7 +204,7 @@ fn a_row_commented_out_with_another_mark_is_refused() {
 
 #[test]
 fn a_comment_with_units_cannot_swap_the_columns() {
-    points("# x(m) step[-]\n1 10\n").ends(2, &["line 1 seems to name the columns, in another order"]);
+    points("# x(m) step(-)\n1 10\n").ends(2, &["line 1 seems to name the columns, in another order"]);
     assert_eq!(points("# step(-) x(m)\n10 0.5\n20 -1.125\n").ends(0, &[]).stdout, LOADED);
 }
 
