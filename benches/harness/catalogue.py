@@ -49,6 +49,10 @@ WORKLOADS = {
         Workload("lbm", 10, 1e-5, 1, 40 * 2**18, copied_bytes=36 * 2**18, compute_bound=False),
         Workload("life", 5, 0, 1.5, 4 * 2**22, copied_bytes=4 * 2**22, compute_bound=False),
         Workload("lorenz", 5, 1e-3, 1, 12 * 2**16),
+        Workload("spots", 5, 1e-5, 2, 8 * 2**20, copied_bytes=8 * 2**20, compute_bound=False),
+        # Points near the set's edge take other numbers of turns when a product and a sum are fused.
+        Workload("escape", 5, 0.02, 2, 12 * 2**18),
+        Workload("network", 5, 1e-5, 2, 8 * 2**20 + 8 * 2**17, compute_bound=False),
     )
 }
 

@@ -251,6 +251,46 @@ def lorenz() -> Workload:
     return stepper(update, list(pb.lorenz_start()), lambda p, _: p[2].mean(dtype=float))
 
 
+def spots() -> Workload:
+    def laplacian(field: Array) -> Array:
+        ringed = jnp.pad(field, 1, mode="wrap")
+        return ringed[:-2, 1:-1] + ringed[2:, 1:-1] + ringed[1:-1, :-2] + ringed[1:-1, 2:] - 4 * field
+
+    def sweep(_: int, dish: list[Array]) -> list[Array]:
+        u, v = dish
+        return [
+            u + pb.SPREAD_U * laplacian(u) - u * v * v + pb.FEED * (1 - u),
+            v + pb.SPREAD_V * laplacian(v) + u * v * v - (pb.FEED + pb.KILL) * v,
+        ]
+
+    def update(dish: list[Array], _: Array) -> list[Array]:
+        return lax.fori_loop(0, pb.SWEEPS, sweep, dish)
+
+    return stepper(update, pb.spots_start(), lambda dish, _: dish[1].mean(dtype=float))
+
+
+def escape() -> Workload:
+    def update(counts: Array, _: Array, cx: Array, cy: Array) -> Array:
+        def turn(_: int, state: list[Array]) -> list[Array]:
+            x, y, turns = state
+            stays = x * x + y * y < 4
+            return [jnp.where(stays, x * x - y * y + cx, x), jnp.where(stays, 2 * x * y + cy, y), turns + stays]
+
+        return lax.fori_loop(0, pb.MOST_TURNS, turn, [jnp.zeros_like(part) for part in (cx, cy, counts)])[2]
+
+    start = np.zeros(pb.POINTS, np.int32)
+    return stepper(update, start, lambda counts, _: counts.mean(), *jax.device_put(pb.escape_points()))
+
+
+def network() -> Workload:
+    def update(phases: Array, _: Array, sources: Array, targets: Array) -> Array:
+        pulls = jax.ops.segment_sum(jnp.sin(phases[sources] - phases[targets]), targets, pb.NODES)
+        return phases + pb.COUPLING * pulls
+
+    start, *links = pb.network_start()
+    return stepper(update, start, lambda phases, _: np.cos(phases).mean(dtype=float), *jax.device_put(links))
+
+
 if __name__ == "__main__":
-    workloads = (pi, ink, options, ising, heat, histogram, nbody, tracer, lbm, life, lorenz)
+    workloads = (pi, ink, options, ising, heat, histogram, nbody, tracer, lbm, life, lorenz, spots, escape, network)
     main("jax_plain", {w.__name__: w for w in workloads})

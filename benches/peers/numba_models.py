@@ -3,7 +3,7 @@
 import numpy as np
 import problems as pb
 from driver import Workload
-from numba import njit, prange
+from numba import get_num_threads, njit, prange
 from numpy import float32 as f32
 from numpy.typing import NDArray
 from problems import Floats, Ints
@@ -134,4 +134,63 @@ def lorenz() -> Workload:
     return Workload(lambda _: lorenz_step(xs, ys, zs), lambda _: zs.mean(dtype=float))
 
 
-MODELS = (lbm, life, lorenz)
+@kernel
+def react(u: Floats, v: Floats, new_u: Floats, new_v: Floats) -> None:
+    for y in prange(1, pb.DISH + 1):
+        for x in range(1, pb.DISH + 1):
+            a, b = u[y, x], v[y, x]
+            around_u = u[y, x - 1] + u[y, x + 1] + u[y - 1, x] + u[y + 1, x]
+            around_v = v[y, x - 1] + v[y, x + 1] + v[y - 1, x] + v[y + 1, x]
+            new_u[y, x] = a + f32(pb.SPREAD_U) * (around_u - f32(4) * a) - a * b * b + f32(pb.FEED) * (f32(1) - a)
+            new_v[y, x] = b + f32(pb.SPREAD_V) * (around_v - f32(4) * b) + a * b * b - f32(pb.FEED + pb.KILL) * b
+
+
+def spots() -> Workload:
+    dishes = [[np.pad(field, 1) for field in pb.spots_start()] for _ in range(2)]
+
+    def step(_: int) -> None:
+        for sweep in range(pb.SWEEPS):
+            for field in dishes[sweep % 2]:
+                wrap(field)
+            react(*dishes[sweep % 2], *dishes[1 - sweep % 2])
+
+    return Workload(step, lambda _: inner_sum(dishes[0][1]) / pb.DISH**2)
+
+
+@kernel
+def count_turns(xs: Floats, ys: Floats, counts: Ints) -> None:
+    for i in prange(pb.POINTS):
+        x, y, turns = f32(0), f32(0), 0
+        while turns < pb.MOST_TURNS and x * x + y * y < f32(4):
+            x, y = x * x - y * y + xs[i], f32(2) * x * y + ys[i]
+            turns += 1
+        counts[i] = turns
+
+
+def escape() -> Workload:
+    points, counts = pb.escape_points(), np.zeros(pb.POINTS, np.int32)
+    return Workload(lambda _: count_turns(*points, counts), lambda _: counts.mean())
+
+
+@kernel
+def couple(phases: Floats, sources: Ints, targets: Ints, pulls: Floats) -> None:
+    threads = len(pulls)
+    for t in prange(threads):
+        own = pulls[t]
+        own[:] = 0
+        for link in range(t * pb.LINKS // threads, (t + 1) * pb.LINKS // threads):
+            own[targets[link]] += np.sin(phases[sources[link]] - phases[targets[link]])
+    for node in prange(pb.NODES):
+        pull = f32(0)
+        for t in range(threads):
+            pull += pulls[t, node]
+        phases[node] += f32(pb.COUPLING) * pull
+
+
+def network() -> Workload:
+    phases, sources, targets = pb.network_start()
+    pulls = np.zeros((get_num_threads(), pb.NODES), f32)  # one for each thread
+    return Workload(lambda _: couple(phases, sources, targets, pulls), lambda _: np.cos(phases).mean(dtype=float))
+
+
+MODELS = (lbm, life, lorenz, spots, escape, network)

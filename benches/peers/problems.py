@@ -59,6 +59,17 @@ SYSTEMS = 1 << 16
 SUBSTEPS = 50
 LORENZ_DT = 0.002
 
+DISH = 1024  # cells a side of the lattice of spots
+SWEEPS = 8
+FEED, KILL = 0.035, 0.06
+SPREAD_U, SPREAD_V = 0.16, 0.08
+
+POINTS = 1 << 18
+MOST_TURNS = 256
+
+NODES, LINKS = 1 << 17, 1 << 20
+COUPLING = 0.02
+
 # Polynomials, highest power first, for compilers that cannot vectorise libm.
 # All are accurate to a few float32 roundings.
 LOG_POLY = (2 / 7, 2 / 5, 2 / 3, 2.0)  # log((1+s)/(1-s))/s in s^2, |s| < 0.172
@@ -128,3 +139,17 @@ def lbm_start() -> tuple[Floats, NDArray[np.bool_]]:
 def lorenz_start() -> Floats:
     """Indexed [axis, system]."""
     return np.stack([noise(SYSTEMS, axis) + np.float32(1) for axis in range(3)])
+
+
+def spots_start() -> list[Floats]:
+    return [(noise(DISH**2, field) * 0.2 + least).reshape(DISH, DISH) for field, least in enumerate((0.5, 0.2))]
+
+
+def escape_points() -> tuple[Floats, Floats]:
+    return noise(POINTS, 0) * np.float32(2.5) - np.float32(2), noise(POINTS, 1) * np.float32(1.25)
+
+
+def network_start() -> tuple[Floats, Ints, Ints]:
+    """The phases, and the nodes that each link is from and to."""
+    sources, targets = ((noise(LINKS, stream) * NODES).astype(np.int32) for stream in (1, 2))
+    return noise(NODES, 0) * np.float32(3), sources, targets

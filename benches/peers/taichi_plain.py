@@ -312,6 +312,74 @@ def lorenz() -> Workload:
     return Workload(step, lambda _: at.to_numpy()[:, 2].mean(dtype=float))
 
 
+def spots() -> Workload:
+    dishes = [[ti.field(ti.f32, (pb.DISH, pb.DISH)) for _ in range(2)] for _ in range(2)]
+    for field, start in zip(dishes[0], pb.spots_start(), strict=True):
+        field.from_numpy(start)
+
+    @ti.func
+    def laplacian(f: ti.template(), y: ti.i32, x: ti.i32) -> ti.f32:
+        across = f[y, (x - 1) % pb.DISH] + f[y, (x + 1) % pb.DISH]
+        return across + f[(y - 1) % pb.DISH, x] + f[(y + 1) % pb.DISH, x] - 4 * f[y, x]
+
+    @ti.kernel
+    def react(u: ti.template(), v: ti.template(), new_u: ti.template(), new_v: ti.template()):
+        for y in range(pb.DISH):
+            for x in range(pb.DISH):
+                a, b = u[y, x], v[y, x]
+                new_u[y, x] = a + pb.SPREAD_U * laplacian(u, y, x) - a * b * b + pb.FEED * (1 - a)
+                new_v[y, x] = b + pb.SPREAD_V * laplacian(v, y, x) + a * b * b - (pb.FEED + pb.KILL) * b
+
+    def step(_: int) -> None:
+        for sweep in range(pb.SWEEPS):
+            react(*dishes[sweep % 2], *dishes[1 - sweep % 2])
+        ti.sync()
+
+    return Workload(step, lambda _: dishes[0][1].to_numpy().mean(dtype=float))
+
+
+def escape() -> Workload:
+    xs, ys, counts = (ti.field(kind, pb.POINTS) for kind in (ti.f32, ti.f32, ti.i32))
+    for field, start in zip((xs, ys), pb.escape_points(), strict=True):
+        field.from_numpy(start)
+
+    @ti.kernel
+    def count_turns():
+        for i in range(pb.POINTS):
+            x, y, turns = 0.0, 0.0, 0
+            while turns < pb.MOST_TURNS and x * x + y * y < 4:
+                x, y = x * x - y * y + xs[i], 2 * x * y + ys[i]
+                turns += 1
+            counts[i] = turns
+
+    def step(_: int) -> None:
+        count_turns()
+        ti.sync()
+
+    return Workload(step, lambda _: counts.to_numpy().mean())
+
+
+def network() -> Workload:
+    phases, pulls = (ti.field(ti.f32, pb.NODES) for _ in range(2))
+    sources, targets = (ti.field(ti.i32, pb.LINKS) for _ in range(2))
+    for field, start in zip((phases, sources, targets), pb.network_start(), strict=True):
+        field.from_numpy(start)
+
+    @ti.kernel
+    def couple():
+        for link in range(pb.LINKS):
+            pulls[targets[link]] += ti.sin(phases[sources[link]] - phases[targets[link]])
+        for node in range(pb.NODES):
+            phases[node] = phases[node] + pb.COUPLING * pulls[node]
+            pulls[node] = 0
+
+    def step(_: int) -> None:
+        couple()
+        ti.sync()
+
+    return Workload(step, lambda _: np.cos(phases.to_numpy()).mean(dtype=float))
+
+
 if __name__ == "__main__":
-    workloads = (pi, ink, options, ising, heat, histogram, nbody, tracer, lbm, life, lorenz)
+    workloads = (pi, ink, options, ising, heat, histogram, nbody, tracer, lbm, life, lorenz, spots, escape, network)
     main("taichi_plain", {w.__name__: w for w in workloads})
