@@ -34,6 +34,10 @@ def test_the_guide(capsys):
     assert len(follow("python.md", capsys)["results"]) > 0
 
 
+def test_the_readme(capsys):
+    assert len(follow("../README.md", capsys)["runs"]) == 8
+
+
 def test_the_worked_study(capsys):
     study = follow("study.md", capsys)
     assert Path("bands.png").read_bytes().startswith(b"\x89PNG")
