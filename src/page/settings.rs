@@ -31,6 +31,8 @@ pub struct Setting {
     fixed: bool,
     /// Whether `--seed` gives it, rather than `--set`.
     is_seed: bool,
+    /// Whether its default follows from a setting that can change.
+    is_derived: bool,
 }
 
 /// State planes.
@@ -43,7 +45,8 @@ impl Settings {
         let mut list = Vec::new();
         if model.seed().is_some() {
             let plane = model.layout.seed.start;
-            list.push(Setting { name: "seed".to_owned(), scalar: "long", plane, fixed: false, is_seed: true });
+            let name = "seed".to_owned();
+            list.push(Setting { name, scalar: "long", plane, fixed: false, is_seed: true, is_derived: false });
         }
         let tables = model.tree().tables.iter().zip(&model.layout.tables);
         for (record, layout) in tables.filter(|(table, _)| matches!(table.kind, TableKind::Record)) {
@@ -51,8 +54,11 @@ impl Settings {
             for (path, scalar) in record.ty.leaves() {
                 if record.host || is_host(&record.ty, word) {
                     let (name, plane) = (format!("{}{path}", record.name), layout.planes.start + word as u32);
+                    let default = ExprKind::Words(record.default.clone(), vec![word]);
+                    let is_derived =
+                        !reads(model, [&Expr::new(default, Type::BITS, None, record.span)])?.is_subset(&fixed);
                     let fixed = (plane..).take(scalar.words()).any(|plane| fixed.contains(&plane));
-                    list.push(Setting { name, scalar: scalar.name(), plane, fixed, is_seed: false });
+                    list.push(Setting { name, scalar: scalar.name(), plane, fixed, is_seed: false, is_derived });
                 }
                 word += scalar.words();
             }

@@ -222,3 +222,16 @@ test("a fault's commands leave out a change to a setting that only init reads", 
   await page.runTo(100);
   await assertFault(page, "step 20");
 });
+
+test("a fault's commands keep a derived setting as the page had it", async (t) => {
+  const text = `
+    host struct { integer early = 10; } s;
+    host struct { integer late = 2 * s.early; } d;
+    struct { integer n; } r;
+    void main() { r.n = s.early / (d.late - lusine.step()); }`;
+  const page = await LivePage.open(t, program(text));
+  await page.runTo(3);
+  await page.set("s.early", "30");
+  await page.runTo(100);
+  await assertFault(page, "step 20");
+});

@@ -11,13 +11,15 @@ const CHECKPOINT = "page-run.npz";
  * @param {Simulation} simulation
  * @param {number} last
  */
-export function commandsTo({ page, startedWith, edits: allEdits }, last) {
+export function commandsTo({ page, startedWith, derived, edits: allEdits }, last) {
   // A setting that no step reads changes nothing once a run has begun, and a resumed run may refuse it.
   const edits = allEdits.filter(({ setting }) => page.read_after_start.includes(setting.plane));
   const stops = [...new Set(edits.map((edit) => edit.step).filter((step) => step < last)), last];
   const commands = stops.map((stop, index) => {
     const from = stops[index - 1] ?? 0;
-    const settings = index === 0 ? startedWith : [...startedWith, ...edits.filter((edit) => edit.step <= from)];
+    // A resumed run would work out the derived settings again, which a change on the page does not.
+    const since = index === 0 ? [] : [...derived, ...edits.filter((edit) => edit.step <= from)];
+    const settings = [...startedWith, ...since];
     return commandLine(page, [
       ...settings.flatMap(setOption),
       ...(index > 0 ? ["--resume", CHECKPOINT] : []),

@@ -31,6 +31,7 @@ export interface Setting {
   plane: number;
   fixed: boolean;
   is_seed: boolean;
+  is_derived: boolean;
 }
 
 export type Rows = { fixed: number } | { in_plane: number };

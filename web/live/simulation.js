@@ -17,7 +17,9 @@ export class Simulation {
   step = 0;
   /** @type {Edit[]} The settings that the run started with, unless the page was made with them. */
   startedWith = [];
-  /** @type {Edit[]} Those changed since. */
+  /** @type {Edit[]} The settings whose defaults follow from others, as they were at the start. */
+  derived = [];
+  /** @type {Edit[]} The settings changed since. */
   edits = [];
   /** @type {Map<Routine, Runner>} */
   #runners = new Map();
@@ -48,6 +50,9 @@ export class Simulation {
       await this.#run(follower, 0, 1);
       applySettings();
     }
+    const derived = this.page.settings.filter((setting) => setting.is_derived);
+    const words = await this.#readSettings(derived);
+    this.derived = derived.map((setting, index) => ({ step: 0, setting, words: words[index] }));
     await this.#run(this.page.init, 0, 1);
   }
 
@@ -79,10 +84,17 @@ export class Simulation {
 
   /** The literal that each of the page's settings now holds. */
   async settings() {
+    const words = await this.#readSettings(this.page.settings);
+    return this.page.settings.map(({ scalar }, index) => toLiteral(scalar, words[index]));
+  }
+
+  /** @param {Setting[]} settings */
+  async #readSettings(settings) {
+    if (settings.length === 0) return [];
     const planesOf = (/** @type {Setting} */ { plane, scalar }) => [plane, plane + 1].slice(0, wordsIn(scalar));
-    const parts = this.page.settings.flatMap(planesOf).map((plane) => ({ plane, rows: { fixed: 1 } }));
+    const parts = settings.flatMap(planesOf).map((plane) => ({ plane, rows: { fixed: 1 } }));
     const words = (await this.read(parts)).map(([word]) => word);
-    return this.page.settings.map(({ scalar }) => toLiteral(scalar, words.splice(0, wordsIn(scalar))));
+    return settings.map(({ scalar }) => Uint32Array.from(words.splice(0, wordsIn(scalar))));
   }
 
   /** Every scalar of every record, table and lattice, by name, with a value for each row. */
