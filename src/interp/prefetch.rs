@@ -11,7 +11,7 @@ use std::ops::Range;
 const CACHED_WORDS: usize = 1 << 18;
 const LINE_WORDS: usize = 16;
 /// The fewest rows that are asked for at one chance.
-pub const LEAST_SHARE: usize = 2 * LINE_WORDS;
+pub const LEAST_SHARE: usize = 8 * LINE_WORDS;
 
 /// The rows of the next tile that have not been asked for yet.
 #[derive(Default)]
@@ -55,6 +55,7 @@ impl Prefetcher {
         }
     }
 
+    #[inline(never)]
     fn fetch(&self, rows: usize) {
         let rows = self.next.get()..self.end.min(self.next.get() + rows);
         self.next.set(rows.end);
@@ -64,6 +65,12 @@ impl Prefetcher {
             }
         }
     }
+}
+
+/// Asks for the line that is a page after `items`, which a loop that reads straight from a plane will soon reach.
+#[inline(always)]
+pub fn fetch_ahead<T>(items: &[T]) {
+    fetch_line(items.as_ptr().addr() + 4096);
 }
 
 #[inline(always)]
