@@ -66,7 +66,7 @@ impl Machine<'_> {
         let (is_trusted, before) = (kernel.is_trusted(), copy(source, self.planes));
         let turns = most.min(if is_trusted { pace.0 } else { JUDGED_TURNS });
         let started = Instant::now();
-        match self.call(source, kernel, Counts { turns, first_step }) {
+        match self.call(source, kernel, Counts { rows: 1, turns, first_step }) {
             Some(results) if is_trusted => {
                 pace.0 = if started.elapsed() < LONG_BATCH { pace.0.saturating_mul(4).min(1 << 30) } else { pace.0 };
                 Batch::Done(turns, results)

@@ -226,9 +226,6 @@ pub struct Pass {
     /// Where in the body its last region is, if that region's kernel can store the `writes` itself.
     pub writer: Option<usize>,
     pub sweep: Option<Sweep>,
-    /// If all that it does is to scatter columns as they are stored: for each scatter, the planes of the target and
-    /// of the term's words.
-    pub stored_scatters: Option<Vec<Vec<usize>>>,
 }
 
 /// A pass over a lattice in which each row reads only rows near it.

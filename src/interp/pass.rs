@@ -273,19 +273,19 @@ impl Shared<'_> {
     }
 
     fn run_claim(&self, walker: &mut Walker, tally: &mut Tally, Claim { rows, mut written }: Claim) {
-        if let Some(planes) = &self.pass.stored_scatters
-            && planes.iter().flatten().all(|&plane| self.planes[plane].len() >= rows.end)
-        {
-            return self.scatter_stored(tally, planes, rows);
-        }
         let mut start = rows.start;
         while start < rows.end && self.still_matters(start) {
+            let mut own: SmallVec<_, 8> =
+                written.iter_mut().map(|words| &mut words[start - rows.start..rows.end - rows.start]).collect();
+            if let done @ 1.. =
+                walker.write_span(self.pass, start, &Planes::whole(self.planes), &self.pass.in_place, &mut own)
+            {
+                start += done;
+                continue;
+            }
             let end = rows.end.min(start + self.schedule.tile);
             tally.prefetcher.start_tile(end..rows.end.min(end + self.schedule.tile));
-            let mut own = written
-                .iter_mut()
-                .map(|words| &mut words[start - rows.start..end - rows.start])
-                .collect::<SmallVec<_, 8>>();
+            let mut own: SmallVec<_, 8> = own.into_iter().map(|words| &mut words[..end - start]).collect();
             if self.run_tile(walker, start..end, &mut own).is_err() {
                 self.failed_row.fetch_min(start as u32, Ordering::Relaxed);
                 return;
@@ -293,19 +293,6 @@ impl Shared<'_> {
             self.combine(walker, tally);
             walker.release(&self.pass.each.spent);
             start += walker.frame.rows;
-        }
-    }
-
-    /// Scatters columns straight from their planes, with no tiles.
-    fn scatter_stored(&self, tally: &mut Tally, planes: &[Vec<usize>], rows: Range<usize>) {
-        const SLICE: usize = 32 * TILE;
-        for start in rows.clone().step_by(SLICE).take_while(|&start| self.still_matters(start)) {
-            let rows = start..rows.end.min(start + SLICE);
-            for ((planes, targets), contributions) in planes.iter().zip(self.targets).zip(&mut tally.contributions) {
-                let words: SmallVec<&[u32], 3> =
-                    planes.iter().map(|&plane| &self.planes[plane][rows.clone()]).collect();
-                contributions.add_rows(targets, words[0], &words[1..], &Prefetcher::default());
-            }
         }
     }
 

@@ -216,8 +216,14 @@ impl Fused<'_> {
             let mut place = places.start;
             while place < places.end {
                 let row = (first_row + place) % cells;
-                let length = TILE.min(places.end - place).min(cells - row);
+                let length = (places.end - place).min(cells - row);
                 let mut words: SmallVec<_, 8> = targets.iter_mut().map(|words| &mut words[place..][..length]).collect();
+                if let done @ 1.. = walker.write_span(waiting.pass, row, &planes, &[], &mut words) {
+                    place += done;
+                    continue;
+                }
+                let length = length.min(TILE);
+                let mut words: SmallVec<_, 8> = words.into_iter().map(|words| &mut words[..length]).collect();
                 self.tile(walker, tally, waiting.pass, row..row + length, &planes, &mut words)?;
                 place += length;
             }

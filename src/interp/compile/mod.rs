@@ -11,7 +11,7 @@ use super::code::{Node, Pass, Place, Program, Scatter, Single, SingleLoop, Write
 use super::jit::{Analysis, Shape, Source, can_generate};
 use super::tile::INNER_TILE;
 use crate::ir::{self, Draft, Effect, Inst, Plane, Value};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// `state_planes` is how many planes come before the routine's scratch planes.
@@ -138,7 +138,6 @@ impl Compiler {
         self.program.passes += 1;
         let pass = Pass {
             sweep: None,
-            stored_scatters: self.stored_scatters(each),
             number: self.program.passes - 1,
             writer: last.filter(|&last| matches!(compiled.body[last], Node::Region(_)) && !writes.is_empty()),
             each: compiled,
@@ -161,21 +160,6 @@ impl Compiler {
             });
         }
         planes.into_iter().collect()
-    }
-
-    fn stored_scatters(&self, each: &ir::Each) -> Option<Vec<Vec<usize>>> {
-        let load = |inst: &Inst| match *inst {
-            Inst::Load { plane, row, out } if row == each.row => Some((out, self.plane(plane))),
-            _ => None,
-        };
-        let planes: BTreeMap<Value, usize> = each.body.iter().map(load).collect::<Option<_>>()?;
-        let of_effect = |effect: &Effect| match effect {
-            Effect::Scatter(scatter) if self.analysis.constant(scatter.keep) == Some(1) => {
-                [&scatter.row].into_iter().chain(&scatter.arguments).map(|value| planes.get(value).copied()).collect()
-            }
-            _ => None,
-        };
-        each.effects.iter().map(of_effect).collect()
     }
 
     fn scatter(&self, scatter: &ir::Scatter) -> Scatter {

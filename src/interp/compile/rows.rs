@@ -60,7 +60,9 @@ impl Compiler {
             if let Node::Apply { outs, .. } = &node {
                 dying.extend(outs.iter().copied().filter(|out| !live.contains(out)));
             }
-            body.nodes.extend((!dying.is_empty()).then_some(Node::Release(dying)));
+            if !dying.is_empty() {
+                body.nodes.push(Node::Release(dying));
+            }
             body.nodes.push(node);
         }
         writes.iter().for_each(|&value| self.need(value));
@@ -88,7 +90,8 @@ impl Compiler {
     /// The values that some instructions give to the code after them.
     fn needed_outs(&self, insts: &[Inst]) -> Vec<Value> {
         let mut outs = Vec::new();
-        insts.iter().for_each(|inst| inst.outs(&mut |out| outs.extend(self.needed[out.index()].then_some(out))));
+        insts.iter().for_each(|inst| inst.outs(&mut |out| outs.push(out)));
+        outs.retain(|out| self.needed[out.index()]);
         outs
     }
 

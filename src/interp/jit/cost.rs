@@ -21,7 +21,7 @@ pub struct Cost {
     pub guessed: bool,
 }
 
-fn of_operation(op: Op) -> f32 {
+pub(super) fn of_operation(op: Op) -> f32 {
     use Op::*;
     let of_step = |step: &Step| match step {
         Step::Apply { op, only_if: None, .. } => of_operation(*op),

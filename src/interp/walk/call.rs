@@ -4,13 +4,15 @@ use super::stencil::{Lines, copy_inside};
 use super::{Columns, Walker};
 use crate::interp::jit::{Along, Argument, Buffer, Kernel, Memory, Output, Source};
 use crate::interp::planes::{Planes, Window};
-use crate::interp::tile::{Column, Form, Ramp, Tile};
+use crate::interp::tile::{Column, Form, Ramp, TILE, Tile};
 use crate::ir::{FixedShift, Shift};
 use smallvec::SmallVec;
 
-/// How much a kernel for a loop, or for steps, is to do.
-#[derive(Clone, Copy, Default)]
+/// How much a kernel is to do.
+#[derive(Clone, Copy)]
 pub struct Counts {
+    /// More than the tile has only if every buffer is part of a plane.
+    pub rows: usize,
     pub turns: u32,
     pub first_step: u32,
 }
@@ -34,7 +36,8 @@ impl Walker {
         turns: u32,
         planes: &Planes,
     ) -> Option<Result<Columns, usize>> {
-        let (results, done) = self.call(source, kernel, Counts { turns, first_step: 0 }, planes, |_| None)?;
+        let (results, done) =
+            self.call(source, kernel, Counts { rows: self.frame.rows, turns, first_step: 0 }, planes, |_| None)?;
         Some(done.map(|()| results))
     }
 
@@ -54,7 +57,7 @@ impl Walker {
             arguments.push(match *argument {
                 Argument::Value(value) => self[value].same()?,
                 Argument::FirstRow => first_row,
-                Argument::Rows => self.frame.rows as u32,
+                Argument::Rows => counts.rows as u32,
                 Argument::FirstRowOf(plane) => planes.window(plane).first_row as u32,
                 Argument::Turns => counts.turns,
                 Argument::FirstStep => counts.first_step,
@@ -62,14 +65,14 @@ impl Walker {
             });
         }
         let (mut buffers, mut lines) = (SmallVec::<Memory, 16>::new(), None);
-        let padded = self.frame.rows.next_multiple_of(kernel.group());
+        let padded = counts.rows.next_multiple_of(kernel.group());
         for buffer in interface.buffers.iter() {
             buffers.push(match lend(buffer) {
                 Some(memory) => memory,
-                None => self.memory(buffer, first_row, padded, planes, &mut lines)?,
+                None => self.memory(buffer, first_row, [counts.rows, padded], planes, &mut lines)?,
             });
         }
-        let done = kernel.call(&mut buffers, &mut arguments, self.frame.rows);
+        let done = kernel.call(&mut buffers, &mut arguments, counts.rows);
         let column = |output: &Output| match *output {
             Output::Argument(number) => Column::word(arguments[number]),
             Output::Buffer(number) => match std::mem::replace(&mut buffers[number], Memory::Read(&[])) {
@@ -85,7 +88,7 @@ impl Walker {
         &'a self,
         buffer: &'a Buffer,
         first_row: u32,
-        padded: usize,
+        [rows, padded]: [usize; 2],
         planes: &Planes<'a>,
         lines: &mut Option<Lines>,
     ) -> Option<Memory<'a>> {
@@ -95,11 +98,11 @@ impl Walker {
                 _ => Memory::Tile(self.frame.writable(self[value].clone())),
             },
             Buffer::Active => Memory::Tile(self.frame.writable(self.frame.filled(&Column::word(1), 0).into())),
-            Buffer::Rows(plane) => stretch(planes.window(plane), first_row as isize, padded),
+            Buffer::Rows(plane) => stretch(planes.window(plane), first_row as isize, padded)?,
             Buffer::Neighbours { plane, ref shift, outside, along } => {
                 let known = lines.filter(|lines| lines.extent == shift.extent);
-                let lines = lines.insert(known.unwrap_or_else(|| Lines::new(shift.extent, first_row, self.frame.rows)));
-                neighbours(lines, planes.window(plane), &self.fixed(shift)?, outside, along, padded)
+                let lines = lines.insert(known.unwrap_or_else(|| Lines::new(shift.extent, first_row, rows)));
+                neighbours(lines, planes.window(plane), &self.fixed(shift)?, outside, along, padded)?
             }
             Buffer::Plane(plane) => match planes.window(plane).words {
                 [] => Memory::Read(&[0]),
@@ -107,7 +110,7 @@ impl Walker {
             },
             Buffer::ShortPlane { plane, length, padded } => {
                 let window = planes.window(plane);
-                (window.words.len() == length).then(|| stretch(window, 0, padded))?
+                (window.words.len() == length).then(|| stretch(window, 0, padded))??
             }
             Buffer::Constants(ref words) => Memory::Read(words),
             Buffer::Result(_) => Memory::Tile(Tile::new()),
@@ -122,13 +125,14 @@ impl Walker {
 }
 
 /// `length` words from `row` on. If they reach outside the window, they are a copy in which the rest is arbitrary.
-fn stretch(plane: Window<'_>, row: isize, length: usize) -> Memory<'_> {
+/// `None` if that would not fit a tile.
+fn stretch(plane: Window<'_>, row: isize, length: usize) -> Option<Memory<'_>> {
     if let Some(words) = plane.words.get(plane.place(row) as usize..).and_then(|words| words.get(..length)) {
-        return Memory::Read(words);
+        return Some(Memory::Read(words));
     }
     let mut tile = Tile::new();
-    copy_inside(&mut tile[..length], plane, row);
-    Memory::Tile(tile)
+    copy_inside(tile[..TILE].get_mut(..length)?, plane, row);
+    Some(Memory::Tile(tile))
 }
 
 /// The words of a [`Buffer::Neighbours`]. They are copied only for a tile that meets an edge across the lines.
@@ -139,16 +143,16 @@ fn neighbours<'a>(
     outside: u32,
     along: Along,
     padded: usize,
-) -> Memory<'a> {
+) -> Option<Memory<'a>> {
     let (offset, width) = (shift.offset[0] as isize, shift.extent[0] as isize);
     let along = match along {
         Along::By(distance) => distance as isize,
         Along::Offset => offset,
         Along::Wrapped => offset - offset.signum() * width,
-        Along::Exactly => return Memory::Tile(lines.neighbours(plane, shift, outside)),
+        Along::Exactly => return (padded <= TILE).then(|| Memory::Tile(lines.neighbours(plane, shift, outside))),
     };
     match lines.start_if_clear(shift) {
         Some(start) => stretch(plane, start + along, padded),
-        None => Memory::Tile(lines.shifted(plane, shift, along, outside)),
+        None => (padded <= TILE).then(|| Memory::Tile(lines.shifted(plane, shift, along, outside))),
     }
 }

@@ -7,10 +7,10 @@ use super::call::Counts;
 use super::control::Turned;
 use super::nested::Results;
 use super::{Columns, Walk, Walker};
-use crate::interp::code::{Each, Loop, Region};
+use crate::interp::code::{Each, Loop, Node, Pass, Region};
 use crate::interp::jit::{Buffer, Kernel, Memory, Output, Shape, Source, Variant};
 use crate::interp::planes::Planes;
-use crate::interp::tile::{CHUNK, Column, Frame, Mask, Tile};
+use crate::interp::tile::{CHUNK, Column, Frame, Mask, TILE, Tile};
 use crate::ir::Value;
 use smallvec::SmallVec;
 
@@ -73,7 +73,8 @@ impl Walker {
         destinations: &mut [&mut [u32]],
     ) -> usize {
         let source @ Source { shape: Shape::Block { outs, .. }, .. } = &region.source else { return 0 };
-        let is_ready = |kernel: &&Kernel| kernel.is_trusted() && self.frame.rows.is_multiple_of(kernel.group());
+        let rows = destinations[0].len();
+        let is_ready = |kernel: &&Kernel| kernel.is_trusted() && rows.is_multiple_of(kernel.group());
         let Some(kernel) = self.first_row(source).and_then(|_| self.kernel_if_made(source)).filter(is_ready) else {
             return 0;
         };
@@ -88,13 +89,37 @@ impl Walker {
             }
             _ => None,
         };
-        let Some((results, done)) = self.call(source, kernel, Counts::default(), planes, lend) else { return 0 };
+        let Some((results, done)) = self.call(source, kernel, Counts { rows, turns: 0, first_step: 0 }, planes, lend)
+        else {
+            return 0;
+        };
         drop(destinations);
-        let done = done.err().unwrap_or(self.frame.rows);
+        let done = done.err().unwrap_or(rows);
         if done > 0 {
             outs.iter().zip(results).for_each(|(&out, result)| self[out] = result);
         }
         done
+    }
+
+    /// If a pass only writes, and is one region, does several tiles from row `start` in one call. That saves much of
+    /// the time of a light stencil. Gives how many of the rows of `destinations` it did, which may be none.
+    pub fn write_span(
+        &mut self,
+        pass: &Pass,
+        start: usize,
+        planes: &Planes,
+        in_place: &[usize],
+        destinations: &mut [&mut [u32]],
+    ) -> usize {
+        const SPAN: usize = 8 * TILE;
+        let (Some(0), [Node::Region(region), ..]) = (pass.writer, &pass.each.body[..]) else { return 0 };
+        let rows = destinations[0].len().min(SPAN) / CHUNK * CHUNK;
+        if rows <= TILE || !(pass.each.reductions.is_empty() && pass.scatters.is_empty() && pass.places.is_empty()) {
+            return 0;
+        }
+        self.start_tile(&pass.each, start as u32..(start + TILE) as u32);
+        let mut destinations: SmallVec<_, 8> = destinations.iter_mut().map(|words| &mut words[..rows]).collect();
+        self.write_region(region, planes, in_place, &mut destinations)
     }
 
     /// The kernel for a whole tile of consecutive rows, if there is one yet.

@@ -42,10 +42,12 @@ impl Lines {
     }
 
     /// The row that the first one leads to across the lines, if no row meets an edge on the way.
+    #[inline]
     pub fn start_if_clear(&self, shift: &FixedShift) -> Option<isize> {
-        let ([width, height, depth], [_, dy, dz]) = (self.extent.map(|n| n as isize), shift.offset.map(|n| n as isize));
-        let ([_, first_y, first_z], [_, last_y, last_z]) =
-            (self.first.map(|n| n as isize), self.last.map(|n| n as isize));
+        let signed = |[x, y, z]: [u32; 3]| [x as isize, y as isize, z as isize];
+        let ([width, height, depth], dy, dz) =
+            (signed(self.extent), shift.offset[1] as isize, shift.offset[2] as isize);
+        let ([_, first_y, first_z], [_, last_y, last_z]) = (signed(self.first), signed(self.last));
         let (least_y, greatest_y) = if first_z == last_z { (first_y, last_y) } else { (0, height - 1) };
         let is_clear = least_y + dy >= 0 && greatest_y + dy < height && first_z + dz >= 0 && last_z + dz < depth;
         is_clear.then_some(self.first_row as isize + (dz * height + dy) * width)

@@ -114,9 +114,9 @@ impl Lifetimes {
         let repeat = open.pop().expect("the loop is open");
         for &id in repeat.outside.keys() {
             self.note(id);
-            open.last_mut()
-                .filter(|outer| self.born[id.index()] < outer.start)
-                .map(|outer| outer.outside.entry(id).or_insert(0));
+            if let Some(outer) = open.last_mut().filter(|outer| self.born[id.index()] < outer.start) {
+                outer.outside.entry(id).or_insert(0);
+            }
         }
         self.loops.insert(number, Loop { carried, ..repeat });
         self.steps.push(Step::Close(number));
@@ -131,7 +131,9 @@ impl Lifetimes {
 
     fn note(&mut self, id: Id) {
         let (now, reads) = (self.now(), &mut self.reads[id.index()]);
-        reads.extend((reads.last() != Some(&now)).then_some(now));
+        if reads.last() != Some(&now) {
+            reads.push(now);
+        }
     }
 
     fn pressure(&self, graph: &Graph, block: usize) -> [usize; 2] {

@@ -61,7 +61,9 @@ impl Graph {
                 }
                 let mut inputs = Arguments::new();
                 for &id in self[outer].arguments.iter().chain(&self[inner].arguments) {
-                    inputs.extend((id != inner && !inputs.contains(&id)).then_some(id));
+                    if id != inner && !inputs.contains(&id) {
+                        inputs.push(id);
+                    }
                 }
                 if inputs.len() <= 3 {
                     let table = self.truth_table(outer, &inputs);

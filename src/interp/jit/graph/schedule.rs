@@ -99,7 +99,9 @@ impl Scheduler {
             for &reader in &readers[place] {
                 ready_at[reader] = ready_at[reader].max(now + WIDTH * latency(code));
                 missing[reader] -= 1;
-                possible.extend((missing[reader] == 0).then_some(reader));
+                if missing[reader] == 0 {
+                    possible.insert(reader);
+                }
             }
             now += u32::from(!code.is_in_memory());
             self.alive[bank(graph, id)] += i32::from(!code.is_in_memory());

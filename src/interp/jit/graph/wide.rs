@@ -167,7 +167,14 @@ impl Builder {
         self.nodes(|graph, _| graph.add(Code::MaskAny, &[mask]))
     }
 
-    /// Opens a loop. The values that it carries must be added before anything else.
+    /// Whether the innermost open block is a loop within a group.
+    pub fn is_directly_in_loop(&self) -> bool {
+        let graph = self.graph.borrow();
+        let block = &graph.blocks[graph.innermost()];
+        block.loops > graph.blocks[block.parent].loops.max(1)
+    }
+
+    /// Opens a loop. The values that it carries must be added directly in it.
     pub fn open_loop(&self) {
         self.graph.borrow_mut().open(true);
     }
@@ -283,6 +290,12 @@ impl<'b> Wide<'b> {
     /// Whether every copy has this code.
     pub fn is(self, code: Code) -> bool {
         self.ids[..self.builder.copies].iter().all(|&id| self.builder.graph.borrow()[id].code == code)
+    }
+
+    /// Whether it stays the same from one turn of the innermost open loop to the next.
+    pub fn outlasts_turn(self) -> bool {
+        let graph = self.builder.graph.borrow();
+        self.ids[..self.builder.copies].iter().all(|&id| graph.loops_around(id) < graph.blocks[graph.innermost()].loops)
     }
 
     /// Whether each copy is known to hold one word in all its lanes.

@@ -34,7 +34,7 @@ pub fn choose<'b>(index: Wide<'b>, options: &[Wide<'b>]) -> Wide<'b> {
 }
 
 /// The lane that an index names among some vectors.
-fn permute<'b>(index: Wide<'b>, vectors: &[Wide<'b>]) -> Wide<'b> {
+pub fn permute<'b>(index: Wide<'b>, vectors: &[Wide<'b>]) -> Wide<'b> {
     let target = index.builder.target;
     let lane = |&vector: &Wide<'b>| match target.has(Code::Permute) {
         true => index.with(Code::Permute, vector),
@@ -149,7 +149,7 @@ impl<'b> Lowerer<'_, 'b> {
                 }
             });
         }
-        // A loop's kernel overwrites its own inputs as it is built, so it can be built only once.
+        // Lowering a loop's kernel gives its inputs new meanings, so it can be done only once.
         let is_light = self.source.cost < LIGHT_STENCIL && matches!(self.source.shape, Shape::Block { .. });
         let interior @ Interior { width, margin } = found.filter(|_| is_light)?;
         (width / 4 >= group + margin).then(|| {

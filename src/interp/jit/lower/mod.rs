@@ -9,12 +9,13 @@ mod loads;
 mod random;
 mod reals;
 mod reductions;
+mod tables;
 
 use super::graph::{Builder, Code, Graph, Wide};
 use super::interface::{Argument, Buffer, Interface, Output};
 use super::source::{Shape, Source, Variant};
 use super::{Analysis, Target};
-use crate::ir::{Inst, Value};
+use crate::ir::{Inst, Value, Values};
 use crate::ops::{Op, Recipe, Step};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -59,6 +60,7 @@ pub fn lower(
         plane_length,
         interface: Interface::default(),
         values: FxHashMap::default(),
+        definitions: FxHashMap::default(),
         own_row: None,
         interior: None,
         active: builder.always(true),
@@ -78,6 +80,8 @@ struct Lowerer<'a, 'b> {
     interface: Interface,
     /// The values that the kernel has computed. Any other is one of its inputs.
     values: FxHashMap<Value, Wide<'b>>,
+    /// The operation that gave each of those that is an operation's first result.
+    definitions: FxHashMap<Value, (Op, Values)>,
     /// The value that holds each lane's row, if the rows are consecutive.
     own_row: Option<Value>,
     /// What is known of where the group lies in its line.
@@ -197,8 +201,12 @@ impl<'b> Lowerer<'_, 'b> {
             Inst::Constant { .. } | Inst::Step { .. } => return,
             Inst::Apply { op, ref arguments, ref outs } => {
                 let words: Words = arguments.iter().map(|&value| self.value(value)).collect();
-                let results =
-                    if op == Op::Draw { [self.draw(arguments, &words)].into() } else { self.apply(op, &words) };
+                self.definitions.insert(outs[0], (op, arguments.clone()));
+                let results = match arguments[..] {
+                    _ if op == Op::Draw => [self.draw(arguments, &words)].into(),
+                    [only] if let Some(word) = self.tabulated(op, only) => [word].into(),
+                    _ => self.apply(op, &words),
+                };
                 return self.values.extend(outs.iter().copied().zip(results));
             }
             Inst::Pick { index, ref options, out } => (out, self.pick(index, options)),

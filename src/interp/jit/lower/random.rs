@@ -68,6 +68,14 @@ impl<'b> Lowerer<'_, 'b> {
     /// Takes the values of a `Draw`'s arguments, and their words.
     pub(super) fn draw(&mut self, values: &[Value], words: &[Wide<'b>]) -> Wide<'b> {
         let (builder, index) = (self.builder, words[3]);
+        let is_one_stream_a_row = [0, 1, 2, 4].iter().all(|&place| words[place].outlasts_turn());
+        if is_one_stream_a_row
+            && !index.outlasts_turn()
+            && builder.is_directly_in_loop()
+            && values.iter().any(|&value| self.varies(value))
+        {
+            return draw_remembering(words);
+        }
         let is_one_stream = [0, 1, 2, 4].iter().all(|&place| !self.varies(values[place]));
         if !is_one_stream || !self.varies(values[3]) || self.own_row.is_none() || index.low_zeros() > 0 {
             return draw_each(words);
@@ -101,7 +109,24 @@ fn draw_each<'b>(words: &[Wide<'b>]) -> Wide<'b> {
         let apart = (1 << base.low_zeros().min(2)) - 1;
         (rounded, low) = (base + (offset & !apart), if apart == 3 { zero + offset } else { index });
     }
-    let [x, y, z, w] = philox(&[rounded >> 2, zero, step, part, seed, key]);
+    word_of_block(philox(&[rounded >> 2, zero, step, part, seed, key]), low)
+}
+
+/// For a loop that goes through a stream. Each row keeps its block, which is likely to serve four turns.
+fn draw_remembering<'b>(words: &[Wide<'b>]) -> Wide<'b> {
+    let (builder, block) = (words[0].builder, words[3] >> 2);
+    // No block has this number, so the first turn makes one.
+    let [known, kept @ ..] = [u32::MAX; 1 + BLOCK].map(|word| builder.carry(builder.word(word), true));
+    let is_new = !block.equals(known);
+    let made = builder.if_any(is_new, || philox(&[block, builder.word(0), words[1], words[4], words[0], words[2]]));
+    let next: [Wide; BLOCK] = std::array::from_fn(|word| is_new.choose(made[word], kept[word]));
+    builder.hand_on(known, block);
+    kept.into_iter().zip(next).for_each(|(current, next)| builder.hand_on(current, next));
+    word_of_block(next, words[3])
+}
+
+/// The word that the lowest two bits of `low` name.
+fn word_of_block<'b>([x, y, z, w]: [Wide<'b>; BLOCK], low: Wide<'b>) -> Wide<'b> {
     let is_odd = (low & 1).is_not_zero();
     (low & 2).is_not_zero().choose(is_odd.choose(w, z), is_odd.choose(y, x))
 }
