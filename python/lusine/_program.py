@@ -67,6 +67,7 @@ class Program:
             max_turns: How many turns a function's `while` may take.
             backend: "cpu", "gpu", or "both" to compare them after every step.
             threads: How many CPU threads to use. By default there is one for each core.
+            jit: When the CPU generates machine code: "auto" once that will pay, "on" at once, or "off".
             adapter: Part of the name of the GPU to use.
             series: Whether each step adds to the series that the panels draw. By default, only in a notebook.
         """

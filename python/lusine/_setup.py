@@ -32,6 +32,7 @@ class Options(TypedDict, total=False):
     max_turns: int
     backend: Literal["cpu", "gpu", "both"]
     threads: int | None
+    jit: Literal["auto", "on", "off"]
     adapter: str | None
 
 
@@ -40,6 +41,7 @@ class Engine(NamedTuple):
 
     backend: str = "cpu"
     threads: int | None = None
+    jit: str = "auto"
     adapter: str | None = None
 
 
@@ -69,6 +71,8 @@ def make(options: Options) -> Setup:
         raise refusal(f'`backend` is "cpu", "gpu" or "both", not {backend!r}')
     if trap not in (None, "nan", "inf"):
         raise refusal(f'`trap` is "nan" or "inf", not {trap!r}')
+    if threads is not None:
+        threads = whole("threads", threads, 1, 1024)
     files, data = [], []
     for name, source in pairs("load", options.get("load")):
         if isinstance(source, str | os.PathLike):
@@ -80,7 +84,7 @@ def make(options: Options) -> Setup:
             data.append((name, unpack(source, may_be_matrix="." in name)))
     seed = options.get("seed")
     return Setup(
-        engine=Engine(backend, None if threads is None else whole("threads", threads, 1, 1024), options.get("adapter")),
+        engine=Engine(backend, threads, options.get("jit", "auto"), options.get("adapter")),
         seed=None if seed is None else whole("seed", seed, 0, _native.MAX_SEED),
         settings=[setting for pair in pairs("set", options.get("set")) for setting in _settings(*pair)],
         sizes=[(name, _extent(extent)) for name, extent in pairs("size", options.get("size"))],

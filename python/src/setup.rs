@@ -1,7 +1,7 @@
 //! Reads the plain values of `lusine._setup` into the library's `Setup`.
 
 use crate::arrays::Contiguous;
-use crate::errors::OrRaise;
+use crate::errors::{OrRaise, refusal};
 use lusine_interp::{Array, Assignment, Canceller, CpuOptions, Datum, Device, Engine, Error, GpuOptions, Input};
 use lusine_interp::{Program, Setup, Trap};
 use pyo3::prelude::*;
@@ -30,6 +30,7 @@ pub struct Options<'py> {
 pub struct EngineOptions {
     backend: String,
     threads: Option<usize>,
+    jit: String,
     adapter: Option<String>,
 }
 
@@ -73,7 +74,8 @@ impl EngineOptions {
 
     /// Also gives the notes on its device.
     pub fn open(&self, py: Python<'_>) -> PyResult<(Engine, Vec<String>)> {
-        let cpu = CpuOptions { threads: self.threads, ..CpuOptions::default() };
+        let jit = self.jit.parse().map_err(|why| refusal(py, format!("`jit` cannot be {:?}: {why}", self.jit)))?;
+        let cpu = CpuOptions { threads: self.threads, jit, ..CpuOptions::default() };
         if !self.uses_gpu() {
             return Ok((Engine::Cpu(cpu), Vec::new()));
         }

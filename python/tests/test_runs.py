@@ -71,6 +71,7 @@ def test_a_fault_has_its_place_and_leaves_the_step_before(walk, command):
         (lambda walk: walk.start(backend="cuda"), "not 'cuda'"),
         (lambda walk: walk.start(seed=-1), "`seed` is from 0"),
         (lambda walk: walk.start(threads=0), "`threads` is from 1"),
+        (lambda walk: walk.start(jit="yes"), "`jit` cannot be .*auto, on or off"),
         (lambda walk: walk.start(trap="zero"), "`trap`"),
         (lambda walk: walk.start(set={"p.speed": None}), "cannot set `p.speed`"),
         (lambda walk: walk.start(load={"walkers.moves": object()}), "holds objects"),
@@ -120,6 +121,11 @@ def test_every_backend_has_the_same_bits(walk, backend):
         return bits(stepped(pickle.loads(pickle.dumps(sim)), 5))
 
     assert run(backend=backend) == run(threads=1)
+
+
+def test_generated_code_has_the_same_bits(walk):
+    auto, on, off = (bits(stepped(walk.start(set={"p.walkers": 5000}, jit=jit), 5)) for jit in ("auto", "on", "off"))
+    assert auto == on == off
 
 
 def test_a_pickle_needs_no_file():

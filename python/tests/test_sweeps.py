@@ -103,7 +103,7 @@ def test_a_fault_does_not_stop_the_other_runs(walk):
 
 @pytest.mark.filterwarnings("ignore:.*(software adapter|self-test):lusine.Note")
 def test_the_table_is_the_same_on_any_backend(walk):
-    engines = [{}, {"threads": 1}, {"backend": "gpu"}, {"backend": "both"}]
+    engines = [{}, {"threads": 1}, {"jit": "on"}, {"jit": "off"}, {"backend": "gpu"}, {"backend": "both"}]
     first, *others = (pa.table(walk.run(5, seeds=range(6), every=1, **engine)) for engine in engines)
     assert all(other.equals(first) for other in others)
 
