@@ -1,4 +1,4 @@
-"""`benches/workloads/sir.lus` for many seeds in Numba. Prints the least seconds, and the mean and deviation recovered."""
+"""`benches/workloads/sir.lus` for many seeds in Numba. Prints its seconds, and the mean and deviation recovered."""
 
 import json
 import sys

@@ -7,7 +7,7 @@ use super::{Engine, Model, Query};
 use crate::backend::{Backend, BackendError, Code, Outcome, Prepared};
 use crate::error::Error;
 use crate::interp::{Cpu, CpuOptions};
-use crate::ir::lanes::{Lanes, Status};
+use crate::ir::lanes::{Cost, Lanes, Status};
 use crate::stack::with_deep_stack;
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,6 +19,7 @@ pub(crate) struct LaneCode {
     step: Code,
     queries: Code,
     answers: Vec<Answer>,
+    cost: Cost,
 }
 
 /// Where the value of a query is.
@@ -68,6 +69,15 @@ impl LaneGroup {
             Self { code, routines, planes, runs: 0, has_init: model.resumed.is_none() }
         };
         Ok(code.map(group))
+    }
+
+    pub fn cost(&self) -> Cost {
+        self.code.cost
+    }
+
+    /// How many runs it has.
+    pub fn runs(&self) -> usize {
+        self.runs
     }
 
     /// How many words a [`LaneSample`] has.
@@ -151,7 +161,11 @@ impl LaneCode {
                 lanes.rewrite_queries(&queries.iter().map(|query| &query.code.routine).collect::<Vec<_>>())?;
             Some([lanes.rewrite(&init.code.routine)?, lanes.rewrite(&step.code.routine)?, queries].map(Code::new))
         };
-        Ok(rewrite().map(|[init, step, queries]| Arc::new(Self { lanes, init, step, queries, answers })))
+        let alone = &step.code.routine;
+        Ok(rewrite().map(|[init, step, queries]| {
+            let cost = Cost::new(alone, &step.routine);
+            Arc::new(Self { lanes, init, step, queries, answers, cost })
+        }))
     }
 }
 

@@ -5,6 +5,7 @@ use super::engine::{Point, Sweep};
 use super::results::Batch;
 use crate::backend_error::BackendError;
 use crate::error::Error;
+use crate::interp::{CpuOptions, Jit};
 use crate::ir::lanes::Status;
 use crate::simulation::{Engine, LaneGroup, LaneSample, MAX_STEP, next_batch};
 use std::ops::Range;
@@ -19,6 +20,10 @@ const GPU_LANES: [u64; 2] = [2, 1 << 16];
 const SAMPLE_WORDS: u64 = 1 << 21;
 /// Where `until` ends the runs, they are taken to have at most this many samples.
 const GUESSED_SAMPLES: u32 = 1024;
+/// They are also taken to have at most this many steps.
+const GUESSED_STEPS: u32 = 100;
+/// Lanes that will take this many steps in all are sure to repay generated code, so the CPU does not wait to see.
+const STEPS_FOR_CODE: u64 = 1 << 19;
 /// If the samples come to this many words even so, the runs that have not ended are made alone.
 const MOST_SAMPLE_WORDS: usize = 1 << 25;
 
@@ -33,10 +38,11 @@ pub(super) struct Finished {
 }
 
 impl Sweep {
-    /// Whether runs with its first settings are small enough to share a pass.
+    /// Whether its runs would share a pass, if all had the sizes of the first and were given to one thread.
     pub fn fits_lanes(&self) -> Result<bool, Error> {
-        let (point, Some([least, _])) = (self.point(0)?, self.lane_limits()) else { return Ok(false) };
-        Ok(self.most_lanes(&point) > 0 && self.lane_group(&point, least)?.is_some())
+        let point = self.point(0)?;
+        let lanes = self.most_lanes(&point).min(self.runs());
+        Ok(lanes > 0 && self.lane_group(&point, lanes)?.is_some_and(|group| self.is_worth_a_pass(&group, lanes)))
     }
 
     /// How many of the runs that it has made so far shared a pass with others.
@@ -78,6 +84,18 @@ impl Sweep {
         LaneGroup::new(&point.model, &queries, runs.next_power_of_two() as u32)
     }
 
+    /// Whether `lanes` runs like those of a group should share a pass. On a GPU, a run alone is always slower.
+    pub(super) fn is_worth_a_pass(&self, group: &LaneGroup, lanes: u64) -> bool {
+        let has_enough = self.lane_limits().is_some_and(|[least, _]| 2 * lanes >= least);
+        let is_on_cpu = matches!(self.start.setup.engine, Engine::Cpu(_));
+        has_enough && (!is_on_cpu || group.cost().favours_lanes(lanes, self.guess_steps()))
+    }
+
+    fn guess_steps(&self) -> u32 {
+        let steps = self.start.last_step - self.first_step;
+        if self.start.setup.until.is_some() { steps.min(GUESSED_STEPS) } else { steps }
+    }
+
     /// Adds to a group as many of some runs as suit it, from the first, which is of `point`. Gives the run that it
     /// stopped before.
     pub(super) fn fill(&self, group: &mut LaneGroup, point: &Point, runs: Range<u64>) -> Result<u64, Error> {
@@ -104,7 +122,14 @@ impl Sweep {
         tick: &mut Tick,
     ) -> Result<Option<Finished>, Error> {
         let most_samples = MOST_SAMPLE_WORDS / group.sample_words();
-        let mut runs = match group.start(engine) {
+        let is_long = group.runs() as u64 * u64::from(self.guess_steps()) >= STEPS_FOR_CODE;
+        let engine = match engine {
+            Engine::Cpu(options) if is_long && options.jit == Jit::Auto => {
+                Engine::Cpu(CpuOptions { jit: Jit::On, ..options.clone() })
+            }
+            _ => engine.clone(),
+        };
+        let mut runs = match group.start(&engine) {
             Err(BackendError::Limit(_)) => return Ok(None),
             started => started?,
         };

@@ -245,7 +245,7 @@ impl<'a> Crew<'a> {
             if end > end_of_point && !(suits(end_of_point) && suits(end - 1)) {
                 end = end_of_point;
             }
-            if 2 * (end - first) >= least {
+            if self.sweep.is_worth_a_pass(&group, end - first) {
                 queue.unclaimed = end;
                 return Ok(Some(first..end));
             }
@@ -264,7 +264,7 @@ impl<'a> Crew<'a> {
             let (mut end, mut finished) = (runs.start, None);
             if let Some((mut group, most)) = self.lanes_from(&point, runs.start)? {
                 end = sweep.fill(&mut group, &point, runs.start..runs.end.min(most))?;
-                if sweep.lane_limits().is_some_and(|[least, _]| 2 * (end - runs.start) >= least) {
+                if sweep.is_worth_a_pass(&group, end - runs.start) {
                     finished = sweep.run_lanes(group, &self.one_thread, tick)?;
                 }
             }

@@ -15,7 +15,7 @@ export const root = resolve(import.meta.dirname, "../..");
 export const folder = mkdtempSync(join(tmpdir(), "lusine-page-"));
 
 const binary = resolve(root, process.env.LUSINE_INTERP ?? "target/release/lusine-interp");
-const browser = await chromium.launch({
+export const browser = await chromium.launch({
   executablePath: process.env.CHROMIUM ?? execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
   args: ["--enable-unsafe-webgpu", "--disable-quic"],
   chromiumSandbox: process.getuid?.() !== 0,

@@ -6,8 +6,11 @@
 //!
 //! A lane that faults or stops only changes its own [`Status`], and takes no further part.
 
+mod cost;
 mod passes;
 mod words;
+
+pub use cost::Cost;
 
 use super::build::Emit;
 use super::{Inst, Plane, Reduction, Routine, Value, Values};
