@@ -65,7 +65,7 @@ export function program(text, name = "program.lus") {
  * @param {string} text
  */
 export function setUpOf(text) {
-  const comments = [...text.matchAll(/\/\/ (set|size|max-turns): (.*)/g)];
+  const comments = [...text.matchAll(/\/\/ (set|size|seed|max-turns): (.*)/g)];
   return comments.flatMap(([, option, value]) => [`--${option}`, value.trim()]);
 }
 
