@@ -63,7 +63,7 @@ impl Schedule {
         let tile = match (rows.div_ceil(threads), pass.has_long_inner_rows) {
             (share, true) if share < CHUNK => share.div_ceil(8),
             (share, true) => (share / 8 / CHUNK * CHUNK).clamp(CHUNK, TILE),
-            (share, false) => share.next_multiple_of(CHUNK).min(TILE),
+            (share, false) => share.next_multiple_of(2 * CHUNK).min(TILE),
         };
         let batch = (rows / (16 * threads)).min((THREAD_WORK / cost) as usize).max(1).next_multiple_of(tile);
         Schedule { rows, threads: threads.min(rows.div_ceil(batch)), tile, batch }

@@ -24,7 +24,7 @@ const MOST_SWEEPS: usize = 8;
 /// A sweep that costs more than this for each plane is not held up by memory, so margins would only add to its work.
 const MOST_COST: f32 = 120.0;
 /// Bands and margins are multiples of this, which is a multiple of every kernel's group.
-pub const GRAIN: usize = CHUNK;
+pub const GRAIN: usize = 2 * CHUNK;
 
 /// A sweep that has not run yet.
 pub struct Waiting<'a> {

@@ -8,6 +8,10 @@ use super::lower::lower;
 use super::{Source, Target, Variant};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
+/// With more copies than this, most kernels lose more by spilling than they gain.
+const USUAL_COPIES: usize = 4;
+/// A kernel this short that draws consecutive words is mostly one chain of Philox rounds, so it gains from more.
+const SHORT_KERNEL: usize = 500;
 /// Copies that together pass this many instructions no longer fit the processor's cache of decoded ones.
 const LONG_KERNEL: usize = 5000;
 /// Past this many instructions, generating takes too long.
@@ -36,8 +40,8 @@ impl Kernel {
         plane_length: &dyn Fn(usize) -> usize,
     ) -> Option<Kernel> {
         let vectors = source.rows.map_or(1, |rows| (rows.capacity as usize).div_ceil(target.lanes()));
-        let mut copies = vectors.next_power_of_two().min(MOST_COPIES);
-        let (graph, interface, lifetimes) = loop {
+        let mut copies = vectors.next_power_of_two().min(USUAL_COPIES);
+        let (mut graph, mut interface, mut lifetimes) = loop {
             let (graph, interface) = lower(source, variant, target, copies, plane_length);
             let lifetimes = Lifetimes::new(&graph);
             // Spills cost less than waiting does, up to a point.
@@ -47,6 +51,10 @@ impl Kernel {
             }
             copies /= 2;
         };
+        if copies == interface.prefers_copies && lifetimes.len() <= SHORT_KERNEL && vectors >= 8 * MOST_COPIES {
+            (graph, interface) = lower(source, variant, target, MOST_COPIES, plane_length);
+            lifetimes = Lifetimes::new(&graph);
+        }
         if lifetimes.len() > LONGEST_KERNEL {
             return None;
         }

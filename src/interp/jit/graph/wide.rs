@@ -9,7 +9,7 @@ use std::cell::RefCell;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Mul, Not, Shl, Shr, Sub};
 
 /// The most copies of the code that run in lockstep.
-pub const MOST_COPIES: usize = 4;
+pub const MOST_COPIES: usize = 8;
 
 pub struct Builder {
     pub target: Target,

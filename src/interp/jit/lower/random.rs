@@ -17,13 +17,14 @@ pub fn philox<'b>(arguments: &[Wide<'b>]) -> [Wide<'b>; BLOCK] {
     let batch = |start: usize| {
         let source = |copy: usize| (start + copy % abreast).min(builder.copies - 1);
         let [a, b, c, d, low, high] = std::array::from_fn(|place| arguments[place].rearranged(source));
-        rounds([a, b, c, d], [low, high])
+        rounds([a, b, c, d], [low, high], abreast)
     };
     let batches: Vec<_> = (0..builder.copies).step_by(abreast).map(batch).collect();
     std::array::from_fn(|word| builder.join(|copy| batches[copy / abreast][word]))
 }
 
-fn rounds<'b>(mut state: [Wide<'b>; BLOCK], key: [Wide<'b>; 2]) -> [Wide<'b>; BLOCK] {
+/// `abreast` is how many of the copies differ.
+fn rounds<'b>(mut state: [Wide<'b>; BLOCK], key: [Wide<'b>; 2], abreast: usize) -> [Wide<'b>; BLOCK] {
     let builder = key[0].builder;
     let keys = (0..ROUNDS as u32).map(|round| [0, 1].map(|n| key[n] + KEY_INCREMENTS[n].wrapping_mul(round)));
     if !builder.target.has(MulEven) {
@@ -35,9 +36,9 @@ fn rounds<'b>(mut state: [Wide<'b>; BLOCK], key: [Wide<'b>; 2]) -> [Wide<'b>; BL
         }
         return state;
     }
-    if !builder.target.has(Logic(0)) {
+    if abreast >= 4 || !builder.target.has(Logic(0)) {
         // The high words come with the middle lanes of each quad exchanged. They are left so: two words of the state
-        // are always in one order, and two in the other. This takes fewer instructions and half the registers.
+        // are always in one order, and two in the other. This takes half the registers, but each round is a longer wait.
         let exchanged = |word: Wide<'b>, is: bool| if is && !word.is_uniform() { word.map(SwapMiddles) } else { word };
         state = std::array::from_fn(|word| exchanged(state[word], word % 2 == 1));
         for (round, key) in keys.enumerate() {
@@ -136,7 +137,11 @@ fn draw_consecutive<'b>(words: &[Wide<'b>], first: Wide<'b>) -> Wide<'b> {
     let (builder, lanes) = (first.builder, first.builder.target.lanes());
     // With the blocks in this order, transposing each quad of the four words puts the rows in theirs.
     let blocks = builder.constant(|copy, lane| (copy / BLOCK * lanes + lane % 4 * (lanes / 4) + lane / 4) as u32);
-    let [x, y, z, w] = rounds([(first >> 2) + blocks, builder.word(0), words[1], words[4]], [words[0], words[2]]);
+    let [x, y, z, w] = rounds(
+        [(first >> 2) + blocks, builder.word(0), words[1], words[4]],
+        [words[0], words[2]],
+        builder.copies / BLOCK,
+    );
     let quarter = |outer, inner| x.with(inner, y).with(outer, z.with(inner, w));
     let quarters = [quarter(Evens, Evens), quarter(Evens, Odds), quarter(Odds, Evens), quarter(Odds, Odds)];
     builder.join(|copy| quarters[copy % BLOCK])
