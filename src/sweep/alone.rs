@@ -2,6 +2,7 @@
 
 use super::engine::{Point, Sweep, blame, texts};
 use super::results::{Batch, RunFault, describe_run};
+use super::schema::{NO_ROW, Recorded};
 use crate::error::Error;
 use crate::simulation::{Ended, Engine, Simulation, next_batch};
 use std::time::Instant;
@@ -85,11 +86,30 @@ impl Sweep {
         if every.is_none() { self.add_rows(&mut simulation, planes) } else { Ok(()) }
     }
 
+    /// Keeps the single values of a step at which the recorded table is empty. `single` gives a query's word.
+    pub(super) fn add_no_row(&self, planes: &mut [Vec<u32>], step: u32, single: impl Fn(usize, usize) -> u32) {
+        if !Recorded::has_single(&self.recorded) {
+            return;
+        }
+        let mut row = vec![step, NO_ROW];
+        for (query, recorded) in self.recorded.iter().enumerate() {
+            let blank = recorded.query.is_column().then(|| recorded.blank());
+            row.extend(
+                recorded.words.iter().map(|&word| blank.as_ref().map_or_else(|| single(query, word), |it| it[word])),
+            );
+        }
+        planes[self.schema.step_plane()..].iter_mut().zip(row).for_each(|(plane, word)| plane.push(word));
+    }
+
     /// Adds the rows for the step that a run has come to. A single value is repeated beside each row of a column.
     fn add_rows(&self, simulation: &mut Simulation, planes: &mut [Vec<u32>]) -> Result<(), Error> {
         let values = self.recorded.iter().map(|recorded| simulation.evaluate(&recorded.query));
         let values = values.collect::<Result<Vec<_>, _>>()?;
         let (rows, steps) = (values.iter().find_map(|data| data.rows).unwrap_or(1), self.schema.step_plane());
+        if rows == 0 {
+            self.add_no_row(planes, simulation.steps_done(), |query, word| values[query].planes[word][0]);
+            return Ok(());
+        }
         planes[steps].extend(std::iter::repeat_n(simulation.steps_done(), rows));
         if self.schema.has_row {
             planes[steps + 1].extend(0..rows as u32);

@@ -1,7 +1,7 @@
 //! Draws a sweep's summary as a page, with a chart for each recorded value and a band for each setting.
 
 use super::RunFault;
-use super::schema::Schema;
+use super::schema::{NO_ROW, Schema};
 use super::statistics::NAMES;
 use super::summary::Summariser;
 use crate::columns::Column;
@@ -61,7 +61,8 @@ impl<'a> Bands<'a> {
     /// Takes some rows of the summary.
     pub fn add(&mut self, planes: &[Vec<u32>]) {
         let (settings, first_value) = (self.schema.settings.len(), self.schema.keys().len() + 1);
-        for row in 0..planes[0].len() {
+        let is_drawn = |row: &usize| !self.schema.has_row || planes[self.columns[self.x].starts[0]][*row] != NO_ROW;
+        for row in (0..planes[0].len()).filter(is_drawn).collect::<Vec<_>>() {
             let datum = |Column { scalar, starts, .. }: &Column| {
                 Datum::new(*scalar, &[planes[starts[0]][row], planes[starts[0] + scalar.words() - 1][row]])
             };

@@ -162,13 +162,17 @@ impl Sweep {
             Status::Running if finished.was_cut_short => return false,
             Status::Running | Status::Stopped => {}
         }
-        let (keys, values) =
-            batch.planes[self.schema.step_plane()..].split_at_mut(1 + usize::from(self.schema.has_row));
         let column = self.recorded.iter().position(|recorded| recorded.query.is_column());
         let reached =
             finished.samples.iter().take_while(|(step, sample)| step.is_none_or(|step| step == sample.step(lane)));
         for (_, sample) in reached {
-            for row in 0..column.map_or(1, |column| sample.rows(column, lane)) {
+            let rows = column.map_or(1, |column| sample.rows(column, lane));
+            if rows == 0 {
+                self.add_no_row(&mut batch.planes, sample.step(lane), |query, word| sample.word(query, word, 0, lane));
+            }
+            let (keys, values) =
+                batch.planes[self.schema.step_plane()..].split_at_mut(1 + usize::from(self.schema.has_row));
+            for row in 0..rows {
                 keys.iter_mut().zip([sample.step(lane), row as u32]).for_each(|(plane, word)| plane.push(word));
                 let mut planes = values.iter_mut();
                 for (query, recorded) in self.recorded.iter().enumerate() {

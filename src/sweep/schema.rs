@@ -4,6 +4,7 @@ use super::table::words;
 use crate::check::is_host;
 use crate::check::program::{self as tree, TableKind};
 use crate::check::types::{Scalar, Type};
+use crate::data::{double_words, float_word};
 use crate::error::Error;
 use crate::simulation::{Program, Query, Variable};
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,9 @@ use std::path::Path;
 /// The columns that every table starts with.
 const FIRST: [(&str, Scalar); 2] = [("run", Scalar::Long), ("seed", Scalar::Long)];
 pub(super) const FIRST_WORDS: usize = 4;
+
+/// The `row` that keeps a step's single values when the recorded table has no rows. As an `integer`, it is -1.
+pub(super) const NO_ROW: u32 = u32::MAX;
 
 /// All that is needed to read a sweep's table without its program.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +38,23 @@ pub(super) struct Recorded {
     pub query: Query,
     /// Those of its words that no earlier column has.
     pub words: Vec<usize>,
+}
+
+impl Recorded {
+    /// Its words for [`NO_ROW`], if it is a column: NaN, or else zero.
+    pub fn blank(&self) -> Vec<u32> {
+        let blank = |(_, scalar): (String, Scalar)| match scalar {
+            Scalar::Float | Scalar::Half => vec![float_word(f32::NAN)],
+            Scalar::Double => [0, 32].map(|shift| (double_words(f64::NAN) >> shift) as u32).into(),
+            _ => vec![0; scalar.words()],
+        };
+        self.query.ty().leaves().into_iter().flat_map(blank).collect()
+    }
+
+    /// Whether a step at which the recorded table is empty has anything else to keep.
+    pub fn has_single(all: &[Self]) -> bool {
+        all.iter().any(|recorded| !recorded.query.is_column() && !recorded.words.is_empty())
+    }
 }
 
 impl Schema {

@@ -112,7 +112,7 @@ impl<'a> Summariser<'a> {
     fn end_point(&mut self, out: &mut Rows) -> Result<(), Error> {
         let Some((_, settings)) = self.point.take() else { return Ok(()) };
         let mut groups: Vec<_> = self.groups.drain().collect();
-        groups.sort_unstable_by_key(|(key, _)| *key);
+        groups.sort_unstable_by_key(|(key, _)| key.map(u32::cast_signed));
         let (width, spilled) = (self.schema.values.len(), self.spilled.take());
         self.held = 0;
         for piece in groups.chunks(PIECE_ROWS) {

@@ -70,6 +70,24 @@ fn a_column_has_a_row_for_each_of_its_own_as_its_table_grows() {
 }
 
 #[test]
+fn single_values_are_kept_when_the_recorded_table_is_empty() {
+    let folder = Folder::with_program(
+        "struct item { float x = 1.5; integer n = 7; }; table<item> items(rows = 1); struct { long k; } out;
+         void main() { out.k = lusine.seed(); erase(items) where out.k != 1; }",
+    );
+    // The longer sweep has a run to a lane.
+    for seeds in [3, 64] {
+        let run = sweep(&folder, &format!("--seeds 0..{seeds} --threads 1 --steps 1 --record items --record out.k"));
+        let start = "run,seed,step,row,items.x,items.n,out.k\n0,0,1,-1,nan,0,0\n1,1,1,0,1.5,7,1\n2,2,1,-1,nan,0,2\n";
+        assert!(run.output().starts_with(start) && run.output().lines().count() == 1 + seeds, "{run:?}");
+    }
+    assert_eq!(
+        sweep(&folder, "--seeds 0..3 --steps 1 --record items.n").output(),
+        "run,seed,step,row,items.n\n1,1,1,0,7\n"
+    );
+}
+
+#[test]
 fn values_are_spelt_as_for_set_or_come_from_a_file() {
     let folder = Folder::with_program(PROGRAM);
     let values = |option: &str, name: &str| {

@@ -90,7 +90,7 @@ fn lanes_have_their_own_tables_and_faults() {
     let record = texts(["herd", "r", "sum(pens.food)", "pens.debt[2]", "pens.visits[0]", "pens.record[1]"]);
     let vary = vec![Vary::Text("p.births=1,3".to_owned())];
     let plan = Plan { seeds: Some((0..40).into()), vary, steps: Some(8), every: Some(2), record, to_step: None };
-    let (results, in_lanes) = compare(HERD, &Setup::default(), &plan, true);
+    let (results, in_lanes) = compare(HERD, &Setup::default(), &plan, false);
     for cause in ["is full", "index"] {
         assert!(results.faults().iter().any(|fault| fault.message.contains(cause)), "no fault of {cause}");
     }
