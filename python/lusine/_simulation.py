@@ -53,11 +53,13 @@ class Simulation:
 
         A table or a record takes a dict or a data frame with some of its fields. A text is an expression, as `--set`
         takes it. If any value does not fit, nothing is written.
+
+        Settings that were derived from a setting follow it. One that decides a size cannot be changed.
         """
         if self._native.write_number(name, value):
             return
         if isinstance(value, str):
-            self._native.set(f"{name}={value}")
+            self._native.set(name, value)
             return
         if value is None:
             raise refusal(f"cannot write `{name}`: None is not a value")

@@ -104,7 +104,7 @@ fn to_python(py: Python<'_>, value: Datum) -> PyResult<Bound<'_, PyAny>> {
 
 /// Values that have been checked, and are ready to replace a part of the state.
 pub struct Write {
-    query: Query,
+    pub query: Query,
     scalar: Scalar,
     /// They have the state's own type and length.
     values: Contiguous,

@@ -120,13 +120,16 @@ impl Simulation {
         let simulation = &mut self.lock(py)?.simulation;
         let query = simulation.program().query(name).or_raise(py)?;
         let (&Type::Scalar(scalar), false) = (query.ty(), query.is_column()) else { return Ok(false) };
-        let written = with_element!(scalar, T => value.convert::<T>(name).and_then(|value| {
-            // Only a setting's handle can name an element of an array.
-            match simulation.program().setting(name) {
-                Ok(setting) => simulation.set_value(&setting, value),
-                Err(_) => simulation.write_column(&query, &[value]),
-            }
-        }));
+        let written = simulation.write_and_derive(std::slice::from_ref(&query), |simulation| {
+            with_element!(scalar, T => {
+                let value = value.convert::<T>(name)?;
+                // Only a setting's handle can name an element of an array.
+                match simulation.program().setting(name) {
+                    Ok(setting) => simulation.set_value(&setting, value),
+                    Err(_) => simulation.write_column(&query, &[value]),
+                }
+            })
+        });
         written.map(|()| true).or_raise(py)
     }
 
@@ -135,12 +138,18 @@ impl Simulation {
         let simulation = &mut self.lock(py)?.simulation;
         let writes = named.iter().map(|(name, array)| Write::new(simulation, name, array));
         let writes = writes.collect::<PyResult<Vec<_>>>()?;
-        py.detach(|| writes.iter().try_for_each(|write| write.apply(simulation))).or_raise(py)
+        let targets: Vec<_> = writes.iter().map(|write| write.query.clone()).collect();
+        let apply =
+            |simulation: &mut lusine_interp::Simulation| writes.iter().try_for_each(|write| write.apply(simulation));
+        py.detach(|| simulation.write_and_derive(&targets, apply)).or_raise(py)
     }
 
-    /// Applies a text as `--set` takes it.
-    fn set(&self, py: Python<'_>, text: &str) -> PyResult<()> {
-        self.with_run(py, |run| run.simulation.set(text))
+    /// Writes a value that is a text, as `--set` takes it.
+    fn set(&self, py: Python<'_>, name: &str, value: &str) -> PyResult<()> {
+        self.with_run(py, |run| {
+            let target = run.simulation.program().query(name)?;
+            run.simulation.write_and_derive(&[target], |simulation| simulation.set(&format!("{name}={value}")))
+        })
     }
 
     fn steps_done(&self, py: Python<'_>) -> PyResult<u32> {

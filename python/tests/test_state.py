@@ -1,5 +1,6 @@
 """Reading and writing a simulation's state."""
 
+import copy
 from pathlib import Path
 
 import numpy as np
@@ -148,3 +149,36 @@ def test_settings_take_numbers_lists_dicts_and_expressions(sim):
     assert (sim["p.rate"], sim["p.flag"], sim["p.fine"], sim["p.big"]) == (float(np.float32(0.1)), True, 0.25, -(2**63))
     assert_same(sim["p.wind"], np.array([0.5, -1e-9], np.float32))
     assert sim["p.w"].tolist() == [0, 1, 2]
+
+
+DERIVED = """
+host struct { float a = 2.0; integer n = 3; float mass = 1.0; } p;
+host struct { float b = 2.0 * p.a; float own = 3.0 * p.a; } q;
+struct { float c = q.b + 1.0; float x = p.a; } r;
+struct item { host float mass = p.mass; };
+table<item> t(rows = p.n);
+void main() { r.x += r.c; assert(lusine.step() != 2); }
+"""
+
+
+@pytest.mark.parametrize(("name", "value"), [("p.a", 3), ("p.a", "1.0 + 2.0"), ("p", {"a": 3, "n": 3})])
+def test_derived_settings_follow_a_write(name, value):
+    program = lusine.compile(text=DERIVED)
+    sim = program.start(set={"q.own": 6.0})
+    sim[name] = value
+    with pytest.raises(lusine.Fault):
+        sim.step(2)
+    sim.checkpoint("run.npz")
+    for same in (sim, copy.copy(sim), program.start(resume="run.npz")):
+        assert (same["q"], same["r"]) == ({"b": 6, "own": 6}, {"c": 7, "x": 9})
+    sim["p.a"] = 5
+    for same in (sim, program.start(resume="run.npz", set={"p.a": 5})):
+        assert (same["q"], same["r"]) == ({"b": 10, "own": 6}, {"c": 11, "x": 9})
+
+
+@pytest.mark.parametrize(("change", "words"), [({"n": 5}, "the size of `t`"), ({"mass": 2}, "the default of `t.mass`")])
+def test_a_setting_that_cannot_take_effect_is_refused(change, words):
+    sim = lusine.compile(text=DERIVED).start()
+    with pytest.raises(lusine.InputError, match=words):
+        sim["p"] = {"a": 9} | change
+    assert (sim["p"], sim["q.b"]) == ({"a": 2, "n": 3, "mass": 1}, 4)

@@ -33,6 +33,8 @@ pub(super) struct Details {
     scalar: Option<Scalar>,
     /// See [`Query::fields`].
     pub fields: OnceLock<Vec<(String, Query)>>,
+    /// Whether a size or a default depends on it, once that has been worked out.
+    pub is_read_by_loading: OnceLock<bool>,
 }
 
 /// An expression whose scalars are all `T`s, from [`Program::column`]. A single value counts as one row.
@@ -83,7 +85,8 @@ fn next_serial() -> u64 {
 impl Query {
     pub(super) fn new(program: Fingerprint, expr: Expr, sources: Sources) -> Self {
         let (stored, scalar) = (stored(&expr), only_scalar(&expr.ty));
-        let details = Details { program, serial: next_serial(), sources, stored, scalar, fields: OnceLock::new() };
+        let (fields, is_read_by_loading) = (OnceLock::new(), OnceLock::new());
+        let details = Details { program, serial: next_serial(), sources, stored, scalar, fields, is_read_by_loading };
         Self { expr, details: Arc::new(details) }
     }
 

@@ -5,6 +5,7 @@
 
 mod bytes;
 mod cache;
+mod derived;
 mod element;
 mod explain;
 mod fields;

@@ -226,7 +226,7 @@ impl Settling {
     }
 }
 
-fn words_of(scalar: &Column) -> Range<usize> {
+pub(super) fn words_of(scalar: &Column) -> Range<usize> {
     scalar.starts[0]..scalar.starts[0] + scalar.scalar.words()
 }
 

@@ -78,7 +78,7 @@ impl Simulation {
         words.iter().zip(values).try_for_each(|(word, value)| self.write_word(first + *word as u32, *value))
     }
 
-    fn write_word(&mut self, plane: u32, word: u32) -> Result<(), Error> {
+    pub(super) fn write_word(&mut self, plane: u32, word: u32) -> Result<(), Error> {
         self.history.note_write(plane, 1);
         self.is_fresh = false;
         Ok(self.runners.iter_mut().try_for_each(|runner| runner.backend.write(plane, 0, &[word]))?)
