@@ -84,11 +84,12 @@ impl Sweep {
         LaneGroup::new(&point.model, &queries, runs.next_power_of_two() as u32)
     }
 
-    /// Whether `lanes` runs like those of a group should share a pass. On a GPU, a run alone is always slower.
+    /// Whether `lanes` runs like those of a group should share a pass.
     pub(super) fn is_worth_a_pass(&self, group: &LaneGroup, lanes: u64) -> bool {
         let has_enough = self.lane_limits().is_some_and(|[least, _]| 2 * lanes >= least);
         let is_on_cpu = matches!(self.start.setup.engine, Engine::Cpu(_));
-        has_enough && (!is_on_cpu || group.cost().favours_lanes(lanes, self.guess_steps()))
+        let (cost, steps) = (group.cost(), self.guess_steps());
+        has_enough && if is_on_cpu { cost.favours_lanes(lanes, steps) } else { cost.repays_shader(self.runs(), steps) }
     }
 
     fn guess_steps(&self) -> u32 {
