@@ -62,6 +62,16 @@ pub(super) const FUNCTIONS: Foreign = &[
     ("ndtr pnorm normcdf", "write `normal_cdf`"),
     ("ndtri qnorm norminv probit", "write `normal_quantile`"),
     ("erfinv", "write `normal_quantile((x + 1.0) / 2.0) / sqrt(2.0)`"),
+    ("asinh arcsinh", "write `log(x + hypot(x, 1.0))` for a positive `x`"),
+    ("acosh arccosh", "write `log(x + sqrt(x * x - 1.0))`"),
+    ("atanh arctanh", "write `0.5 * (log1p(x) - log1p(-x))`"),
+    ("modf", "the whole part is `trunc(x)`, and the fraction is `x - trunc(x)`"),
+    ("log_normal", "write `random.lognormal`"),
+    (
+        "nanmean nansum nanmin nanmax nanmedian nanstd",
+        "leave NaNs out with `where`, as in `mean(t.x) where !is_nan(t.x)`",
+    ),
+    ("argsort", "keep `row(t)` in a field, and then `sort(t, t.x);`"),
     ("sqr square", "write `x * x`"),
     ("fabs fabsf", "write `abs`"),
     ("fmod fmodf", "write `mod`, which takes the sign of its second argument"),
@@ -84,7 +94,7 @@ pub(super) const FUNCTIONS: Foreign = &[
     ("smoothstep", "write `t * t * (3.0 - 2.0 * t)`, where `t` is `clamp((x - low) / (high - low), 0.0, 1.0)`"),
     ("radians degrees", "multiply or divide by `lusine.pi / 180.0`"),
     ("stddev stdev sd", "write `std`"),
-    ("percentile", "write `quantile(x, q)`, with `q` from 0 to 1"),
+    ("percentile quartile", "write `quantile(x, q)`, with `q` from 0 to 1"),
     ("searchsorted bisect bisect_left lower_bound", "write `search(column, x)`"),
     ("lexsort", "write `sort(t, a, b);`, with the most significant key first"),
     ("cumsum", "write `prefix(t.n) + t.n`"),
@@ -155,8 +165,12 @@ pub(super) fn is_slip(written: &str, known: &str) -> bool {
         2.. => false,
         // C's names for floats end in `f`.
         _ if written == known || written.strip_suffix('f') == Some(known) => true,
+        // A prefix or a suffix makes another function, as in `atanh`.
+        _ if written.starts_with(known) || written.ends_with(known) => false,
         _ if strsim::osa_distance(&written, known) > 1 => false,
         _ if known.len() >= 7 && !known.contains('_') => true,
+        // Numbered functions, such as `exp1` and `expm1`, differ by very little.
+        _ if written.len() < known.len() && written.contains(|letter: char| letter.is_ascii_digit()) => false,
         // Two letters are swapped, or one is repeated or left out.
         _ => letters(&written) == letters(known) || (written.len() < known.len() && ends(&written) == ends(known)),
     }

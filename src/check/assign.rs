@@ -6,6 +6,7 @@ use super::loading::is_host;
 use super::names::{Role, Value};
 use super::operators::operate;
 use super::program::{Access, Assign, Binary, Expr, Item, LocalId, Rows, TableId, Target};
+use super::random::draw_advice;
 use super::state::Form;
 use super::types::Type;
 use crate::source::Span;
@@ -222,6 +223,10 @@ type Written<'a> = (Expr, &'a tree::Expr);
 impl Place {
     /// Checks that a value, or the result of the operator, has this place's type.
     fn accept(&self, operator: Option<Binary>, (value, syntax): Written) -> Outcome<Expr> {
+        // An operator would advise converting a draw, where it is the parameters that should change.
+        if value.ty.component() != self.ty.component() && draw_advice(syntax, &value.ty, &self.ty).is_some() {
+            return Err(mismatch(syntax, &value.ty, &self.ty));
+        }
         let result = match operator {
             Some(operator) => operate(operator, (&self.ty, self.span), &value)
                 .map_err(|failure| failure.maybe_hint(literal_advice(syntax, &value.ty, &self.ty)))?,

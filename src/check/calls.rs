@@ -154,8 +154,10 @@ impl Checker {
         let hint = match self.find_value(path) {
             _ if path.0.len() == 2 && path.0[0].text == "random" => {
                 let distributions = DISTRIBUTIONS.iter().map(|name| name.trim_start_matches("random."));
+                let slips = distributions.clone().filter(|other| advice::is_slip(last, other));
                 advice::translated(last, advice::DRAWS)
-                    .or_else(|| Some(advice::for_choice(last, "distributions", distributions)))
+                    .or_else(|| advice::did_you_mean(last, slips))
+                    .or_else(|| Some(format!("the distributions are {}", advice::listed(distributions))))
             }
             Ok((_, [])) => {
                 return error(path.span(), format!("`{text}` is a value, not a function"))
@@ -170,7 +172,13 @@ impl Checker {
         };
         let mut known = self.spellings(|scope| &scope.functions);
         let built_in = library::names().chain(PROCEDURES).map(str::to_owned).chain(self.type_spellings());
-        known.extend(built_in.filter(|other| advice::is_slip(last, other)));
+        // Where `random` and `lusine.error` share a name, the second is offered only to those who ask for it.
+        let asks_for_words = path.0.iter().any(|name| advice::is_slip(&name.text, "error"));
+        let is_offered = |other: &str| {
+            let name = other.strip_prefix("lusine.error.");
+            asks_for_words || !name.is_some_and(|name| library::has(&format!("random.{name}")))
+        };
+        known.extend(built_in.filter(|other| advice::is_slip(last, other) && is_offered(other)));
         let hint = hint
             .or_else(|| advice::translated(&text, advice::TYPES))
             .or_else(|| (text == "vector").then(|| "give its type and length: `vector<float, 3>(...)`".to_owned()))

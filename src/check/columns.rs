@@ -156,17 +156,22 @@ impl Checker {
         }
     }
 
-    /// A `where` cannot reach into a function, so it may not seem to.
-    pub(super) fn check_handed_over(&self, column: &Expr) -> Outcome<()> {
+    /// The condition of a `where` that would limit a reduction of this column.
+    pub(super) fn limit_on(&self, column: &Expr) -> Option<&Expr> {
         let limits = |filter: &&Filter| {
             filter.limits && (filter.condition.rows.is_none() || self.same_table(filter.condition.rows, column.rows))
         };
-        match self.body.filters.iter().find(limits) {
-            Some(filter) => Err(error(
+        self.body.filters.iter().find(limits).map(|filter| &filter.condition)
+    }
+
+    /// A `where` cannot reach into a function, so it may not seem to.
+    pub(super) fn check_handed_over(&self, column: &Expr) -> Outcome<()> {
+        match self.limit_on(column) {
+            Some(condition) => Err(error(
                 column.span,
                 "`where` cannot limit a column that is handed to a `table<>` parameter",
             )
-            .label(filter.condition.span, "the function would see every row, not just these")
+            .label(condition.span, "the function would see every row, not just these")
             .hint(
                 "pass the condition as another `table<bool>` and use `where` inside, or put the call in a `let` first",
             )),

@@ -7,6 +7,7 @@ use super::checker::{Checker, Failure, Outcome, error};
 use super::literal::{self, Flexible};
 use super::names::Value;
 use super::program::{Binary, Expr, ExprKind, Item, Rows};
+use super::random::draw_advice;
 use super::state::Form;
 use super::types::{Scalar, Type};
 use crate::source::Span;
@@ -212,7 +213,8 @@ pub(super) fn string(syntax: &tree::Expr) -> Outcome<&str> {
 /// The error for an expression of the wrong type.
 pub(super) fn mismatch(syntax: &tree::Expr, found: &Type, wanted: &Type) -> Failure {
     let failure = error(syntax.span, format!("expected `{wanted}`, found `{found}`"));
-    failure.maybe_hint(literal_advice(syntax, found, wanted).or_else(|| advice::for_conversion(found, wanted)))
+    let hint = literal_advice(syntax, found, wanted).or_else(|| draw_advice(syntax, found, wanted));
+    failure.maybe_hint(hint.or_else(|| advice::for_conversion(found, wanted)))
 }
 
 /// Why an expression of literals did not take the type wanted.

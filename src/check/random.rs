@@ -46,6 +46,13 @@ impl Checker {
             return Err(error(span, format!("`{name}` needs the name of its stream first"))
                 .hint(format!("say what the draw is for, in double quotes: `{name}(\"jostle\", ...)`")));
         }
+        let spread = if sampler == "exponential" { "mean" } else { "scale" };
+        if let Some(rate) = items.iter().flat_map(|item| &item.name).find(|name| name.text == "rate")
+            && names.contains(&spread)
+        {
+            return Err(error(rate.span, format!("`{name}` has no parameter `rate`"))
+                .hint(format!("for a rate, write `{spread} = 1.0 / rate`")));
+        }
         let optional = |place: usize| parameters.get(place).is_none_or(|parameter| parameter.default.is_some());
         let written = bind(name, &names, optional, items, span)?;
         let given = |place| written.iter().find(|(other, _)| *other == place).map(|(_, syntax)| *syntax);
@@ -69,6 +76,13 @@ impl Checker {
                 (_, Form::Table) => {
                     let weights = self.expression(syntax, None)?;
                     self.column_rows(&weights, name)?;
+                    if let Some(condition) = self.limit_on(&weights) {
+                        return Err(error(weights.span, format!("`where` cannot limit the rows of `{name}`"))
+                            .label(condition.span, "it would choose among all rows, not just these")
+                            .hint(format!(
+                                "give the other rows a weight of 0: `{name}(\"name\", t.ok ? t.weight : 0)`"
+                            )));
+                    }
                     instance.given = number_type(&weights.ty, &weights)?;
                     weights
                 }
@@ -147,6 +161,30 @@ impl Checker {
             _ => self.expression(syntax, None),
         }
     }
+}
+
+/// How to make a draw give the type `wanted`. Converting its result would repeat one number in every component, or
+/// leave a `double` with a `float`'s digits.
+pub(super) fn draw_advice(syntax: &tree::Expr, found: &Type, wanted: &Type) -> Option<String> {
+    let tree::ExprKind::Call(callee, items) = &syntax.ungrouped().kind else { return None };
+    let tree::TypeKind::Named(path) = &callee.kind else { return None };
+    let (name, from, to) = (path.text(), found.component()?, wanted.component()?);
+    let spreads = found.components() == 1 && wanted.components() > 1;
+    let widens = found.components() == wanted.components() && from != to && to == Scalar::Double;
+    let advice = match (spreads, widens) {
+        (true, _) => "for a draw in each component, give it a vector parameter",
+        (_, true) => "for a `double` draw, give it a `double` parameter",
+        _ => return None,
+    };
+    let parameters = match name.strip_prefix("random.")? {
+        "uniform" | "normal" | "lognormal" => format!("{wanted}(0.0)"),
+        "exponential" | "gamma" | "weibull" | "student_t" => format!("{wanted}(1.0)"),
+        "beta" => format!("{wanted}(1.0), 1.0"),
+        "categorical" | "multinomial" | "pick" => return None,
+        _ => return (from == to).then(|| advice.to_owned()),
+    };
+    let stream = items.first().and_then(|item| string(&item.value).ok()).unwrap_or("name");
+    to.is_floating().then(|| format!("{advice}, as in `{name}({stream:?}, {parameters})`"))
 }
 
 /// Lets through a scalar or a vector of this type.
