@@ -3,6 +3,7 @@
 No library of data frames is imported here: a frame can only come from one that the caller has imported.
 """
 
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -24,9 +25,15 @@ class Column(NamedTuple):
 
 def unpack(data: Any, *, may_be_matrix: bool = False) -> Column | list[tuple[str, Column]]:
     """One array, or a table's columns with their names. A struct's fields have names such as `hit.t`."""
-    if may_be_matrix and _is_matrix(data):
-        data = np.ma.masked_array(data.to_numpy(), data.isna().to_numpy())
+    if may_be_matrix and _is(data, "pandas", "DataFrame") and _has_matrix_labels(data):
+        data = {place: column for place, (_, column) in enumerate(data.items())}
     columns = list(_flatten("", data))
+    if (
+        may_be_matrix
+        and columns
+        and all(re.fullmatch(rf"(column_)?{at}", name) for at, (name, _) in enumerate(columns))
+    ):
+        return _side_by_side([column for _, column in columns])
     return columns[0][1] if len(columns) == 1 and not columns[0][0] else columns
 
 
@@ -35,9 +42,33 @@ def _is(value: object, module: str, *classes: str) -> bool:
     return any(isinstance(value, getattr(sys.modules.get(module), name, ())) for name in classes)
 
 
-def _is_matrix(data: Any) -> bool:
-    """Whether it is a pandas frame whose labels number or repeat its rows, and so are no names of fields."""
-    return _is(data, "pandas", "DataFrame") and (data.columns.dtype.kind in "iuf" or data.columns.equals(data.index))
+def _has_matrix_labels(frame: Any) -> bool:
+    """Whether a pandas frame's labels are numbers or repeat its index, and so are no names of fields."""
+    return frame.columns.dtype.kind in "iuf" or frame.columns.equals(frame.index)
+
+
+def _side_by_side(columns: list[Column]) -> Column:
+    """Makes a matrix of a table's columns."""
+    arrays = []
+    for column in columns:
+        if isinstance(column.values, str):
+            return column
+        arrays.append(column.values)
+    if len({array.shape for array in arrays}) > 1 or arrays[0].ndim == 0:
+        return Column("columns that form no matrix")
+    is_mixed = len({array.dtype for array in arrays}) > 1
+    matrix = _array(np.stack(arrays, 1, dtype=object).tolist()) if is_mixed else np.stack(arrays, 1)
+    return Column(matrix, any(column.has_missing for column in columns))
+
+
+def _array(items: Any) -> NDArray[Any]:
+    """As `np.asarray`, but a float among whole numbers does not make the large ones lose bits."""
+    array = np.asarray(items)
+    if isinstance(items, list | tuple) and array.dtype.kind == "f" and (np.abs(array) >= np.float64(2**53)).any():
+        exact = np.array(items, object)
+        if all(-(2**63) <= item < 2**63 and item == int(item) for item in exact.flat):
+            return exact.astype(np.int64)
+    return array
 
 
 def _flatten(name: str, data: Any) -> Iterator[tuple[str, Column]]:
@@ -94,7 +125,7 @@ def _to_numpy(data: Any) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     if _is(data, "pyarrow", "Array", "ChunkedArray"):
         return data.to_numpy(zero_copy_only=False), data.is_null().to_numpy(zero_copy_only=False)
     try:
-        return np.asarray(data), None
+        return _array(data), None
     except ValueError:
         return np.fromiter(data, object), None
 
@@ -118,7 +149,7 @@ def _from_objects(values: NDArray[Any]) -> Column:
     if any(isinstance(item, str | bytes) for item in present):
         return Column("text")
     try:
-        known = np.array(present)
+        known = _array(present)
     except ValueError:
         return Column("lists of different lengths")
     inner = _from_objects(known) if known.dtype == object and known.ndim > 1 else Column(known)

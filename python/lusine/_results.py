@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from . import _native
 from ._errors import MissingColumnError
@@ -31,8 +30,16 @@ class Table:
         """The number of rows."""
         return self._table.rows()
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.columns)
+    def keys(self) -> list[str]:
+        """The names of the columns, so that `dict(table)` has an array for each."""
+        return self.columns
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.columns
+
+    def __iter__(self) -> NoReturn:
+        # `pandas.DataFrame(table)` would take whatever this gave for the rows.
+        raise TypeError("a table cannot be iterated over; use its `to_pandas()`, its `columns`, or `dict(table)`")
 
     def __getitem__(self, name: str) -> Any:
         """A column, as a new array with a value for each row."""

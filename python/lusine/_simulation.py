@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from . import _native, _notebook
-from ._errors import refusal
+from ._errors import ProgramError, refusal
 from ._setup import Engine, Path
 
 
@@ -47,6 +47,17 @@ class Simulation:
         A table, a record or another struct is a dict with an entry for each field.
         """
         return self._native.read(expression)
+
+    def __contains__(self, expression: str) -> bool:
+        """Whether a name or an expression means something in this program."""
+        try:
+            self._native.read(expression)
+        except ProgramError:
+            return False
+        return True
+
+    # Python would otherwise iterate by reading `sim[0]`.
+    __iter__ = None
 
     def __setitem__(self, name: str, value: Any) -> None:
         """Replaces a column or a field, `host` or not, with an array of its shape or one number for all of it.

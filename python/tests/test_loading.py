@@ -107,7 +107,7 @@ def test_single_columns_load():
 def test_a_matrix_sizes_its_lattice():
     matrix = np.arange(24.0).reshape(4, 6)[::-1, ::2].T
     labelled = pd.DataFrame(np.eye(2), index=["a", "b"], columns=["a", "b"])
-    for given in (matrix, matrix.tolist(), pd.DataFrame(matrix), labelled):
+    for given in (matrix, matrix.tolist(), pd.DataFrame(matrix), pl.DataFrame(matrix, orient="row"), labelled):
         np.testing.assert_array_equal(GRID.start(load={"mobility.w": given})["mobility.w"], given)
     assert GRID.start(size={"mobility": (5, 2)})["mobility.w"].shape == (2, 5)
 

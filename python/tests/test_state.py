@@ -107,6 +107,19 @@ def test_numbers_lists_and_expressions_are_written(sim):
     assert (sim["p.wind"].tolist(), sim["sum(g.x)"], sim["p.rate"]) == ([1, 2], 84, 0.25)
 
 
+def test_a_float_in_a_list_costs_a_long_no_bits(sim):
+    values = [2**53 + 1, 1.0, *range(10)]
+    columns = pd.DataFrame({0: [2**53 + 1] * 3, 1: 1.0, 2: 2, 3: 3})
+    for given in (values, np.array(values, object), columns):
+        sim["g.big"] = 0
+        sim["g.big"] = given
+        assert sim["g.big"][0, :2].tolist() == [2**53 + 1, 1]
+
+
+def test_in_tells_whether_a_name_exists(sim):
+    assert ("g.x" in sim, "g.y" in sim) == (True, False)
+
+
 def test_a_table_takes_a_dict_or_a_frame(walk):
     sim, other = walk.start(), walk.start()
     other.step(2)

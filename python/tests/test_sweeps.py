@@ -23,7 +23,7 @@ def test_each_run_has_the_bits_of_that_run_alone(walk):
     assert results["run"].tolist() == [run for run in range(8) for _ in range(2)]
     assert results["seed"].tolist() == [7, 7, 2, 2] * 4
     assert results["p.walkers"].tolist() == ([3] * 4 + [4] * 4) * 2
-    for _, seed, speed, walkers, step, reach in zip(*(results[name] for name in results), strict=True):
+    for _, seed, speed, walkers, step, reach in zip(*dict(results).values(), strict=True):
         sim = walk.start(seed=seed, set={"p.speed": speed, "p.walkers": walkers})
         sim.step(step)
         assert sim["out.reach"] == reach
@@ -49,6 +49,14 @@ def test_every_type_reaches_every_library(walk):
     assert pickle.loads(pickle.dumps(results)).to_pandas().equals(expected)
     results = walk.run(4, seeds=range(20))
     assert duckdb.sql('select count(*), max("out.reach") from results').fetchall() == [(20, max(results["out.reach"]))]
+
+
+def test_pandas_is_not_given_a_wrong_frame(walk):
+    results = walk.run(2, seeds=range(3))
+    with pytest.raises(TypeError, match="to_pandas"):
+        pd.DataFrame(results)
+    assert pd.DataFrame(dict(results)).equals(results.to_pandas())
+    assert ("out.reach" in results, "out.rech" in results) == (True, False)
 
 
 def test_polars_needs_no_pyarrow(walk):
