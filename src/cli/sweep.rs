@@ -141,6 +141,9 @@ impl SweepOptions {
         let setup = Setup { engine: self.engine.open()?, until, resume, assertions, trap, ..self.source.setup() };
         let mut sweep = Sweep::new(&program, &setup, &plan)?;
         sweep.take_notes().iter().for_each(|text| note(format!("note: {text}")));
+        if setup.until.is_some() && every.is_none() && (outputs.summary.is_some() || outputs.report.is_some()) {
+            note("note: the summary has a row for each step at which runs ended, over just those runs");
+        }
         if plan.seeds.as_ref().is_some_and(|seeds| seeds.count() == 1) {
             note("note: --seeds names one seed; for several, write a range such as 0..200");
         }

@@ -82,6 +82,7 @@ impl Sweep {
             let axes = plan.vary.iter().map(|vary| vary.axis(program, &mut notes)).collect::<Result<_, _>>()?;
             let mut grid = Grid::new(axes, (0..1).into())?;
             let (variables, mut setup) = (variables(program, &grid)?, setup.clone());
+            check_not_set(&variables, &setup.all_assignments(program)?)?;
             let settings = [setup.all_assignments(program)?, assignments(&variables, &grid.words(0))].concat();
             let statements: Vec<_> = settings.iter().map(Assignment::statement).collect();
             let mut inputs = open_inputs(program.tree(), &setup, &statements)?;
@@ -98,6 +99,11 @@ impl Sweep {
                 sweep.point(index)?;
             }
             first.check_loaded()?;
+            let recorded_table = sweep.recorded.iter().find_map(|recorded| recorded.query.table_of_rows());
+            if let Some(table) = recorded_table.filter(|table| first.layout.tables[*table].count.is_some()) {
+                let kept = if sweep.schema.singles.is_empty() { "no rows" } else { "only a `row` of -1" };
+                notes.push(format!("at a step when `{}` is empty, a run has {kept}", first.tree().tables[table].name));
+            }
             if every.is_some_and(|every| last_step / every == sweep.first_step / every) {
                 notes.push("the table has no rows, as no step of these runs is a multiple of --every".to_owned());
             }
@@ -227,6 +233,19 @@ fn choose_seeds(program: &Program, setup: &Setup, plan: &Plan, inputs: &Inputs) 
         ));
     }
     seeds.check().map(|()| seeds)
+}
+
+/// Refuses a setting that a varied one would overwrite.
+fn check_not_set(variables: &[Variable], settings: &[Assignment]) -> Result<(), Error> {
+    for name in settings.iter().filter_map(|setting| Some(setting.text().split_once('=')?.0.trim())) {
+        let covers = |variable: &Variable| {
+            name.strip_prefix(&variable.name).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+        };
+        if variables.iter().any(covers) {
+            return Err(Error::Input(format!("`{name}` is both set and varied; leave one out")));
+        }
+    }
+    Ok(())
 }
 
 fn variables(program: &Program, grid: &Grid) -> Result<Vec<Variable>, Error> {

@@ -89,7 +89,8 @@ impl Sweep {
         let made = schedule::run(self, rest, keep, &mut |done| watch.borrow_mut()(Event::Progress(earlier + done)));
         let written =
             made.and_then(|()| outputs.write(&receipt, &|rows| journal.read(&mut |batch| rows(&batch.planes))));
-        if written.is_ok() || journal.done.is_empty() {
+        // A sweep with a setting that the program refuses can never be finished.
+        if matches!(written, Ok(_) | Err(Error::Program(_))) || journal.done.is_empty() {
             drop(journal);
             Journal::remove(&path, &receipt.identity, &runs);
         }

@@ -29,6 +29,8 @@ pub(super) struct Schema {
     pub settings: Vec<(String, Scalar)>,
     pub has_row: bool,
     pub values: Vec<(String, Scalar)>,
+    /// The places in `values` of those that are single, and so are repeated beside each row.
+    pub singles: Vec<usize>,
     /// Whether the runs of a point may have rows for more than one step.
     pub has_many_steps: bool,
 }
@@ -63,7 +65,16 @@ impl Schema {
         let name = Path::new(program.sources().name(0));
         let title = name.file_name().unwrap_or(name.as_os_str()).to_string_lossy().into_owned();
         let (settings, values) = (Vec::new(), Vec::new());
-        let mut schema = Self { title, runs: 0, seeds: 0, settings, has_row: false, values, has_many_steps: false };
+        let mut schema = Self {
+            title,
+            runs: 0,
+            seeds: 0,
+            settings,
+            has_row: false,
+            values,
+            singles: Vec::new(),
+            has_many_steps: false,
+        };
         for (name, scalar) in variables.iter().flat_map(|variable| scalars(&variable.name, variable.ty())) {
             if schema.has(&name)? {
                 return Err(Error::Input(format!("`{name}` is varied twice")));
@@ -73,7 +84,12 @@ impl Schema {
         let texts = if record.is_empty() { &results_of(program.tree()) } else { record };
         let mut recorded: Vec<Recorded> = Vec::new();
         for text in texts.iter().map(|text| text.trim()) {
-            let query = program.named_query("recording", text)?;
+            let query = program.named_query("recording", text).map_err(|error| match text.rsplit_once('=') {
+                Some((expression, _)) if program.named_query("recording", expression).is_ok() => Error::Input(format!(
+                    "cannot record `{text}`: a sweep has one table, so write `--record {expression}` and `-o FILE`"
+                )),
+                _ => error,
+            })?;
             let mut columns = recorded.iter().map(|earlier| &earlier.query).filter(|earlier| earlier.is_column());
             if let Some(other) =
                 columns.find(|other| query.is_column() && other.table_of_rows() != query.table_of_rows())
@@ -89,6 +105,7 @@ impl Schema {
                 end += scalar.words();
                 if !schema.has(&name)? {
                     words.extend(end - scalar.words()..end);
+                    schema.singles.extend((!query.is_column()).then_some(schema.values.len()));
                     schema.values.push((name, scalar));
                 }
             }

@@ -1,6 +1,6 @@
 //! Summarises a sweep's table over its seeds, in memory that does not grow with their number.
 
-use super::schema::{FIRST_WORDS, Schema};
+use super::schema::{FIRST_WORDS, NO_ROW, Schema};
 use super::statistics::{NAMES, statistics};
 use super::table::{Rows, words};
 use crate::check::types::Scalar;
@@ -17,6 +17,9 @@ use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 const ROOM: usize = 1 << 20;
 /// The summary is handed on in pieces of this many rows.
 const PIECE_ROWS: usize = 1 << 12;
+
+/// The row of the group that has each run once, for the single values beside a column. It sorts first in its step.
+const EACH_RUN: u32 = NO_ROW - 1;
 
 /// Gathers the values of one point at a time, since its runs follow one another.
 pub(super) struct Summariser<'a> {
@@ -78,12 +81,15 @@ impl<'a> Summariser<'a> {
                 self.point = Some((point, planes[FIRST_WORDS..steps].iter().map(|plane| plane[row]).collect()));
             }
             let key = [planes[steps][row], if schema.has_row { planes[steps + 1][row] } else { 0 }];
-            let group = self.groups.entry(key).or_default();
-            group.runs += 1;
-            group.values.extend(columns.iter().map(|Column { scalar, starts, .. }| {
-                Datum::new(*scalar, &[values[starts[0]][row], values[starts[0] + scalar.words() - 1][row]]).to_f64()
-            }));
-            self.held += columns.len();
+            let is_first = schema.has_row && !schema.singles.is_empty() && matches!(key[1], 0 | NO_ROW);
+            for key in [key].into_iter().chain(is_first.then_some([key[0], EACH_RUN])) {
+                let group = self.groups.entry(key).or_default();
+                group.runs += 1;
+                group.values.extend(columns.iter().map(|Column { scalar, starts, .. }| {
+                    Datum::new(*scalar, &[values[starts[0]][row], values[starts[0] + scalar.words() - 1][row]]).to_f64()
+                }));
+                self.held += columns.len();
+            }
             // With very many groups, each still gets a stretch that is worth a read.
             if self.held > self.room.max(8 * self.groups.len() * columns.len()) {
                 self.spill().map_err(no_room)?;
@@ -115,17 +121,28 @@ impl<'a> Summariser<'a> {
         groups.sort_unstable_by_key(|(key, _)| key.map(u32::cast_signed));
         let (width, spilled) = (self.schema.values.len(), self.spilled.take());
         self.held = 0;
+        let mut over_all_runs = vec![None::<[f64; 5]>; width];
         for piece in groups.chunks(PIECE_ROWS) {
             let mut planes = vec![Vec::new(); words(&self.schema.keys()) + 2 * (1 + NAMES.len() * width)];
             for (key, group) in piece {
                 let mut wide = vec![group.runs];
-                for column in 0..width {
+                let is_for_singles = self.schema.has_row && key[1] == EACH_RUN;
+                for (column, known) in over_all_runs.iter_mut().enumerate() {
                     let numbers = &mut |each: &mut dyn FnMut(f64)| {
                         group.read(spilled.as_ref(), |values| {
                             values[column..].iter().step_by(width).for_each(|it| each(*it))
                         })
                     };
-                    wide.extend(statistics(group.runs, numbers, self.room).map_err(no_room)?.map(double_words));
+                    let found = known.filter(|_| !is_for_singles);
+                    let found =
+                        found.map_or_else(|| statistics(group.runs, numbers, self.room), Ok).map_err(no_room)?;
+                    if is_for_singles && self.schema.singles.contains(&column) {
+                        *known = Some(found);
+                    }
+                    wide.extend(found.map(double_words));
+                }
+                if is_for_singles {
+                    continue;
                 }
                 let keys = settings.iter().chain(&key[..1 + usize::from(self.schema.has_row)]).copied();
                 let row = keys.chain(wide.into_iter().flat_map(|words| [words as u32, (words >> 32) as u32]));
@@ -166,7 +183,16 @@ mod tests {
     fn a_summary_that_does_not_fit_in_memory_is_the_same() {
         let values = vec![("n".to_owned(), Scalar::Integer), ("x".to_owned(), Scalar::Float)];
         let (title, settings) = (String::new(), Vec::new());
-        let schema = Schema { title, runs: 402, seeds: 201, settings, has_row: false, values, has_many_steps: true };
+        let schema = Schema {
+            title,
+            runs: 402,
+            seeds: 201,
+            settings,
+            has_row: false,
+            values,
+            singles: Vec::new(),
+            has_many_steps: true,
+        };
         let mut batch = Batch::new(&schema, 0);
         for run in 0..402 {
             for step in 1..=2 {

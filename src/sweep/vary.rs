@@ -86,6 +86,10 @@ fn parse_text(program: &Program, variable: &Variable, mut text: &str) -> Result<
         if text.contains(':') && !text.contains('?') {
             return Progression::parse(text, scalar).map(Values::Range).map_err(|why| refusal(&variable.name, &why));
         }
+        if let Some((first, last)) = text.split_once("..").filter(|_| !text.contains(['(', '['])) {
+            let advice = format!("a range of settings is FIRST:LAST:STEP, and includes LAST, as in {first}:{last}:1");
+            return Err(refusal(&variable.name, &advice));
+        }
         // A script prints a list in brackets.
         text = text.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).unwrap_or(text);
     }

@@ -75,6 +75,11 @@ fn single_values_are_kept_when_the_recorded_table_is_empty() {
         "struct item { float x = 1.5; integer n = 7; }; table<item> items(rows = 1); struct { long k; } out;
          void main() { out.k = lusine.seed(); erase(items) where out.k != 1; }",
     );
+    let run = sweep(&folder, "--seeds 0,1,2,5 --steps 1 --record out.k --record items.n --summary s.csv");
+    run.ends(0, &["only a `row` of -1"]);
+    for (name, cells) in [("row", ["-1", "0"]), ("runs", ["3", "1"]), ("out.k_mean", ["2.0", "2.0"])] {
+        assert_eq!(column(&folder.read_text("s.csv"), name), cells);
+    }
     // The longer sweep has a run to a lane.
     for seeds in [3, 64] {
         let run = sweep(&folder, &format!("--seeds 0..{seeds} --threads 1 --steps 1 --record items --record out.k"));
@@ -117,6 +122,9 @@ fn a_bad_plan_is_refused_before_any_run() {
         ("--vary p.drfit=1,2", "the host settings are"),
         ("--vary out.total=1,2", "host"),
         ("--vary p.drift", "as in p.r0=1.5,2"),
+        ("--vary p.drift=1..3", "as in 1:3:1"),
+        ("--vary p.wind=[1,2] --set p.wind.x=3", "both set and varied"),
+        ("--record out.total=x.csv", "write `--record out.total`"),
         ("--vary p.drift=1,,2", "a value is missing"),
         ("--vary p.drift=1:2", "FIRST:LAST:STEP"),
         ("--vary p.drift=1:2:-1", "must lead from the first"),
