@@ -219,6 +219,9 @@ pub struct Pass {
     /// The planes that it reads row after row, if it scatters.
     pub streams: Vec<usize>,
     pub scatters: Vec<Scatter>,
+    /// If every scatter takes all the rows of columns as they are stored: for each, the planes of its targets and of its
+    /// terms' words. They then need not be copied to tiles.
+    pub stored_scatters: Option<Vec<Vec<usize>>>,
     pub places: Vec<Place>,
     /// The planes that it writes in place, in order. They are those of the first `writes`.
     pub in_place: Vec<usize>,

@@ -273,7 +273,9 @@ impl Shared<'_> {
     }
 
     fn run_claim(&self, walker: &mut Walker, tally: &mut Tally, Claim { rows, mut written }: Claim) {
-        let mut start = rows.start;
+        /// With this many rows at a time, a scatter can use its quickest method, and they still fit the cache.
+        const STORED_ROWS: usize = 16 * TILE;
+        let (mut start, mut unscattered) = (rows.start, rows.start);
         while start < rows.end && self.still_matters(start) {
             let mut own: SmallVec<_, 8> =
                 written.iter_mut().map(|words| &mut words[start - rows.start..rows.end - rows.start]).collect();
@@ -284,7 +286,9 @@ impl Shared<'_> {
                 continue;
             }
             let end = rows.end.min(start + self.schedule.tile);
-            tally.prefetcher.start_tile(end..rows.end.min(end + self.schedule.tile));
+            if self.pass.stored_scatters.is_none() {
+                tally.prefetcher.start_tile(end..rows.end.min(end + self.schedule.tile));
+            }
             let mut own: SmallVec<_, 8> = own.into_iter().map(|words| &mut words[..end - start]).collect();
             if self.run_tile(walker, start..end, &mut own).is_err() {
                 self.failed_row.fetch_min(start as u32, Ordering::Relaxed);
@@ -293,6 +297,22 @@ impl Shared<'_> {
             self.combine(walker, tally);
             walker.release(&self.pass.each.spent);
             start += walker.frame.rows;
+            if let Some(planes) = &self.pass.stored_scatters
+                && (start == rows.end || start - unscattered >= STORED_ROWS)
+            {
+                self.scatter_stored(tally, planes, std::mem::replace(&mut unscattered, start)..start);
+            }
+        }
+    }
+
+    /// Scatters some rows, which have passed their checks, straight from their `planes`.
+    fn scatter_stored(&self, tally: &mut Tally, planes: &[Vec<usize>], rows: Range<usize>) {
+        tally.prefetcher.start_tile(rows.end..self.schedule.rows.min(rows.end + rows.len()));
+        for ((planes, targets), contributions) in planes.iter().zip(self.targets).zip(&mut tally.contributions) {
+            let end = planes.iter().fold(rows.end, |end, &plane| end.min(self.planes[plane].len()));
+            let words: SmallVec<&[u32], 3> =
+                planes.iter().map(|&plane| &self.planes[plane][rows.start.min(end)..end]).collect();
+            contributions.add_rows(targets, words[0], &words[1..], &tally.prefetcher);
         }
     }
 
@@ -324,8 +344,8 @@ impl Shared<'_> {
     fn combine(&self, walker: &Walker, tally: &mut Tally) {
         let pass = self.pass;
         walker.reduce(&pass.each.reductions, &mut tally.totals);
-        for ((scatter, targets), contributions) in pass.scatters.iter().zip(self.targets).zip(&mut tally.contributions)
-        {
+        let scatters = if pass.stored_scatters.is_some() { &[] } else { &pass.scatters[..] };
+        for ((scatter, targets), contributions) in scatters.iter().zip(self.targets).zip(&mut tally.contributions) {
             let terms = walker.columns(&scatter.arguments);
             walker.with_kept(scatter.keep, |kept| {
                 contributions.add(targets, kept, &walker[scatter.row], &terms, &tally.prefetcher)

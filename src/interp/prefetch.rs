@@ -3,7 +3,6 @@
 //! A scatter is a long loop that leaves memory idle. Asking for a whole tile at once is little better, because the
 //! requests then hold up this tile's reads.
 
-use super::tile::TILE;
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -11,7 +10,7 @@ use std::ops::Range;
 const CACHED_WORDS: usize = 1 << 18;
 const LINE_WORDS: usize = 16;
 /// The fewest rows that are asked for at one chance.
-pub const LEAST_SHARE: usize = 8 * LINE_WORDS;
+pub const LEAST_SHARE: usize = 4 * LINE_WORDS;
 
 /// The rows of the next tile that have not been asked for yet.
 #[derive(Default)]
@@ -40,8 +39,7 @@ impl Prefetcher {
     #[inline]
     pub fn start_tile(&mut self, next: Range<usize>) {
         if !self.streams.is_empty() {
-            self.fetch(TILE);
-            self.share = TILE.div_ceil(self.chances.take().clamp(1, TILE)).next_multiple_of(LEAST_SHARE);
+            self.share = next.len().div_ceil(self.chances.take().max(1)).next_multiple_of(LEAST_SHARE);
             (self.next, self.end) = (next.start.into(), next.end);
         }
     }
@@ -65,12 +63,6 @@ impl Prefetcher {
             }
         }
     }
-}
-
-/// Asks for the line that is a page after `items`, which a loop that reads straight from a plane will soon reach.
-#[inline(always)]
-pub fn fetch_ahead<T>(items: &[T]) {
-    fetch_line(items.as_ptr().addr() + 4096);
 }
 
 #[inline(always)]

@@ -7,8 +7,8 @@ mod regions;
 mod rows;
 mod sweep;
 
-use super::code::{Node, Pass, Place, Program, Scatter, Single, SingleLoop, Write};
-use super::jit::{Analysis, Shape, Source, can_generate};
+use super::code::{Each, Node, Pass, Place, Program, Scatter, Single, SingleLoop, Write};
+use super::jit::{Analysis, Shape, Source, can_generate, cost};
 use super::tile::INNER_TILE;
 use crate::ir::{self, Draft, Effect, Inst, Plane, Value};
 use std::collections::BTreeSet;
@@ -133,7 +133,14 @@ impl Compiler {
         writes.sort_by_key(|write| (write.gathered, write.plane));
         let is_long_each = |inst: &Inst| matches!(inst, Inst::Each(inner) if inner.capacity as usize >= INNER_TILE / 4);
         let written: Vec<Value> = writes.iter().map(|write| write.value).collect();
-        let compiled = self.each(each, 1, true, &written);
+        let stored_scatters = self.stored_scatters(each);
+        let compiled = if stored_scatters.is_some() {
+            let mut rest = each.clone();
+            rest.effects.retain(|effect| !matches!(effect, Effect::Scatter(_)));
+            Each { cost: cost::of_row(each, &self.analysis, 1), ..self.each(&rest, 1, true, &written) }
+        } else {
+            self.each(each, 1, true, &written)
+        };
         let last = compiled.body.iter().rposition(|node| !matches!(node, Node::Release(_)));
         self.program.passes += 1;
         let pass = Pass {
@@ -144,11 +151,35 @@ impl Compiler {
             has_long_inner_rows: each.body.iter().any(|inst| inst.any(&is_long_each)),
             streams: if scatters.is_empty() { Vec::new() } else { self.streams(each) },
             scatters,
+            stored_scatters,
             places,
             in_place: writes.iter().filter(|write| !write.gathered).map(|write| write.plane).collect(),
             writes,
         };
         Pass { sweep: self.sweep(each, &pass), ..pass }
+    }
+
+    fn stored_scatters(&self, each: &ir::Each) -> Option<Vec<Vec<usize>>> {
+        let is_changed = |plane| {
+            let changes = |effect: &Effect| !matches!(effect, Effect::Scatter(_)) && effect.planes().contains(&plane);
+            each.effects.iter().any(changes)
+        };
+        let plane_of = |&value: &Value| {
+            each.body.iter().find_map(|inst| match *inst {
+                Inst::Load { plane, row, out } if out == value && row == each.row && !is_changed(plane) => {
+                    Some(self.plane(plane))
+                }
+                _ => None,
+            })
+        };
+        let mut stored = Vec::new();
+        for effect in &each.effects {
+            if let Effect::Scatter(scatter) = effect {
+                self.analysis.constant(scatter.keep).filter(|&keep| keep != 0)?;
+                stored.push([&scatter.row].into_iter().chain(&scatter.arguments).map(plane_of).collect::<Option<_>>()?);
+            }
+        }
+        (!stored.is_empty()).then_some(stored)
     }
 
     fn streams(&self, each: &ir::Each) -> Vec<usize> {

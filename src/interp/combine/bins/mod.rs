@@ -6,7 +6,7 @@ mod real;
 mod whole;
 
 use crate::backend::BackendError;
-use crate::interp::prefetch::{LEAST_SHARE, Prefetcher, fetch_ahead};
+use crate::interp::prefetch::{LEAST_SHARE, Prefetcher};
 use crate::interp::simd::Isa;
 use crate::ir::{Number, ScatterOp};
 use bytemuck::Pod;
@@ -138,12 +138,10 @@ fn for_each_term<Sum, Term: Pod>(
     const UNROLLED: usize = 16;
     let ((target_groups, _), (term_groups, _)) = (targets.as_chunks::<UNROLLED>(), terms.as_chunks::<UNROLLED>());
     for (group, (targets, terms)) in target_groups.iter().zip(term_groups).enumerate() {
-        if let Some(prefetcher) = prefetcher {
-            fetch_ahead(targets);
-            fetch_ahead(terms);
-            if group % (LEAST_SHARE / UNROLLED) == 0 {
-                prefetcher.advance();
-            }
+        if let Some(prefetcher) = prefetcher
+            && group % (LEAST_SHARE / UNROLLED) == 0
+        {
+            prefetcher.advance();
         }
         for place in 0..UNROLLED {
             add(sums.get_mut(targets[place] as usize), terms[place], group * UNROLLED + place);
