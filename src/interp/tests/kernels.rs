@@ -4,7 +4,7 @@ use super::{Builder, Dice, assert_agrees, assert_all_agree, for_each_operation, 
 use crate::backend::Outcome;
 use crate::interp::CpuOptions;
 use crate::interp::jit::{Generator, Target};
-use crate::ir::{Draft, Effect, Number, Plane, Reduction, Value, Values};
+use crate::ir::{Draft, Effect, Inst, Number, Plane, Reduction, Value, Values};
 use crate::ops::Op;
 
 /// On x86-64, each call of a kernel runs under qemu.
@@ -21,10 +21,15 @@ fn neon_does_every_operation() {
 
 #[test]
 fn neon_runs_generated_routines() {
-    // Each inner row and each turn may be a call of its own, which qemu is slow to start.
-    let is_brief =
-        |(routine, planes): &(Draft, Vec<Vec<u32>>)| routine.values < 200 && (50..2000).contains(&planes[0].len());
-    for (number, (routine, planes)) in (0..).map(generate::generate).filter(is_brief).take(25).enumerate() {
+    // A reduction for each row can take thousands of calls, and qemu is slow to start. Another test has inner sums.
+    let is_each = |inst: &Inst| matches!(inst, Inst::Each(_));
+    let is_nest = |inst: &Inst| matches!(inst, Inst::Each(each) if each.body.iter().any(|inst| inst.any(&is_each)));
+    let is_brief = |(routine, planes): &(Draft, Vec<Vec<u32>>)| {
+        routine.values < 200
+            && (50..2000).contains(&planes[0].len())
+            && !routine.body.iter().any(|inst| inst.any(&is_nest))
+    };
+    for (number, (routine, planes)) in (0..).map(generate::generate).filter(is_brief).take(12).enumerate() {
         assert_neon_agrees(&routine, &planes, &format!("routine {number}"));
     }
 }
