@@ -277,8 +277,8 @@ impl Shared<'_> {
         const STORED_ROWS: usize = 16 * TILE;
         let (mut start, mut unscattered) = (rows.start, rows.start);
         while start < rows.end && self.still_matters(start) {
-            let mut own: SmallVec<_, 8> =
-                written.iter_mut().map(|words| &mut words[start - rows.start..rows.end - rows.start]).collect();
+            let mut own = SmallVec::<_, 8>::new();
+            written.iter_mut().for_each(|words| own.push(&mut words[start - rows.start..rows.end - rows.start]));
             if let done @ 1.. =
                 walker.write_span(self.pass, start, &Planes::whole(self.planes), &self.pass.in_place, &mut own)
             {
@@ -289,7 +289,7 @@ impl Shared<'_> {
             if self.pass.stored_scatters.is_none() {
                 tally.prefetcher.start_tile(end..rows.end.min(end + self.schedule.tile));
             }
-            let mut own: SmallVec<_, 8> = own.into_iter().map(|words| &mut words[..end - start]).collect();
+            own.iter_mut().for_each(|words| *words = &mut std::mem::take(words)[..end - start]);
             if self.run_tile(walker, start..end, &mut own).is_err() {
                 self.failed_row.fetch_min(start as u32, Ordering::Relaxed);
                 return;

@@ -95,7 +95,9 @@ impl Executable {
         let Interface { buffers: kinds, arguments: wanted, written, .. } = &self.interface;
         assert!(rows > 0 && buffers.len() == kinds.len() && arguments.len() == wanted.len());
         let padded = rows.next_multiple_of(self.group);
-        let mut raws: SmallVec<Raw, 32> = buffers.iter_mut().zip(written).map(|(memory, &is)| memory.raw(is)).collect();
+        // Collecting would copy the whole inline array, which shows beside a short kernel.
+        let mut raws = SmallVec::<Raw, 32>::new();
+        buffers.iter_mut().zip(written).for_each(|(memory, &is_written)| raws.push(memory.raw(is_written)));
         for (number, (memory, kind)) in buffers.iter().zip(kinds.iter()).enumerate() {
             if let Memory::SameAs(other) = *memory {
                 raws[number] = raws[other];
@@ -124,7 +126,8 @@ impl Executable {
         if self.is_emulated {
             return self.emulate(raws, arguments, end);
         }
-        let starts: SmallVec<*mut u32, 32> = raws.iter().map(|raw| raw.start).collect();
+        let mut starts = SmallVec::<*mut u32, 32>::new();
+        raws.iter().for_each(|raw| starts.push(raw.start));
         SLOTS.with_borrow_mut(|slots| {
             slots.resize(slots.len().max(self.slots), Slot([0; 16]));
             // SAFETY: the pages hold a function of this type, for instructions that this processor has. It keeps

@@ -136,6 +136,13 @@ fn for_each_term<Sum, Term: Pod>(
     mut add: impl FnMut(Option<&mut Sum>, Term, usize),
 ) {
     const UNROLLED: usize = 16;
+    let mut add = |target: u32, term: Term, place: usize| match sums.get_mut(target as usize) {
+        Some(sum) => add(Some(sum), term, place),
+        None => {
+            std::hint::cold_path();
+            add(None, term, place)
+        }
+    };
     let ((target_groups, _), (term_groups, _)) = (targets.as_chunks::<UNROLLED>(), terms.as_chunks::<UNROLLED>());
     for (group, (targets, terms)) in target_groups.iter().zip(term_groups).enumerate() {
         if let Some(prefetcher) = prefetcher
@@ -144,10 +151,10 @@ fn for_each_term<Sum, Term: Pod>(
             prefetcher.advance();
         }
         for place in 0..UNROLLED {
-            add(sums.get_mut(targets[place] as usize), terms[place], group * UNROLLED + place);
+            add(targets[place], terms[place], group * UNROLLED + place);
         }
     }
     for place in target_groups.len() * UNROLLED..targets.len() {
-        add(sums.get_mut(targets[place] as usize), terms[place], place);
+        add(targets[place], terms[place], place);
     }
 }
