@@ -128,7 +128,12 @@ impl RunOptions {
 
 impl EngineOptions {
     pub fn open(&self) -> Result<Engine, Error> {
-        let cpu = CpuOptions { threads: self.threads.map(usize::from), simd: self.simd, jit: self.jit };
+        let cpu = CpuOptions {
+            threads: self.threads.map(usize::from),
+            simd: self.simd,
+            jit: self.jit,
+            ..CpuOptions::default()
+        };
         let device = || {
             let device = Device::open(&GpuOptions { adapter: self.adapter.clone(), ..GpuOptions::default() })?;
             device.notes().iter().for_each(|text| note(format!("note: {text}")));

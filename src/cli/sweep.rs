@@ -265,7 +265,9 @@ impl Display {
         lines.for_each(|line| note(printable(line)));
         let mut command = repeat.to_owned();
         command.extend(fault.settings.iter().map(|setting| format!(" --set {}", quote(setting))));
-        command.extend(fault.uses_seed.then(|| format!(" --seed {}", fault.seed)));
+        if fault.uses_seed {
+            command += &format!(" --seed {}", fault.seed);
+        }
         note(format!("That was run {}. To repeat it alone:", fault.run));
         note(format!("  {} --to-step {}\n", printable(&command), fault.step));
     }

@@ -59,6 +59,9 @@ pub struct CpuOptions {
     pub simd: Option<SimdLevel>,
     /// When to generate machine code.
     pub jit: Jit,
+    /// For tests: divides even small jobs among the threads, however quick they prove to be.
+    #[doc(hidden)]
+    pub always_share: bool,
 }
 
 /// Takes the operands of each observed check, a row at a time. If it breaks, the check fails.
@@ -85,7 +88,7 @@ impl Cpu {
             level,
             isa,
             generator: Generator::new(options.jit, level),
-            threads: Threads::new(options.threads),
+            threads: Threads::new(options.threads, options.always_share),
             planes: Words::all_zeroed(plane_lengths, "the program's state")?,
             spares: Spares::default(),
             routines: Vec::new(),

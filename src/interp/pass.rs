@@ -54,11 +54,10 @@ struct Schedule {
 impl Schedule {
     /// Each thread must have `least_work` to do.
     fn new(rows: usize, cost: f32, least_work: f32, pass: &Pass, threads: &Threads) -> Schedule {
-        let worthwhile = (rows as f32 * cost / least_work) as usize;
-        if worthwhile < 2 || threads.count() == 1 {
+        let threads = threads.for_job((rows as f32 * cost / least_work) as usize);
+        if threads == 1 || rows == 0 {
             return Schedule { rows, threads: 1, tile: TILE, batch: rows };
         }
-        let threads = worthwhile.min(threads.count());
         // Where inner rows fill the tile, outer rows can be dealt singly at no loss.
         let tile = match (rows.div_ceil(threads), pass.has_long_inner_rows) {
             (share, true) if share < CHUNK => share.div_ceil(8),

@@ -130,7 +130,7 @@ impl<'a> Machine<'a> {
         let Some(plan) = Plan::new(queue.iter().map(|waiting| (waiting.pass, waiting.sweep))) else { return Ok(false) };
         let last = queue[queue.len() - 1].pass;
         let work = plan.cells as f32 * queue.iter().map(|waiting| waiting.pass.each.cost.dense).sum::<f32>();
-        let threads = self.threads.count().min((work / THREAD_WORK) as usize).clamp(1, plan.cells.div_ceil(plan.band));
+        let threads = self.threads.for_job((work / THREAD_WORK) as usize).clamp(1, plan.cells.div_ceil(plan.band));
         self.make_ready(last, threads);
         let mut take = |count: usize, length| {
             (0..count).map(|_| self.spares.take(length)).collect::<Result<Vec<_>, BackendError>>()

@@ -9,18 +9,28 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 pub struct Threads {
     count: Option<usize>,
+    always_share: bool,
     pool: OnceLock<Result<&'static ThreadPool, BackendError>>,
     used: AtomicBool,
 }
 
 impl Threads {
     /// Without a `count`, there is a thread for each core.
-    pub fn new(count: Option<usize>) -> Threads {
-        Threads { count, pool: OnceLock::new(), used: AtomicBool::new(false) }
+    pub fn new(count: Option<usize>, always_share: bool) -> Threads {
+        Threads { count, always_share, pool: OnceLock::new(), used: AtomicBool::new(false) }
     }
 
     pub fn count(&self) -> usize {
         self.count.map_or_else(pool::cores, |count| count.max(1))
+    }
+
+    /// How many threads to use for a job that has enough work for `worthwhile` of them.
+    pub fn for_job(&self, worthwhile: usize) -> usize {
+        match worthwhile {
+            _ if self.always_share => self.count(),
+            0 | 1 => 1,
+            _ => worthwhile.min(self.count()),
+        }
     }
 
     /// Makes the next job look its pool up again. The process may have forked since the last, and lost its threads.
@@ -51,6 +61,6 @@ impl Threads {
     /// How many of `rows` each thread should take, in a job that costs about a nanosecond a row.
     pub fn part_length(&self, rows: usize) -> usize {
         const WORTH_A_THREAD: usize = 1 << 15;
-        if rows <= WORTH_A_THREAD { WORTH_A_THREAD } else { rows.div_ceil(self.count()).max(WORTH_A_THREAD) }
+        rows.div_ceil(self.for_job(rows.div_ceil(WORTH_A_THREAD))).max(1)
     }
 }

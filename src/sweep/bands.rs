@@ -93,7 +93,9 @@ impl<'a> Bands<'a> {
     pub fn html(&self, runs: u64, faulted: u64, faults: &[RunFault], command: Option<&str>) -> String {
         let charts: Vec<_> = self.schema.values.iter().take(MOST_CHARTS).map(|(name, _)| name).collect();
         let mut notes = Vec::new();
-        notes.extend(self.has_more.then(|| format!("Only the first {MOST_BANDS} settings are drawn.")));
+        if self.has_more {
+            notes.push(format!("Only the first {MOST_BANDS} settings are drawn."));
+        }
         notes.extend(
             (charts.len() < self.schema.values.len())
                 .then(|| format!("Only the first {MOST_CHARTS} values are drawn.")),

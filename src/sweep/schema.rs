@@ -105,7 +105,9 @@ impl Schema {
                 end += scalar.words();
                 if !schema.has(&name)? {
                     words.extend(end - scalar.words()..end);
-                    schema.singles.extend((!query.is_column()).then_some(schema.values.len()));
+                    if !query.is_column() {
+                        schema.singles.push(schema.values.len());
+                    }
                     schema.values.push((name, scalar));
                 }
             }

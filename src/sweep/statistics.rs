@@ -16,7 +16,9 @@ pub(super) fn statistics(count: u64, numbers: &mut Numbers, room: usize) -> io::
     numbers(&mut |number| {
         sum.add(number);
         (least, greatest, has_nan) = (least.min(number), greatest.max(number), has_nan || number.is_nan());
-        sorted.extend(fits.then(|| key(number)));
+        if fits {
+            sorted.push(key(number));
+        }
     })?;
     if has_nan {
         return Ok([f64::NAN; 5]);

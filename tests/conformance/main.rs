@@ -60,7 +60,8 @@ fn on_cpu(case: &Case) -> Result<(), Failed> {
     // The baseline has no generator.
     let ways = ways.filter(|&way| way != (SimdLevel::Baseline, Jit::On));
     for ((simd, jit), threads) in ways.zip([3, 1, 2].into_iter().cycle()) {
-        let (options, rejected) = (CpuOptions { threads: Some(threads), simd: Some(simd), jit }, rejected_kernels());
+        let (options, rejected) =
+            (CpuOptions { threads: Some(threads), simd: Some(simd), jit, always_share: true }, rejected_kernels());
         let way = format!("with {simd} and --jit {jit} on {threads} threads");
         case.check(Engine::Cpu(options)).map_err(|why| format!("{way}: {why}"))?;
         if rejected_kernels() > rejected {

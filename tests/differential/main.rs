@@ -90,8 +90,13 @@ fn cpu_engines(seed: u64) -> Vec<Engine> {
     // The first level is the baseline, which has no generator.
     let generating = levels[(1 + seed % levels.len().saturating_sub(1).max(1)) % levels.len()];
     vec![
-        Engine::Cpu(CpuOptions { threads: threads(0), simd: Some(levels[seed % levels.len()]), jit: Jit::Off }),
-        Engine::Cpu(CpuOptions { threads: threads(1), simd: Some(generating), jit: Jit::On }),
+        Engine::Cpu(CpuOptions {
+            threads: threads(0),
+            simd: Some(levels[seed % levels.len()]),
+            jit: Jit::Off,
+            always_share: true,
+        }),
+        Engine::Cpu(CpuOptions { threads: threads(1), simd: Some(generating), jit: Jit::On, always_share: true }),
     ]
 }
 

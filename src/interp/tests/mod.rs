@@ -15,9 +15,9 @@ use crate::ops::{Function, Op, function};
 /// Asserts that every SIMD level, with generated code and without, does to `planes` what the model does.
 fn assert_agrees(routine: &Draft, planes: &[Vec<u32>], name: &str) -> Outcome {
     let ways = [(Jit::Off, 1), (Jit::Off, 3), (Jit::On, 1), (Jit::On, 3)];
-    let options = SimdLevel::available()
-        .into_iter()
-        .flat_map(|simd| ways.map(|(jit, threads)| CpuOptions { threads: Some(threads), simd: Some(simd), jit }));
+    let options = SimdLevel::available().into_iter().flat_map(|simd| {
+        ways.map(|(jit, threads)| CpuOptions { threads: Some(threads), simd: Some(simd), jit, always_share: true })
+    });
     assert_all_agree(routine, planes, name, options, |_| {})
 }
 

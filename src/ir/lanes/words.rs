@@ -247,7 +247,9 @@ impl<'a> Rewriter<'a> {
         inst.walk(&mut |inst| {
             inst.writes(&mut |plane| changed.extend(self.place(plane)));
             // A scatter can fault too.
-            changed.extend(matches!(inst, Inst::Each(_)).then_some(FAILED));
+            if matches!(inst, Inst::Each(_)) {
+                changed.insert(FAILED);
+            }
         });
         let own = repeat.carried.len();
         let mut first: Vec<_> = repeat.carried.iter().map(|word| self.value(word.first)).collect();
