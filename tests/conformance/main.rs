@@ -22,6 +22,8 @@ static DEVICE: Opened = LazyLock::new(|| Device::open(&GpuOptions::default()));
 static WORST_DEVICE: Opened =
     LazyLock::new(|| Device::open(&GpuOptions { worst_legal: true, ..GpuOptions::default() }));
 
+const SAMPLING_EXAMPLES: [&str; 3] = ["programs/filter", "programs/gillespie", "programs/seir"];
+
 fn main() {
     let mut trials = Vec::new();
     for (name, case) in cases::all() {
@@ -32,6 +34,10 @@ fn main() {
         add("cpu", on_cpu);
         if case.runs() {
             add("gpu", |case| Ok(case.check(Engine::Gpu(DEVICE.clone()?))?));
+        }
+        // With floats in integer code, the samplers' shaders take minutes to compile. They are made of operations that
+        // the other cases check.
+        if case.runs() && !name.contains("random") && !SAMPLING_EXAMPLES.iter().any(|file| name.starts_with(file)) {
             add("worst", |case| Ok(case.check(Engine::Gpu(WORST_DEVICE.clone()?))?));
         }
         if name.starts_with("programs/") {
