@@ -45,7 +45,7 @@ fn main() {
         }
     }
     trials.extend(plans::trials());
-    trials.push(Trial::test("lanes::on_the_cpu", || lanes::check(&Engine::Cpu(lanes::one_thread()), 1, 250)));
+    trials.push(Trial::test("lanes::on_the_cpu", || lanes::check(&Engine::Cpu(lanes::one_thread()), 3, 60)));
     trials.push(Trial::test("lanes::on_the_gpu", || lanes::check(&Engine::Gpu(DEVICE.clone()?), 59, 3)));
     let audits: [(&str, fn()); 2] = [
         ("shaders::every_native_float_operation_is_guarded", shaders::every_native_float_operation_is_guarded),
